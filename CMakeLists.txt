@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.21)
+project(bellmanite VERSION 0.1.0 LANGUAGES CXX)
+
+option(BELLMANITE_BUILD_TESTS "Build the C++ tests" OFF)
+option(BELLMANITE_BUILD_PYTHON "Build the Python extension" OFF)
+set(BELLMANITE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+add_subdirectory(src)
+
+if(BELLMANITE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

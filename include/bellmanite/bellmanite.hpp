@@ -1,0 +1,10 @@
+#pragma once
+
+// The whole library.
+
+#include "bellmanite/bellman.hpp"
+#include "bellmanite/builder.hpp"
+#include "bellmanite/errors.hpp"
+#include "bellmanite/mdp.hpp"
+#include "bellmanite/problems.hpp"
+#include "bellmanite/solve.hpp"
