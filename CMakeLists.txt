@@ -14,6 +14,12 @@ include(cmake/layers.cmake)
 
 add_subdirectory(src)
 
+if(BELLMANITE_BUILD_PYTHON)
+  add_subdirectory(python)
+elseif(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
+
 if(BELLMANITE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

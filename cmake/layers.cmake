@@ -2,6 +2,8 @@
 function(bellmanite_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-psabi)
+  # A parent project without a build type still gets a fast solver.
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF)
   if(BELLMANITE_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${BELLMANITE_SANITIZE}

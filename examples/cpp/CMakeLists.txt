@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.21)
+project(machine LANGUAGES CXX)
+
+set(BELLMANITE_GIT_URL "" CACHE STRING "Build Bellmanite from here, instead of finding it installed")
+
+if(BELLMANITE_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(bellmanite GIT_REPOSITORY ${BELLMANITE_GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(bellmanite)
+else()
+  find_package(bellmanite REQUIRED)
+endif()
+
+add_executable(machine machine.cpp)
+target_link_libraries(machine PRIVATE bellmanite::bellmanite)
