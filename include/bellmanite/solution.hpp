@@ -72,6 +72,8 @@ struct Solution {
   DeterministicPolicy policy;
   /// Over a finite horizon: horizon + 1 blocks of states, ending with the terminal values.
   std::vector<double> values_by_step;
+  /// Bounds on the errors of `values_by_step`: one for each of its blocks, or for each entry.
+  std::vector<double> errors_by_step;
 
   bool converged = false;
   /// What really ran.
