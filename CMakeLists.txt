@@ -16,7 +16,10 @@ add_subdirectory(src)
 
 if(BELLMANITE_BUILD_PYTHON)
   add_subdirectory(python)
-elseif(PROJECT_IS_TOP_LEVEL)
+endif()
+
+# A wheel leaves these files out: it takes only the install component "python".
+if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
 endif()
 
