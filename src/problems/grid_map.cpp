@@ -6,7 +6,7 @@
 #include <sstream>
 #include <string_view>
 
-#include "bellmanite/errors.hpp"
+#include "base/refuse.hpp"
 
 namespace bellmanite::problems {
 namespace {
@@ -33,21 +33,21 @@ std::string quoted(char symbol) {
 }  // namespace
 
 GridMap::GridMap(const GridWorldOptions& options) : rows_(trimmed_lines(options.map)) {
-  if (rows_.empty()) throw InputError("map: it has no cells");
+  if (rows_.empty()) detail::refuse("map: it has no cells");
   check_symbols(options);
   for (int row = 1; row < height(); ++row) {
     if (rows_[row].size() != rows_.front().size()) {
-      throw InputError(fmt::format("map, row {}: it has {} cells, but row 0 has {}", row,
-                                   rows_[row].size(), width()));
+      detail::refuse("map, row {}: it has {} cells, but row 0 has {}", row, rows_[row].size(),
+                     width());
     }
   }
   if (!find_all(kCliff).empty() && find_all(kStart).empty()) {
-    throw InputError("map: a cliff leads back to a start, but there is no 'S'");
+    detail::refuse("map: a cliff leads back to a start, but there is no 'S'");
   }
   for (const auto& [jump, reward] : options.jump_rewards) {
     if (const std::size_t landings = find_all(landing_of(jump)).size(); landings != 1) {
-      throw InputError(fmt::format("map: the jump from '{}' needs one cell '{}', but there are {}",
-                                   jump, landing_of(jump), landings));
+      detail::refuse("map: the jump from '{}' needs one cell '{}', but there are {}", jump,
+                     landing_of(jump), landings);
     }
   }
 }
@@ -56,19 +56,19 @@ void GridMap::check_symbols(const GridWorldOptions& options) const {
   std::string legend{kFree, kWall, kStart, kGoal, kPit, kCliff};
   const auto define = [&legend](std::string_view parameter, char symbol) {
     if (legend.find(symbol) != std::string::npos) {
-      throw InputError(fmt::format("{}: {} already has a meaning", parameter, quoted(symbol)));
+      detail::refuse("{}: {} already has a meaning", parameter, quoted(symbol));
     }
     legend += symbol;
   };
   for (const auto& [symbol, reward] : options.exit_rewards) {
     if (symbol <= ' ' || symbol > '~') {
-      throw InputError(fmt::format("exit_rewards: {} is not a visible character", quoted(symbol)));
+      detail::refuse("exit_rewards: {} is not a visible character", quoted(symbol));
     }
     define("exit_rewards", symbol);
   }
   for (const auto& [jump, reward] : options.jump_rewards) {
     if (jump < 'A' || jump > 'Z') {
-      throw InputError(fmt::format("jump_rewards: {} is not a capital letter", quoted(jump)));
+      detail::refuse("jump_rewards: {} is not a capital letter", quoted(jump));
     }
     define("jump_rewards", jump);
     define("jump_rewards", landing_of(jump));
@@ -77,8 +77,8 @@ void GridMap::check_symbols(const GridWorldOptions& options) const {
   for (int row = 0; row < height(); ++row) {
     const std::size_t column = rows_[row].find_first_not_of(legend);
     if (column != std::string::npos) {
-      throw InputError(fmt::format("map, row {}, column {}: {} is none of \"{}\"", row, column,
-                                   quoted(rows_[row][column]), legend));
+      detail::refuse("map, row {}, column {}: {} is none of \"{}\"", row, column,
+                     quoted(rows_[row][column]), legend);
     }
   }
 }

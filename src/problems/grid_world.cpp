@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "bellmanite/errors.hpp"
+#include "base/refuse.hpp"
 #include "bellmanite/problems.hpp"
 #include "problems/grid_map.hpp"
 #include "problems/pair_table.hpp"
@@ -43,7 +43,7 @@ class GridWorld {
         cells_.push_back({row, column});
       }
     }
-    if (cells_.empty()) throw InputError("map: it has nothing but walls");
+    if (cells_.empty()) detail::refuse("map: it has nothing but walls");
   }
 
   [[nodiscard]] Mdp build() const {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "bellmanite/errors.hpp"
+#include "base/refuse.hpp"
 #include "bellmanite/mdp.hpp"
 
 namespace bellmanite::problems {
@@ -18,7 +18,7 @@ class PairTable {
       : num_states_(num_states), reward_on_(reward_on) {
     constexpr std::int64_t kMaxTransitions = std::int64_t{1} << 40;
     if (max_pairs > kMaxTransitions / max_branching) {
-      throw InputError("these parameters give a model of more than 2^40 transitions");
+      detail::refuse("these parameters give a model of more than 2^40 transitions");
     }
     const auto pairs = static_cast<std::size_t>(max_pairs);
     const auto transitions = static_cast<std::size_t>(max_pairs * max_branching);
