@@ -1,0 +1,22 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+if(NOT nanobind_DIR)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(
+  _core NB_SUPPRESS_WARNINGS
+  bindings/bellman.cpp
+  bindings/labels.cpp
+  bindings/model.cpp
+  bindings/model_input.cpp
+  bindings/module.cpp
+  bindings/problems.cpp
+  bindings/solution.cpp
+  bindings/solve.cpp)
+bellmanite_configure(_core)
+target_compile_definitions(_core PRIVATE BELLMANITE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_core PRIVATE bellmanite::bellmanite)
+
+install(TARGETS _core LIBRARY DESTINATION bellmanite COMPONENT python)

@@ -1,0 +1,78 @@
+"""Solves Markov decision processes, with error bounds that hold.
+
+>>> import bellmanite as bm
+>>> best = bm.solve(bm.problems.delivery_robot(), bm.Discounted(0.95))
+>>> best.action("lobby")
+'call_elevator'
+"""
+
+from . import problems
+from ._core import Progress, available_instruction_sets
+from ._core import version as __version__
+from .bellman import (
+    bellman_residual,
+    expectation_backup,
+    expectation_backup_q,
+    greedy_policy,
+    greedy_policy_q,
+    optimality_backup,
+    optimality_backup_q,
+    q_from_v,
+    uniform_policy,
+    v_from_q,
+)
+from .criteria import Criterion, Discounted, FiniteHorizon
+from .errors import AccuracyError, InputError
+from .explanation import Explanation
+from .formats import load
+from .mdp import Mdp, ModelSummary, Outcome
+from .policies import StochasticPolicy
+from .solution import Iterate, Solution
+from .solving import (
+    Evaluation,
+    backward_induction,
+    evaluate,
+    gauss_seidel,
+    modified_policy_iteration,
+    policy_iteration,
+    solve,
+    value_iteration,
+)
+
+__all__ = [
+    "AccuracyError",
+    "Criterion",
+    "Discounted",
+    "Evaluation",
+    "Explanation",
+    "FiniteHorizon",
+    "InputError",
+    "Iterate",
+    "Mdp",
+    "ModelSummary",
+    "Outcome",
+    "Progress",
+    "Solution",
+    "StochasticPolicy",
+    "__version__",
+    "available_instruction_sets",
+    "backward_induction",
+    "bellman_residual",
+    "evaluate",
+    "expectation_backup",
+    "expectation_backup_q",
+    "gauss_seidel",
+    "greedy_policy",
+    "greedy_policy_q",
+    "load",
+    "modified_policy_iteration",
+    "optimality_backup",
+    "optimality_backup_q",
+    "policy_iteration",
+    "problems",
+    "q_from_v",
+    "solve",
+    "uniform_policy",
+    "v_from_q",
+    "value_iteration",
+]

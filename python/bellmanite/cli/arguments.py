@@ -1,0 +1,174 @@
+"""The commands, their options and their help."""
+
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .. import _core
+from . import commands
+from .examples import EXAMPLES, run_examples
+
+_OVERVIEW = """\
+examples:
+  bellmanite examples delivery-robot --save robot.csv
+  bellmanite solve robot.csv --discount 0.95 --output policy.csv
+  bellmanite explain robot.csv lobby --discount 0.95
+  bellmanite evaluate robot.csv policy.csv --horizon 10
+
+A model is a CSV table with the columns state, action, next_state, probability
+and reward. A state without rows is terminal.
+
+exit codes:
+  0 done, or stopped at a limit that you set    2 bad input
+  1 any other failure                           3 the accuracy cannot be proven
+"""
+_METHODS = (
+    "auto (the default), value-iteration, gauss-seidel, policy-iteration, "
+    "modified-policy-iteration, inexact-policy-iteration, direct or backward-induction"
+)
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="bellmanite",
+        description="Solves Markov decision processes, with error bounds that hold.",
+        epilog=_OVERVIEW,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"bellmanite {_core.version}")
+    parser.set_defaults(run=lambda arguments: parser.print_help())
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(
+        name: str, run: Callable[[Namespace], None], usage: str, purpose: str, *examples: str
+    ) -> ArgumentParser:
+        subparser = subparsers.add_parser(
+            name,
+            usage=f"bellmanite {name} {usage} [options]",
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog="examples:\n" + "\n".join(f"  bellmanite {name} {e}" for e in examples),
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        subparser.set_defaults(run=run)
+        return subparser
+
+    solve = command(
+        "solve",
+        commands.run_solve,
+        "MODEL (--discount G | --horizon N)",
+        "find the best action and the value of every state",
+        "model.csv --discount 0.99",
+        "model.csv --horizon 20 --minimize --output policy.csv",
+        "model.csv --discount 0.99 --atol 1e-9 --json",
+    )
+    _add_model(solve)
+    _add_solving(solve, _METHODS)
+    _add_output(solve)
+
+    evaluate = command(
+        "evaluate",
+        commands.run_evaluate,
+        "MODEL POLICY (--discount G | --horizon N)",
+        "find the value of a policy, and its loss against the best one",
+        "model.csv policy.csv --discount 0.99",
+        "model.csv uniform --horizon 20",
+    )
+    _add_model(evaluate)
+    evaluate.add_argument(
+        "policy",
+        metavar="POLICY",
+        help="a CSV table with the columns state and action, and optionally probability and "
+        "step; or the word uniform",
+    )
+    _add_solving(evaluate, "auto (the default), iteration or direct")
+    _add_output(evaluate)
+
+    explain = command(
+        "explain",
+        commands.run_explain,
+        "MODEL STATE (--discount G | --horizon N)",
+        "show where a state's value comes from, action by action",
+        "model.csv lobby --discount 0.99",
+        'grid.csv "(2, 3)" --horizon 20 --step 5',
+    )
+    _add_model(explain)
+    explain.add_argument("state", metavar="STATE", help="the state's label")
+    explain.add_argument(
+        "--step", type=int, default=0, metavar="T", help="of a finite horizon, from 0"
+    )
+    _add_solving(explain, _METHODS)
+    output = _add_json(explain)
+    output.add_argument("--all", action="store_true", help="list every action and outcome")
+
+    check = command(
+        "check", commands.run_check, "MODEL", "validate and summarise a model", "model.csv"
+    )
+    _add_model(check)
+    _add_json(check)
+
+    examples = command(
+        "examples",
+        run_examples,
+        "[NAME]",
+        "list the ready-made problems, or solve or save one",
+        "delivery-robot",
+        "delivery-robot --set elevator_full=0.9",
+        "garnet --set num_states=1000 --save garnet.csv",
+    )
+    examples.add_argument("name", nargs="?", metavar="NAME", help=", ".join(EXAMPLES))
+    examples.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a parameter"
+    )
+    examples.add_argument(
+        "--save", type=Path, metavar="FILE", help="write the model as CSV instead of solving it"
+    )
+    _add_solving(examples, _METHODS)
+    _add_output(examples)
+    return parser
+
+
+def _add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        type=Path,
+        metavar="MODEL",
+        help="a CSV table with the columns state, action, next_state, probability and reward",
+    )
+    parser.add_argument(
+        "--normalize", action="store_true", help="rescale probabilities that do not sum to 1"
+    )
+
+
+def _add_solving(parser: ArgumentParser, methods: str) -> None:
+    add = parser.add_argument_group("what to optimise").add_argument
+    add("--discount", type=float, metavar="G", help="below 1, or up to 1 with a horizon")
+    add("--horizon", type=int, metavar="N", help="the number of decisions, if it is finite")
+    add("--minimize", action="store_true", help="take the rewards as costs")
+    add("--reward", metavar="NAME", help="use the column reward:NAME")
+
+    add = parser.add_argument_group(
+        "accuracy and effort",
+        "Each state's error is at most atol + rtol * |value|. With neither, every\n"
+        "state gets six significant digits.",
+    ).add_argument
+    add("--atol", type=float, metavar="E", help="absolute tolerance")
+    add("--rtol", type=float, metavar="E", help="relative tolerance")
+    add("--max-iterations", type=int, metavar="N", help="stop early, with bounds that hold")
+    add("--time-limit", type=float, metavar="SECONDS", help="stop early, with bounds that hold")
+    add("--method", default="auto", metavar="NAME", help=methods)
+    add("--threads", type=int, metavar="N", help="by default one for each core")
+    add("--instruction-set", metavar="NAME", help="auto (the default), avx512, avx2 or portable")
+
+
+def _add_json(parser: ArgumentParser) -> Any:
+    group = parser.add_argument_group("output")
+    group.add_argument("--json", action="store_true", help="print one JSON object")
+    return group
+
+
+def _add_output(parser: ArgumentParser) -> None:
+    add = _add_json(parser).add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="write every state to a .csv or .json")
+    add("--all", action="store_true", help="list every state, however many")

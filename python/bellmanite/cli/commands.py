@@ -1,0 +1,153 @@
+"""What each command does."""
+
+import errno
+import os
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+from ..bellman import uniform_policy
+from ..criteria import Criterion, Discounted, FiniteHorizon
+from ..errors import AccuracyError, InputError
+from ..formats import load
+from ..formats.atomic import replacing
+from ..labels import Label
+from ..mdp import Mdp
+from ..solution import Solution
+from ..solving import Evaluation, Options, evaluate, solve
+from . import json_output, text_output
+from .progress import progress_bar
+
+
+def run_solve(arguments: Namespace) -> None:
+    criterion = chosen_criterion(arguments)
+    check_output(arguments.output, arguments.model)
+    solve_and_report(_model(arguments), criterion, arguments)
+
+
+def run_evaluate(arguments: Namespace) -> None:
+    from ..formats.policy_csv import read_policy
+
+    criterion = chosen_criterion(arguments)
+    check_output(arguments.output, arguments.model, Path(arguments.policy))
+    mdp = _model(arguments)
+    if arguments.policy == "uniform":
+        policy = uniform_policy(mdp)
+    else:
+        policy = read_policy(Path(arguments.policy), mdp, criterion)
+
+    def evaluate_with_optimum(**options: Any) -> Evaluation:
+        # The optimum is solved here, and not on first use, so that the limits and the bar apply.
+        try:
+            optimum = solve(mdp, criterion, **options)
+        except AccuracyError as error:
+            optimum = error.solution  # Its bounds hold, and so do those of the loss.
+        try:
+            evaluation = evaluate(mdp, policy, criterion, method=arguments.method, **options)
+        except AccuracyError as error:
+            cast(Evaluation, error.solution).optimum = optimum
+            raise
+        evaluation.optimum = optimum
+        return evaluation
+
+    _report(evaluate_with_optimum, arguments)
+
+
+def run_explain(arguments: Namespace) -> None:
+    criterion = chosen_criterion(arguments)
+    mdp = _model(arguments)
+    state = _state_named(arguments.state, mdp)
+    with progress_bar() as progress:
+        best = solve(
+            mdp, criterion, method=arguments.method, progress=progress, **_options(arguments)
+        )
+    explanation = best.explain(state, arguments.step)
+    if arguments.json:
+        print(json_output.of_explanation(explanation, best))
+    else:
+        text_output.show_explanation(explanation, best, arguments.all)
+
+
+def run_check(arguments: Namespace) -> None:
+    mdp = _model(arguments)
+    if arguments.json:
+        print(json_output.of_model(mdp))
+    else:
+        text_output.show_model(mdp, arguments.model)
+
+
+def solve_and_report(mdp: Mdp, criterion: Criterion, arguments: Namespace) -> None:
+    _report(lambda **options: solve(mdp, criterion, method=arguments.method, **options), arguments)
+
+
+def chosen_criterion(arguments: Namespace, default: Criterion | None = None) -> Criterion:
+    if arguments.horizon is not None:
+        discount = 1.0 if arguments.discount is None else arguments.discount
+        return FiniteHorizon(arguments.horizon, discount)
+    if arguments.discount is not None:
+        return Discounted(arguments.discount)
+    if default is None:
+        raise InputError("say what to optimise, such as --discount 0.99 or --horizon 20")
+    return default
+
+
+def check_output(output: Path | None, *inputs: Path) -> None:
+    """Finds what is wrong with --output before the work, not after it."""
+    if output is None:
+        return
+    if output.suffix.lower() not in (".csv", ".json"):
+        raise InputError(f"{output}: the output must be a .csv or .json file")
+    if not output.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(output.parent))
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output}: the output would replace an input")
+
+
+def _model(arguments: Namespace) -> Mdp:
+    return load(arguments.model, normalize=arguments.normalize)
+
+
+def _options(arguments: Namespace) -> Any:
+    return {
+        name: value for name, value in vars(arguments).items() if name in Options.__annotations__
+    }
+
+
+def _report(work: Callable[..., Solution], arguments: Namespace) -> None:
+    try:
+        with progress_bar() as progress:
+            solution = work(progress=progress, **_options(arguments))
+    except AccuracyError as error:
+        _show(error.solution, arguments, written_to=None)
+        raise
+    if arguments.output is not None:
+        _write(solution, arguments.output)
+    _show(solution, arguments, written_to=arguments.output)
+
+
+def _show(solution: Solution, arguments: Namespace, written_to: Path | None) -> None:
+    if arguments.json:
+        print(json_output.of_solution(solution))
+    else:
+        has_tolerance = arguments.atol is not None or arguments.rtol is not None
+        text_output.show_solution(solution, arguments.all, has_tolerance, written_to)
+
+
+def _write(solution: Solution, path: Path) -> None:
+    if path.suffix.lower() == ".json":
+        with replacing(path) as file:
+            file.write(f"{json_output.of_solution(solution)}\n".encode())
+    else:
+        from ..formats.policy_csv import write_solution
+
+        write_solution(solution, path)
+
+
+def _state_named(text: str, mdp: Mdp) -> Label:
+    """The state that prints as `text`. A tuple may be typed without its brackets and spaces."""
+    bare = text.strip("()").replace(" ", "")
+    for state in mdp.states:
+        if str(state) == text or (type(state) is tuple and ",".join(map(str, state)) == bare):
+            return state
+    raise InputError(mdp._states.unknown(text))

@@ -1,0 +1,158 @@
+"""Results for people to read."""
+
+import math
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..criteria import FiniteHorizon
+from ..explanation import Explanation
+from ..labels import Label
+from ..mdp import Mdp
+from ..solution import Solution
+from ..solving import Evaluation
+from ..text import bound, counted, figure, printable, table
+
+_MOST_STATES = 50
+_STATES_OF_A_LONG_TABLE = 20
+_MOST_NAMES = 8
+
+
+def show(text: str) -> None:
+    encoding = sys.stdout.encoding
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def show_solution(
+    solution: Solution, every_state: bool, has_tolerance: bool, written_to: Path | None
+) -> None:
+    mdp = solution.mdp
+    count = mdp.num_states
+    if count > _MOST_STATES and not every_state:
+        count = _STATES_OF_A_LONG_TABLE
+    digits = _proven_digits(solution, count) if has_tolerance else 6
+
+    numbers = {"cost" if solution.minimize else "value": solution.values}
+    if not solution.converged:
+        numbers |= {"lower": solution.lower, "upper": solution.upper}
+    if isinstance(solution, Evaluation):
+        # A loss that the bounds cannot tell from 0 is noise.
+        loss = np.where(solution.loss_bounds[0] > 0, solution.loss, 0)
+        numbers |= {"optimum": solution.optimum.values, "loss": loss}
+    rows = [
+        [
+            printable(mdp.states[state]),
+            _first_action(solution, state),
+            *(figure(column[state], digits) for column in numbers.values()),
+        ]
+        for state in range(count)
+    ]
+    header, _, body = table(
+        ["state", "action", *numbers], rows, numeric=range(2, 2 + len(numbers))
+    ).partition("\n")
+
+    show(f"{_question(solution)}\n")
+    _show_bold(header)
+    show(body)
+    if count < mdp.num_states:
+        more = counted(mdp.num_states - count, "more state")
+        show(f"... and {more}" + ("" if written_to else "; see them with --all or --output FILE"))
+    show("")
+    if solution.initial_value is not None:
+        show(f"From the start: {figure(solution.initial_value, digits)}")
+    _show_accuracy(solution)
+    if isinstance(solution, Evaluation) and not solution.optimum.converged:
+        show(f"The optimum is known only to within {bound(solution.optimum.error_bound)}.")
+    if written_to is not None:
+        show(f"Wrote {printable(written_to)}.")
+
+
+def show_explanation(explanation: Explanation, solution: Solution, everything: bool) -> None:
+    show(explanation.text(None, None) if everything else explanation.text())
+    show("")
+    _show_accuracy(solution)
+
+
+def show_model(mdp: Mdp, path: Path) -> None:
+    summary = mdp.summary()
+    terminal = [mdp.states[state] for state in np.flatnonzero(mdp.terminal)[: _MOST_NAMES + 1]]
+    rows = [
+        ["states", f"{summary.states:,}", _some(mdp.states)],
+        ["terminal states", f"{summary.terminal_states:,}", _some(terminal)],
+        ["actions", f"{summary.actions:,}", _some(mdp.actions)],
+        ["state-action pairs", f"{summary.pairs:,}", ""],
+        ["transitions", f"{summary.transitions:,}", ""],
+        ["rewards", f"{len(mdp.reward_names):,}", _some(mdp.reward_names)],
+    ]
+    show(f"{printable(path)} is a valid model.")
+    show(table(["", "", ""], rows, numeric=[1]))
+    if summary.largest_correction > 1e-12:
+        show(f"\nRows were rescaled: sums missed 1 by up to {summary.largest_correction:.2g}.")
+
+
+def show_examples(examples: Sequence[tuple[str, str, Sequence[str]]]) -> None:
+    """Each has a name, a headline and parameters."""
+    width = min(shutil.get_terminal_size().columns, 100)
+    for name, headline, parameters in examples:
+        _show_bold(name)
+        for line in (headline, f"Parameters: {', '.join(parameters)}"):
+            show(textwrap.fill(line, width, initial_indent="  ", subsequent_indent="  "))
+    show("\nSolve one:  bellmanite examples NAME [--set KEY=VALUE]")
+    show("Save one:   bellmanite examples NAME --save model.csv")
+
+
+def _show_bold(line: str) -> None:
+    if not sys.stdout.isatty():
+        show(line)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    Console().print(Text(line, style="bold"), soft_wrap=True)
+
+
+def _question(solution: Solution) -> str:
+    criterion = solution.criterion
+    if isinstance(solution, Evaluation):
+        subject = "The given policy"
+    else:
+        subject = "The best policy" + ("" if solution.converged else " found")
+        subject += " for least cost" if solution.minimize else ""
+    if not isinstance(criterion, FiniteHorizon):
+        return f"{subject} at discount {criterion.discount}:"
+    discount = "" if criterion.discount == 1 else f" at discount {criterion.discount}"
+    return f"{subject} over {counted(criterion.horizon, 'step')}{discount}, at the first step:"
+
+
+def _first_action(solution: Solution, state: int) -> str:
+    positions = solution._core.policy
+    if positions.size == 0:
+        return "(none)"
+    action = int(positions[state])
+    return "(terminal)" if action < 0 else printable(solution.mdp.actions[action])
+
+
+def _show_accuracy(solution: Solution) -> None:
+    promise = f"Every value is within {bound(solution.error_bound)} of the true one."
+    show(promise if solution.converged else f"NOT CONVERGED. {promise}")
+    show(
+        f"Ran {solution.method.replace('_', ' ')}: {counted(solution.iterations, 'iteration')}, "
+        f"{solution.seconds:.2g} s, {counted(solution.threads, 'thread')}, "
+        f"{solution.instruction_set}."
+    )
+
+
+def _proven_digits(solution: Solution, count: int) -> int:
+    largest = float(np.abs(solution.values[:count]).max())
+    if solution.error_bound == 0 or not 0 < largest / solution.error_bound < 1e15:
+        return 15
+    return max(6, int(math.log10(largest / solution.error_bound)))
+
+
+def _some(labels: Sequence[Label]) -> str:
+    names = [printable(label) for label in labels[:_MOST_NAMES]]
+    return ", ".join(names + ["..."] * (len(labels) > _MOST_NAMES))

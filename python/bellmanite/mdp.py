@@ -1,0 +1,293 @@
+"""The model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core, pickling
+from .convert import Floats, Positions, read_only
+from .errors import InputError
+from .inputs.arrays import from_arrays
+from .inputs.function import Actions, Outcomes, from_function
+from .inputs.options import CommonOptions, ModelOptions
+from .inputs.pairs import from_pairs
+from .inputs.rows import from_rows
+from .labels import Label, Labels
+
+
+class Outcome(NamedTuple):
+    next_state: Label
+    probability: float
+    reward: float
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    states: int
+    actions: int
+    pairs: int
+    transitions: int
+    terminal_states: int
+    largest_correction: float
+    """The largest distance from 1 of a row's sum, before the row was rescaled."""
+    shares_arrays: bool
+    """Whether the model reads the caller's arrays instead of a copy."""
+
+
+class Mdp:
+    """A finite Markov decision process. It is immutable, and safe to use from many threads.
+
+    Each state has its own actions, and a state without any is terminal and worth 0. Rows that sum
+    to within 1e-5 of 1 are rescaled, and repeated next states add up. A reward of -inf, or a cost
+    of +inf, marks an action as unavailable.
+
+    Every `from_` method takes these keywords:
+
+    state_labels, action_labels: The labels, in the order wanted.
+    start: A state, a dict of probabilities, or one probability for each state.
+    terminal: States that end the process, whatever actions were given for them.
+    state_sets: A dict from names to states. Here and in `terminal`, states are a list of labels,
+        one boolean for each state, or a function that tells for a label.
+    normalize: Rescales rows of any positive sum.
+    threads: For building the model. The default is one for each core.
+    """
+
+    def __init__(
+        self, core: _core.Mdp, states: Labels | None = None, actions: Labels | None = None
+    ) -> None:
+        """For the package itself. Models come from the `from_` methods and from `load`."""
+        self._core = core
+        if states is not None:
+            self._states = states
+        if actions is not None:
+            self._actions = actions
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Sequence[Any]], **options: Unpack[ModelOptions]) -> Mdp:
+        """From rows of (state, action, next_state, probability, reward), in any order.
+
+        Labels are anything hashable. Integers are sorted, and other labels keep their order of
+        first appearance. A reward may be left out, or be a dict of named rewards.
+        """
+        return cls(*from_rows(rows, options))
+
+    @classmethod
+    def from_pairs(
+        cls,
+        states: ArrayLike,
+        actions: ArrayLike | Sequence[Label],
+        rewards: Any,
+        transitions: Any,
+        *,
+        copy: bool = False,
+        **options: Unpack[ModelOptions],
+    ) -> Mdp:
+        """From a SciPy or dense matrix whose row k belongs to `states[k]` and `actions[k]`.
+
+        `states` numbers the matrix's columns. `rewards` has a number for each row, for each state,
+        or for each entry of the matrix, or is a dict of such arrays by name.
+
+        A large model reads `transitions` in place unless `copy` is set. Using it after that matrix
+        has changed is an InputError.
+        """
+        return cls(*from_pairs(states, actions, rewards, transitions, copy, options))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        P: Any,
+        R: Any,
+        *,
+        layout: Literal["ass", "sas"] = "ass",
+        **options: Unpack[ModelOptions],
+    ) -> Mdp:
+        """From P[a][s, s'], dense or a list of sparse matrices; or P[s, a, s'] with layout="sas".
+
+        `R` is R[s], R[s, a] in either layout, or laid out like `P`; or a dict of these by name.
+        """
+        return cls(*from_arrays(P, R, layout, options))
+
+    @classmethod
+    def from_function(
+        cls,
+        start: Label,
+        actions: Actions,
+        outcomes: Outcomes,
+        *,
+        max_states: int = 1_000_000,
+        **options: Unpack[CommonOptions],
+    ) -> Mdp:
+        """Explores what is reachable from `start`, a state or a dict of probabilities.
+
+        `actions(state)` lists a state's actions, and a plain list serves every state.
+        `outcomes(state, action)` lists (next_state, probability, reward).
+        """
+        return cls(*from_function(start, actions, outcomes, max_states, options))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the transitions and rewards to a .csv file, all at once or not at all."""
+        from .formats import save
+
+        save(self, path)
+
+    @property
+    def states(self) -> Sequence[Label]:
+        """The labels, in the order of every array by state."""
+        return self._states.items
+
+    @property
+    def actions(self) -> Sequence[Label]:
+        """The labels of all states' actions, in the order of the columns of Q."""
+        return self._actions.items
+
+    @property
+    def num_states(self) -> int:
+        return self._core.num_states
+
+    @property
+    def num_actions(self) -> int:
+        return self._core.num_actions
+
+    @property
+    def num_pairs(self) -> int:
+        return self._core.num_pairs
+
+    @property
+    def reward_names(self) -> list[str]:
+        """The first is the default."""
+        return self._core.reward_names
+
+    @property
+    def start(self) -> Floats | None:
+        """The probability of starting in each state, if the model has a start distribution."""
+        start = self._core.start
+        return start if start.size else None
+
+    @property
+    def state_sets(self) -> dict[str, list[Label]]:
+        return {
+            name: [self.states[state] for state in members]
+            for name, members in self._core.state_sets.items()
+        }
+
+    @cached_property
+    def terminal(self) -> NDArray[np.bool_]:
+        """For each state, whether it has no actions."""
+        terminal = np.ones(self.num_states, bool)
+        terminal[self.pair_states] = False
+        return read_only(terminal)
+
+    @cached_property
+    def pair_states(self) -> Positions:
+        """For each pair, a position in `states`. Pairs are sorted by state and then by action."""
+        return read_only(self._core.pair_states())
+
+    @cached_property
+    def pair_actions(self) -> Positions:
+        """For each pair, a position in `actions`."""
+        return read_only(self._core.pair_actions())
+
+    def state_index(self, state: Label) -> int:
+        return self._states.index(state)
+
+    def action_index(self, action: Label) -> int:
+        return self._actions.index(action)
+
+    def actions_of(self, state: Label) -> list[Label]:
+        return [self.actions[self._core.action_of(pair)] for pair in self._pairs_of(state)]
+
+    def outcomes(self, state: Label, action: Label, reward: str | None = None) -> list[Outcome]:
+        position = self.action_index(action)
+        for pair in self._pairs_of(state):
+            if self._core.action_of(pair) == position:
+                return [
+                    Outcome(self.states[branch.next_state], branch.probability, branch.reward)
+                    for branch in self._core.branches(pair, reward or "")
+                ]
+        raise InputError(f"state {state} has no action {action}")
+
+    def rewards(self, reward: str | None = None) -> Floats:
+        """The expected reward of every pair."""
+        return self._core.rewards(reward or "")
+
+    def transitions(self) -> Any:
+        """A new SciPy CSR array with one row for each pair."""
+        import scipy.sparse
+
+        held = self._core.to_arrays()
+        matrix = scipy.sparse.csr_array(
+            (held.probabilities, held.next_states, held.row_starts),
+            shape=(self.num_pairs, self.num_states),
+            copy=True,
+        )
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        matrix.data /= np.repeat(matrix.sum(axis=1), np.diff(matrix.indptr))
+        return matrix
+
+    def summary(self) -> ModelSummary:
+        summary = self._core.summary()
+        return ModelSummary(*(getattr(summary, field.name) for field in fields(ModelSummary)))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Mdp: {self.num_states:,} states, {self.num_actions:,} actions, "
+            f"{self.num_pairs:,} state-action pairs>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        held = self._core.to_arrays()
+        return {
+            "format": pickling.FORMAT,
+            "labels": (self._states, self._actions),
+            "pairs": (held.states, held.actions),
+            "rewards": [(reward.name, reward.on.name, reward.values) for reward in held.rewards],
+            "transitions": (held.row_starts, held.next_states, held.probabilities),
+            "start": held.options.start,
+            "state_sets": held.options.state_sets,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        pickling.check_format(state["format"])
+        self._states, self._actions = state["labels"]
+        options = _core.ModelOptions()
+        options.state_labels, options.action_labels = self._states.core, self._actions.core
+        options.start, options.state_sets = state["start"], state["state_sets"]
+        states, actions = state["pairs"]
+        rewards = [(name, _core.RewardOn[on], values) for name, on, values in state["rewards"]]
+        row_starts, next_states, probabilities = state["transitions"]
+        self._core = _core.from_pairs(
+            len(self._states),
+            states,
+            actions,
+            rewards,
+            row_starts,
+            next_states,
+            probabilities,
+            True,
+            options,
+        )
+
+    @cached_property
+    def _states(self) -> Labels:
+        return Labels("state", self._core.states)
+
+    @cached_property
+    def _actions(self) -> Labels:
+        return Labels("action", self._core.actions)
+
+    def _pairs_of(self, state: Label) -> range:
+        return range(*self._core.pairs_of(self.state_index(state)))
+
+
+def check_model(mdp: object) -> Mdp:
+    if isinstance(mdp, Mdp):
+        return mdp
+    raise InputError(f"expected an Mdp, not {type(mdp).__name__}; see Mdp.from_rows and load")

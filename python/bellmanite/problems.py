@@ -1,0 +1,119 @@
+"""Ready-made models. All of them have rewards, to be maximised."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from . import _core
+from .convert import assign
+from .mdp import Mdp
+
+__all__ = ["car_rental", "delivery_robot", "forest", "gambler", "garnet", "grid_world"]
+
+
+def delivery_robot(
+    *,
+    elevator_full: float = 0.3,
+    wait_cost: float = 1,
+    ride_cost: float = 1,
+    stairs_cost: float = 3,
+    delivery_reward: float = 20,
+) -> Mdp:
+    """A robot takes a parcel upstairs, by the stairs or by an elevator that is sometimes full.
+
+    It starts in the "lobby", two flights below the "office". There and on the "landing" it may
+    "call_elevator" or "take_stairs"; inside the "elevator" it can only "ride". The office is
+    terminal, and is the state set "goal".
+    """
+    return _build(_core.DeliveryRobot(), locals())
+
+
+def grid_world(
+    map: str | None = None,
+    *,
+    slip: float = 0,
+    step_reward: float = -1,
+    bump_reward: float = 0,
+    goal_reward: float = 0,
+    pit_reward: float = -99,
+    cliff_reward: float = -99,
+    exit_rewards: Mapping[str, float] | None = None,
+    jump_rewards: Mapping[str, float] | None = None,
+) -> Mdp:
+    """A walk on a grid drawn as text, with walls, goals, pits and cliffs.
+
+    States are (row, column) from the top left. The actions are "up", "down", "left" and "right".
+
+    map: One line for each row; by default a small maze.
+        .  free         S  a start, all equally likely
+        #  wall         G  goal: terminal
+        P  pit: terminal
+        C  cliff: a move into it ends at a start
+    slip: The chance of moving at right angles to the chosen direction, half of it to each side.
+    step_reward: For every action. The other rewards come on top of it.
+    bump_reward: For a move into a wall or off the map, which stays in place.
+    exit_rewards: Further terminal cells: their character, and the reward for a move into one.
+    jump_rewards: With {"A": 10}, any action in a cell A pays 10 and leads to the one cell a.
+    """
+    return _build(_core.GridWorld(), locals())
+
+
+def car_rental(
+    *,
+    max_cars: int = 20,
+    max_move: int = 5,
+    mean_requests: tuple[float, float] = (3, 4),
+    mean_returns: tuple[float, float] = (3, 2),
+    rental_reward: float = 10,
+    move_cost: float = 2,
+) -> Mdp:
+    """Jack's car rental (Sutton and Barto): how many cars to move between two lots overnight.
+
+    A state is the cars in the two lots in the evening. An action, -max_move..max_move, moves cars
+    from the first lot to the second. Requests and returns are Poisson, with their tails in full.
+    """
+    return _build(_core.CarRental(), locals())
+
+
+def gambler(*, goal: int = 100, win_probability: float = 0.4) -> Mdp:
+    """The gambler (Sutton and Barto): how much to stake on a coin, to reach a goal.
+
+    A state is the capital, 0..goal, and an action is a stake. Reaching the goal pays 1, so an
+    undiscounted value is the chance of that. The two ends are the state sets "ruin" and "goal".
+    """
+    return _build(_core.Gambler(), locals())
+
+
+def forest(
+    *,
+    num_states: int = 3,
+    wait_reward: float = 4,
+    cut_reward: float = 2,
+    fire_probability: float = 0.1,
+) -> Mdp:
+    """Forest management (MDP Toolbox): when to cut a forest that may burn down first.
+
+    A state is the forest's age. `wait_reward` and `cut_reward` are for "wait" and "cut" at the
+    oldest age. Cutting pays 1 at every age between the youngest and the oldest.
+    """
+    return _build(_core.Forest(), locals())
+
+
+def garnet(
+    *, num_states: int = 100, num_actions: int = 4, branching: int = 5, seed: int = 0
+) -> Mdp:
+    """Garnet: a random model of any size, the same on every platform for a seed.
+
+    Each pair has `branching` distinct next states, probabilities that are uniform on the simplex,
+    and a reward that is uniform on [0, 1).
+    """
+    return _build(_core.Garnet(), locals())
+
+
+class _Problem(Protocol):
+    def build(self) -> _core.Mdp: ...
+
+
+def _build(problem: _Problem, parameters: Mapping[str, object]) -> Mdp:
+    for name, value in parameters.items():
+        assign(problem, name, value)
+    return Mdp(problem.build())

@@ -1,0 +1,227 @@
+"""What a solve returns."""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from . import _core, pickling
+from .convert import Floats, read_only
+from .criteria import Criterion, FiniteHorizon
+from .errors import InputError
+from .explanation import Explanation, with_labels
+from .labels import MISSING, Label
+from .mdp import Mdp
+from .pair_tables import to_table
+from .text import bound, counted
+
+_PICKLED = (
+    *("values", "lower", "upper", "error_bound", "policy", "values_by_step", "errors_by_step"),
+    *("minimize", "reward"),
+    *("converged", "method", "techniques", "instruction_set", "threads", "iterations", "seconds"),
+)
+_PICKLED_OF_ITERATE = ("values", "policy", "policy_changes", "error_bound")
+
+
+@dataclass(frozen=True, eq=False)
+class Iterate:
+    """One iteration of a solve."""
+
+    values: Floats
+    """Those that the iteration started from."""
+    policy: NDArray[Any]
+    """Greedy for `values`."""
+    policy_changes: int
+    """The states whose action differs from the iteration before, or from the initial policy."""
+    error_bound: float
+
+
+class Solution:
+    """Values with bounds that hold, rounding included, and a policy that earns them.
+
+    Arrays are read-only and in the order of `mdp.states`. Over a finite horizon, whatever takes no
+    `step` is of the first step, except `policy` and `values_by_step`.
+    """
+
+    def __init__(self, core: _core.Solution, mdp: Mdp, criterion: Criterion) -> None:
+        self._core = core
+        self.mdp = mdp
+        self.criterion = criterion
+
+    @property
+    def values(self) -> Floats:
+        return self._core.values
+
+    @property
+    def lower(self) -> Floats:
+        return self._core.lower
+
+    @property
+    def upper(self) -> Floats:
+        return self._core.upper
+
+    @property
+    def error_bound(self) -> float:
+        """The largest distance from `values` to either bound."""
+        return self._core.error_bound
+
+    @property
+    def converged(self) -> bool:
+        """Whether the accuracy asked for was reached. The bounds hold either way."""
+        return self._core.converged
+
+    @property
+    def initial_value(self) -> float | None:
+        """The expected value under the model's start distribution, if it has one."""
+        return self._core.initial_value()
+
+    @cached_property
+    def policy(self) -> NDArray[Any]:
+        """Each state's action label; over a finite horizon, a row of them for each step.
+
+        Terminal states have -1 if the labels are integers, and None otherwise.
+        """
+        positions = self._core.policy
+        if isinstance(self.criterion, FiniteHorizon):
+            positions = positions.reshape(-1, self.mdp.num_states)
+        return read_only(self.mdp._actions.take(positions))
+
+    @property
+    def values_by_step(self) -> Floats | None:
+        """Over a finite horizon, a row for each step and a last one of terminal values."""
+        if not isinstance(self.criterion, FiniteHorizon):
+            return None
+        return self._core.values_by_step.reshape(-1, self.mdp.num_states)
+
+    @cached_property
+    def q(self) -> Floats:
+        """States by actions, with -inf (+inf when minimising) where an action is unavailable."""
+        return read_only(self.q_at(0))
+
+    @cached_property
+    def pair_q(self) -> Floats:
+        """Q of each pair, in the order of `mdp.pair_states` and `mdp.pair_actions`."""
+        return read_only(self._core.q(0))
+
+    def q_at(self, step: int, *, pairs: bool = False) -> Floats:
+        """`q`, or `pair_q`, at a step of a finite horizon."""
+        by_pair = self._core.q(self._checked(step))
+        if pairs:
+            return by_pair
+        model = self.mdp
+        if isinstance(self.criterion, FiniteHorizon):
+            model = self.criterion._model_at(step, model)
+        return to_table(model, by_pair, self.minimize, "pair_q")
+
+    def value(self, state: Label, step: int = 0) -> float:
+        position = self.mdp.state_index(state)
+        by_step = self.values_by_step
+        if by_step is None:
+            self._checked(step)
+            return float(self.values[position])
+        return float(by_step[self._checked(step, last_too=True), position])
+
+    def action(self, state: Label, step: int = 0) -> Label | None:
+        """None for a terminal state."""
+        position = self._checked(step) * self.mdp.num_states + self.mdp.state_index(state)
+        action = int(self._core.policy[position])
+        return None if action == MISSING else self.mdp.actions[action]
+
+    def optimal_actions(self, state: Label, step: int = 0) -> list[Label]:
+        """Every action that the bounds cannot tell from the best, so all truly optimal ones."""
+        actions = self._core.explain_at(self.mdp.state_index(state), self._checked(step)).actions
+        positions = sorted(action.action for action in actions if action.optimal)
+        return [self.mdp.actions[position] for position in positions]
+
+    def explain(self, state: Label, step: int = 0) -> Explanation:
+        """For each action, its outcomes adding up to Q, and how much worse it is than the best."""
+        position = self.mdp.state_index(state)
+        return with_labels(self._core.explain_at(position, self._checked(step)), position, self.mdp)
+
+    @property
+    def minimize(self) -> bool:
+        return self._core.minimize
+
+    @property
+    def reward(self) -> str:
+        """The name of the reward that was used."""
+        return self._core.reward or self.mdp.reward_names[0]
+
+    @property
+    def method(self) -> str:
+        """What really ran."""
+        return self._core.method
+
+    @property
+    def techniques(self) -> list[str]:
+        """The parts that the method drew on, in the order of their first use."""
+        return self._core.techniques
+
+    @property
+    def instruction_set(self) -> str:
+        return self._core.instruction_set
+
+    @property
+    def threads(self) -> int:
+        return self._core.threads
+
+    @property
+    def iterations(self) -> int:
+        return self._core.iterations
+
+    @property
+    def seconds(self) -> float:
+        return self._core.seconds
+
+    @cached_property
+    def trace(self) -> list[Iterate]:
+        """Every iterate, after a solve with `trace=True`."""
+        labels = self.mdp._actions.take
+        return [
+            Iterate(it.values, labels(it.policy), it.policy_changes, it.error_bound)
+            for it in self._core.trace
+        ]
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {counted(self.mdp.num_states, 'state')}, {self.criterion}, "
+            f"{'' if self.converged else 'not converged, '}error at most {bound(self.error_bound)}>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "format": pickling.FORMAT,
+            "problem": (self.mdp, self.criterion),
+            "fields": _fields(self._core, _PICKLED),
+            "trace": [_fields(iterate, _PICKLED_OF_ITERATE) for iterate in self._core.trace],
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        pickling.check_format(state["format"])
+        self.mdp, self.criterion = state["problem"]
+        self._core = _core.Solution(self.mdp._core, self.criterion._to_core(self.mdp))
+        _filled(self._core, state["fields"])
+        self._core.trace = [_filled(_core.Iterate(), fields) for fields in state["trace"]]
+
+    def _checked(self, step: int, last_too: bool = False) -> int:
+        step = operator.index(step)
+        if not isinstance(self.criterion, FiniteHorizon):
+            if step != 0:
+                raise InputError("only a solution over a finite horizon has steps")
+        elif not 0 <= step < self.criterion.horizon + last_too:
+            raise InputError(f"there is no step {step} in a horizon of {self.criterion.horizon}")
+        return step
+
+
+def _fields(record: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names}
+
+
+def _filled(record: Any, fields: dict[str, Any]) -> Any:
+    for name, value in fields.items():
+        setattr(record, name, value)
+    return record

@@ -1,0 +1,185 @@
+"""Solving a model, and evaluating a policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, TypedDict, Unpack
+
+from numpy.typing import ArrayLike
+
+from . import _core
+from .convert import Floats, assign, check_keywords, read_only
+from .criteria import Criterion, check_criterion
+from .errors import AccuracyError, InputError
+from .inputs.options import by_state
+from .labels import Label
+from .mdp import Mdp, check_model
+from .policies import Policy, policy_over, stationary
+from .solution import Solution
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `solve`, where they are described. None means the default."""
+
+    minimize: bool
+    rtol: float | None
+    atol: float | None
+    reward: str | None
+    threads: int | None
+    instruction_set: str | None
+    max_iterations: int | None
+    time_limit: float | None
+    initial_values: ArrayLike | Mapping[Label, float] | None
+    initial_policy: Policy | None
+    evaluation_sweeps: int | None
+    trace: bool
+    progress: Callable[[_core.Progress], object] | None
+
+
+def solve(
+    mdp: Mdp, criterion: Criterion, *, method: str = "auto", **options: Unpack[Options]
+) -> Solution:
+    """The optimal values and policy, with bounds that hold in every state.
+
+    method: "auto", "value_iteration", "gauss_seidel", "policy_iteration",
+        "modified_policy_iteration", "inexact_policy_iteration", "direct" or "backward_induction".
+    minimize: Takes the rewards as costs.
+    rtol, atol: The solve ends when each state's error is at most atol + rtol * |V(s)|. Giving only
+        one sets the other to 0. With neither, every state gets six significant digits.
+    reward: Which of the model's named rewards. The default is the first.
+    threads: The default is one for each core. The answer does not depend on it.
+    instruction_set: One of `available_instruction_sets()`. The default is the fastest.
+    max_iterations, time_limit: Reaching either returns quietly, with `converged` false and true
+        bounds. The time is in seconds.
+    initial_values, initial_policy: A warm start for a discounted solve.
+    evaluation_sweeps: The sweeps with each policy in modified policy iteration; 20 by default.
+    trace: Keeps every iterate in `Solution.trace`.
+    progress: Called with a `Progress` about ten times a second. Raise from it to cancel.
+
+    Raises InputError for bad input, and AccuracyError if the tolerance cannot be proven.
+    """
+    core, shortfall = _core.solve(
+        check_model(mdp)._core,
+        check_criterion(criterion)._to_core(mdp),
+        _core_options(mdp, method, options),
+        options.get("progress"),
+    )
+    solution = Solution(core, mdp, criterion)
+    if shortfall is not None:
+        raise AccuracyError(shortfall, solution)
+    return solution
+
+
+class Evaluation(Solution):
+    """The values of a given policy. For a stochastic one, `policy` holds the likeliest actions."""
+
+    def __init__(
+        self, core: _core.Solution, mdp: Mdp, criterion: Criterion, options: Mapping[str, Any]
+    ) -> None:
+        super().__init__(core, mdp, criterion)
+        shared = ("minimize", "rtol", "atol", "reward", "threads", "instruction_set")
+        self._options_for_optimum = {name: options[name] for name in shared if name in options}
+
+    @cached_property
+    def optimum(self) -> Solution:
+        """The optimal solution to the same accuracy, solved on first use."""
+        return solve(self.mdp, self.criterion, **self._options_for_optimum)
+
+    @property
+    def loss(self) -> Floats:
+        """How much worse than the optimum the policy is in each state. Never negative."""
+        return self._loss[0]
+
+    @property
+    def loss_bounds(self) -> tuple[Floats, Floats]:
+        """A lower and an upper bound on the true loss."""
+        return self._loss[1], self._loss[2]
+
+    @cached_property
+    def _loss(self) -> list[Floats]:
+        return [read_only(array) for array in _core.loss(self._core, self.optimum._core)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "options": self._options_for_optimum}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._options_for_optimum = state["options"]
+
+
+def evaluate(
+    mdp: Mdp,
+    policy: Policy,
+    criterion: Criterion,
+    *,
+    method: str = "auto",
+    **options: Unpack[Options],
+) -> Evaluation:
+    """The values of a policy, with the guarantees and the keywords of `solve`.
+
+    policy: An action label for each state, as `Solution.policy` has; a dict or a function from a
+        state to an action, or to a dict of action probabilities; a table of probabilities, states
+        by actions; or a StochasticPolicy. Over a finite horizon, also one of these for each step.
+    method: "auto", "iteration", or "direct" for a sparse elimination.
+    """
+    core, shortfall = _core.evaluate(
+        check_model(mdp)._core,
+        policy_over(mdp, policy, check_criterion(criterion)),
+        criterion._to_core(mdp),
+        _core_options(mdp, "value_iteration" if method == "iteration" else method, options),
+        options.get("progress"),
+    )
+    evaluation = Evaluation(core, mdp, criterion, options)
+    if shortfall is not None:
+        raise AccuracyError(shortfall, evaluation)
+    return evaluation
+
+
+def value_iteration(mdp: Mdp, criterion: Criterion, **options: Unpack[Options]) -> Solution:
+    """`solve` by applying the optimality operator to all states at once, over and over."""
+    return solve(mdp, criterion, method="value_iteration", **options)
+
+
+def gauss_seidel(mdp: Mdp, criterion: Criterion, **options: Unpack[Options]) -> Solution:
+    """`solve` by value iteration in which each state sees the new values of those before it."""
+    return solve(mdp, criterion, method="gauss_seidel", **options)
+
+
+def policy_iteration(mdp: Mdp, criterion: Criterion, **options: Unpack[Options]) -> Solution:
+    """`solve` by evaluating a policy and improving it greedily, until it no longer changes."""
+    return solve(mdp, criterion, method="policy_iteration", **options)
+
+
+def modified_policy_iteration(
+    mdp: Mdp, criterion: Criterion, **options: Unpack[Options]
+) -> Solution:
+    """`solve` by policy iteration that gives each policy only `evaluation_sweeps` sweeps."""
+    return solve(mdp, criterion, method="modified_policy_iteration", **options)
+
+
+def backward_induction(mdp: Mdp, criterion: Criterion, **options: Unpack[Options]) -> Solution:
+    """`solve` a finite horizon, from the last step to the first."""
+    return solve(mdp, criterion, method="backward_induction", **options)
+
+
+def _core_options(mdp: Mdp, method: str, options: Mapping[str, Any]) -> _core.SolveOptions:
+    check_keywords(options, Options.__annotations__)
+    core = _core.SolveOptions()
+    if method != "auto":
+        assign(core, "method", method)
+    for name, value in options.items():
+        if value is None:
+            continue
+        if name == "initial_values":
+            value = by_state(value, mdp._states, name)
+        elif name == "initial_policy":
+            value = stationary(mdp, value)
+            if value.dtype.kind == "f":
+                raise InputError("initial_policy must be deterministic")
+        elif name == "progress":
+            if callable(value):
+                continue
+            raise InputError(f"progress must be a function, not {value!r}")
+        assign(core, name, value)
+    return core

@@ -1,0 +1,37 @@
+#include <nanobind/nanobind.h>
+
+#include <exception>
+
+#include "bellmanite/errors.hpp"
+#include "topics.hpp"
+
+namespace {
+
+void translate_input_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const bellmanite::InputError& error) {
+    const nanobind::object type =
+        nanobind::module_::import_("bellmanite.errors").attr("InputError");
+    PyErr_Format(type.ptr(), "%s", error.what());
+  }
+}
+
+}  // namespace
+
+NB_MODULE(_core, module) {
+  using namespace bellmanite::python;
+
+  // Models held by a notebook or a traceback outlive the interpreter, and are no leak.
+  nb::set_leak_warnings(false);
+  module.attr("version") = BELLMANITE_VERSION;
+  nb::register_exception_translator(&translate_input_error);
+
+  bind_labels(module);
+  bind_model_input(module);
+  bind_model(module);
+  bind_solution(module);
+  bind_solve(module);
+  bind_bellman(module);
+  bind_problems(module);
+}

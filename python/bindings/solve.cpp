@@ -1,0 +1,122 @@
+#include "bellmanite/solve.hpp"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "arrays.hpp"
+#include "topics.hpp"
+
+namespace bellmanite::python {
+namespace {
+
+using namespace nb::literals;
+
+using Listener = std::optional<nb::typed<nb::callable, nb::object(Progress)>>;
+/// A solution, and why it missed its accuracy if it did. Python raises the error, with labels.
+using Result = std::pair<Solution, std::optional<std::string>>;
+
+template <class Solver>
+Result run(SolveOptions options, const Listener& listener, const Solver& solver) {
+  options.progress = [&listener](const Progress& progress) {
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (listener) (*listener)(Progress(progress));
+  };
+  const nb::gil_scoped_release released;
+  try {
+    return {solver(options), std::nullopt};
+  } catch (const AccuracyError& error) {
+    return {error.solution(), error.what()};
+  }
+}
+
+void bind_criteria(nb::module_& module) {
+  nb::class_<Discounted>(module, "Discounted").def(nb::init<double>());
+
+  nb::class_<FiniteHorizon> finite(module, "FiniteHorizon");
+  finite.def(nb::init<std::int64_t, double>())
+      .def_rw("models", &FiniteHorizon::models)
+      .def("append_rewards", [](FiniteHorizon& self, const Input<double>& rewards) {
+        self.rewards.push_back(copy_of(rewards));
+      });
+  def_array(finite, "terminal_values", &FiniteHorizon::terminal_values);
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<Progress>(module, "Progress", "How far a solve has come.")
+      .def_ro("iterations", &Progress::iterations)
+      .def_ro("total_iterations", &Progress::total_iterations, "0 where it is not known.")
+      .def_ro("error_bound", &Progress::error_bound, "The bound so far, or infinity.")
+      .def_ro("target", &Progress::target, "About where the bound has to get to.")
+      .def_ro("seconds", &Progress::seconds);
+
+  nb::class_<SolveOptions> options(module, "SolveOptions");
+  def_array(options, "initial_values", &SolveOptions::initial_values);
+  def_array(options, "initial_policy", &SolveOptions::initial_policy);
+  options.def(nb::init<>())
+      .def_rw("minimize", &SolveOptions::minimize)
+      .def_rw("rtol", &SolveOptions::rtol)
+      .def_rw("atol", &SolveOptions::atol)
+      .def_rw("reward", &SolveOptions::reward)
+      .def_rw("threads", &SolveOptions::threads)
+      .def_rw("max_iterations", &SolveOptions::max_iterations)
+      .def_rw("time_limit", &SolveOptions::time_limit)
+      .def_rw("evaluation_sweeps", &SolveOptions::evaluation_sweeps)
+      .def_rw("trace", &SolveOptions::trace)
+      .def_prop_rw(
+          "method", [](const SolveOptions& self) { return name_of(self.method); },
+          [](SolveOptions& self, std::string_view name) { self.method = parse_method(name); })
+      .def_prop_rw(
+          "instruction_set", [](const SolveOptions& self) { return name_of(self.instruction_set); },
+          [](SolveOptions& self, std::string_view name) {
+            self.instruction_set = parse_instruction_set(name);
+          });
+
+  module.def(
+      "available_instruction_sets",
+      [] {
+        std::vector<std::string_view> names;
+        for (const InstructionSet set : available_instruction_sets()) names.push_back(name_of(set));
+        return names;
+      },
+      "Those that this build has and this processor runs, fastest first.");
+}
+
+}  // namespace
+
+void bind_solve(nb::module_& module) {
+  bind_criteria(module);
+  bind_options(module);
+
+  module.def(
+      "solve",
+      [](const Mdp& mdp, const Criterion& criterion, const SolveOptions& options,
+         const Listener& listener) {
+        return run(options, listener,
+                   [&](const SolveOptions& watched) { return solve(mdp, criterion, watched); });
+      },
+      "mdp"_a, "criterion"_a, "options"_a, "listener"_a.none());
+  module.def(
+      "evaluate",
+      [](const Mdp& mdp, const PolicyInput& policy, const Criterion& criterion,
+         const SolveOptions& options, const Listener& listener) {
+        return run(options, listener, [&](const SolveOptions& watched) {
+          return evaluate(mdp, policy_of(policy), criterion, watched);
+        });
+      },
+      "mdp"_a, "policy"_a, "criterion"_a, "options"_a, "listener"_a.none());
+}
+
+}  // namespace bellmanite::python

@@ -1,0 +1,27 @@
+#pragma once
+
+// The parts of `bellmanite._core`, which takes states and actions by position and arrays only in
+// their exact type. The Python package converts everything else.
+
+#include <nanobind/nanobind.h>
+
+namespace bellmanite::python {
+
+namespace nb = nanobind;
+
+void bind_labels(nb::module_& module);
+void bind_model(nb::module_& module);
+void bind_model_input(nb::module_& module);
+void bind_solve(nb::module_& module);
+void bind_solution(nb::module_& module);
+void bind_bellman(nb::module_& module);
+void bind_problems(nb::module_& module);
+
+/// For work that may be long and touches no Python object.
+template <class Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+}  // namespace bellmanite::python
