@@ -1,0 +1,125 @@
+"""The command line of the benchmarks."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from . import chart, held_out, workloads
+from .modes import busy, csv_file, evaluate, horizon, memory, methods, solve
+from .options import Options
+from .ours import WrongAnswerError
+from .report import Row, note, print_table
+from .timing import TimeLimitError
+
+MODES = {
+    "solve": solve,
+    "memory": memory,
+    "methods": methods,
+    "busy": busy,
+    "evaluate": evaluate,
+    "horizon": horizon,
+    "csv": csv_file,
+}
+FAMILIES = workloads.FAMILIES | held_out.FAMILIES
+GROUPS = {"main": workloads.FAMILIES, "held_out": held_out.FAMILIES, "all": FAMILIES}
+
+
+def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not 0 < kind(text) < float("inf"):
+            raise ValueError(text)
+        return kind(text)
+
+    return positive_number
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description="Measures Bellmanite on families of models. Times are the best of the repeats.",
+        epilog="modes:\n"
+        + "".join(f"  {name:9} {mode.__doc__}\n" for name, mode in MODES.items())
+        + "  chart     Draws the --results of the solve mode into the --image.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("mode", nargs="?", default="solve", choices=[*MODES, "chart"], metavar="MODE")
+    add(
+        "--families",
+        nargs="+",
+        choices=[*GROUPS, *FAMILIES],
+        metavar="NAME",
+        help="of %(choices)s (default: main; for csv, garnet)",
+    )
+    add("--scale", type=positive(float), help="multiplies the sizes (default: 1; for csv, 0.5)")
+    add("--seed", type=int, default=0, help="picks the instances (default: 0)")
+    add("--no-peers", action="store_true", help="time Bellmanite alone")
+    add("--repeats", type=positive(int), help="for every solver (default: 3; 20 below scale 0.01)")
+    add(
+        "--time-limit",
+        type=positive(float),
+        help="seconds for one run (default: 60 x scale, 30 or more)",
+    )
+    add("--horizon", type=positive(int), default=100, help="for the horizon mode (default: 100)")
+    add("--results", type=Path, help="a JSON file to save the table in")
+    add("--image", type=Path, help="an SVG or PNG file, for the chart mode")
+    return parser
+
+
+def run(arguments: argparse.Namespace) -> list[Row]:
+    # Garnet at half its scale has ten million transitions.
+    default_families, default_scale = (
+        (["garnet"], 0.5) if arguments.mode == "csv" else (["main"], 1)
+    )
+    scale = arguments.scale or default_scale
+    repeats = arguments.repeats or (3 if scale >= 0.01 else 20)
+    time_limit = arguments.time_limit or 60 * max(scale, 0.5)
+    names = arguments.families or default_families
+
+    rows: list[Row] = []
+    for family in (member for name in names for member in GROUPS.get(name, [name])):
+        note(family)
+        workload = FAMILIES[family](scale, arguments.seed)
+        options = Options(family, repeats, time_limit, not arguments.no_peers, arguments.horizon)
+        row: Row = {"family": family, "transitions": int(workload.transitions.nnz)}
+        try:
+            row |= MODES[arguments.mode].row(workload, options)
+        except TimeLimitError:
+            row["failure"] = f"over {time_limit:g} s"
+        except (WrongAnswerError, ChildProcessError) as error:
+            row["failure"] = str(error)
+        rows.append(row)
+        del workload
+
+    packages = ", ".join(f"{p} {version(p)}" for p in ("bellmanite", "quantecon", "mdpsolver"))
+    print(
+        f"{arguments.mode}: scale {scale:g}, seed {arguments.seed}, {repeats} repeats; {packages}"
+    )
+    print(MODES[arguments.mode].__doc__)
+    return rows
+
+
+def main() -> int:
+    parser = make_parser()
+    arguments = parser.parse_args()
+    if arguments.mode == "chart":
+        if not (arguments.image and arguments.results and arguments.results.is_file()):
+            parser.error("chart needs --image, and --results with a file from an earlier run")
+        rows = json.loads(arguments.results.read_text())
+        if not all("peer ms" in row for row in rows):
+            parser.error(f"{arguments.results} is not from a complete run of solve with its peers")
+        chart.draw(rows, arguments.image)
+        return 0
+
+    rows = run(arguments)
+    print_table(rows)
+    if arguments.results:
+        arguments.results.write_text(json.dumps(rows, indent=1) + "\n")
+    return int(any("failure" in row for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

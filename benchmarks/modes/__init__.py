@@ -1,0 +1,1 @@
+"""One file for each mode: its docstring says what `row` measures for a workload."""

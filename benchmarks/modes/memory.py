@@ -1,0 +1,37 @@
+"""Peak memory of building and solving. ratio: that beyond the user's arrays, over their size."""
+
+import ctypes
+import re
+from pathlib import Path
+
+from .. import ours
+from ..floor import user_arrays
+from ..options import Options
+from ..report import Row
+from ..timing import Stopwatch, in_child
+from ..workloads import Workload
+
+
+def peak_resident_bytes() -> int:
+    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return 1024 * int(kilobytes)
+
+
+def reset_peak() -> None:
+    # Freed memory that is still resident would be reused unseen.
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def row(workload: Workload, options: Options) -> Row:
+    def growth() -> int:
+        reset_peak()
+        before = peak_resident_bytes()
+        values = ours.solving(workload)(Stopwatch(options.time_limit))
+        after = peak_resident_bytes()
+        ours.checked_error(workload, values)
+        return after - before
+
+    extra = in_child(growth)
+    given = sum(array.nbytes for array in user_arrays(workload))
+    return {"arrays MB": given / 1e6, "peak beyond MB": extra / 1e6, "ratio": extra / given}

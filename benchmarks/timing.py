@@ -1,0 +1,104 @@
+"""Times any solver in the same way: several runs in a child process that may be cut short."""
+
+import multiprocessing
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+T = TypeVar("T")
+
+# Forking hands over a large model for free.
+PROCESSES = multiprocessing.get_context("fork")
+
+
+class TimeLimitError(Exception):
+    """A run took longer than it was allowed."""
+
+
+class Stopwatch:
+    """Times each `with` block, and ends the process if one lasts longer than `limit` seconds."""
+
+    def __init__(self, limit: float) -> None:
+        self.limit = limit
+        self.totals: list[float] = []
+        self.after_building: list[float] = []
+
+    def __enter__(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, self.limit)
+        self.started = self.built = time.perf_counter()
+
+    def model_is_built(self) -> None:
+        self.built = time.perf_counter()
+
+    def __exit__(self, *_: object) -> None:
+        now = time.perf_counter()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        self.totals.append(now - self.started)
+        self.after_building.append(now - self.built)
+
+
+Run = Callable[[Stopwatch], ArrayLike]
+"""Does the work once, with the part that counts inside the stopwatch, and returns the values."""
+
+
+@dataclass
+class Timing:
+    totals: list[float]
+    after_building: list[float]
+    values: np.ndarray
+
+    @property
+    def seconds(self) -> float:
+        return min(self.totals)
+
+    @property
+    def seconds_after_building(self) -> float:
+        return min(self.after_building)
+
+
+def in_child(work: Callable[[], T]) -> T:
+    """Runs `work` where its threads, its memory and its death touch no other measurement."""
+    receiver, sender = PROCESSES.Pipe(duplex=False)
+    child = PROCESSES.Process(target=lambda: sender.send(work()), daemon=True)
+    child.start()
+    sender.close()
+    try:
+        return receiver.recv()
+    except EOFError:
+        child.join()
+        if child.exitcode == -signal.SIGALRM:
+            raise TimeLimitError from None
+        raise ChildProcessError(f"a run ended with exit code {child.exitcode}") from None
+    finally:
+        child.join()
+
+
+def measure(run: Run, repeats: int, limit: float) -> Timing:
+    """Raises TimeLimitError if a run takes longer than `limit` seconds."""
+
+    def repeat() -> Timing:
+        watch = Stopwatch(limit)
+        for _ in range(repeats):
+            values = run(watch)
+        return Timing(watch.totals, watch.after_building, np.asarray(values))
+
+    return in_child(repeat)
+
+
+def build_and_solve(build: Callable[[], T], solve: Callable[[T], ArrayLike]) -> Run:
+    """A run that is charged for building its model, solving it and freeing it."""
+
+    def run(watch: Stopwatch) -> ArrayLike:
+        with watch:
+            model = build()
+            watch.model_is_built()
+            values = solve(model)
+            del model
+        return values
+
+    return run
