@@ -65,7 +65,8 @@ struct SolveOptions {
   std::optional<std::int64_t> max_iterations{};
   std::optional<double> time_limit{};  ///< In seconds.
 
-  /// A warm start for a discounted solve, by state. With a policy, the solve starts from its values.
+  /// A warm start for a discounted solve, by state. With a policy, the solve starts from its
+  /// values.
   std::vector<double> initial_values{};
   DeterministicPolicy initial_policy{};
   /// The sweeps with each policy in modified policy iteration.

@@ -1,0 +1,17 @@
+bellmanite_layer(
+  backends
+  SOURCES operator.cpp
+          cpu/ceilings.cpp
+          cpu/cpu_operator.cpp
+          cpu/greedy_backup.cpp
+          cpu/shape_table.cpp
+          cpu/sweeps.cpp
+          cpu/linear/elimination.cpp
+          cpu/linear/fill_order.cpp
+          cpu/linear/flow_matrix.cpp
+          cpu/linear/iterations.cpp
+          cpu/linear/multilevel.cpp
+          cpu/linear/policy_solver.cpp
+  USES base kernels model)
+# For the reductions in `#pragma omp simd` alone; no OpenMP runtime is linked.
+target_compile_options(bellmanite_backends PRIVATE -fopenmp-simd)

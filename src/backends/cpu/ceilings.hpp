@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+
+#include "backends/operator.hpp"
+
+namespace bellmanite::detail {
+
+/// Skips the actions that cannot win a backup, without changing its result.
+///
+/// When no value rises by more than m, no Q rises by more than discount * m. So a pair's last
+/// computed Q, plus all such rises since, is a ceiling on its Q now. Each state's last best action
+/// is computed first, and only the pairs whose ceiling reaches its Q are read at all.
+class Ceilings {
+ public:
+  struct Scratch {
+    Buffer<PairIndex> pairs;
+    Buffer<double> incumbents;
+    Buffer<double> challengers;
+    Buffer<std::int64_t> ends;
+  };
+
+  Ceilings(const Equation& equation, Context& context);
+
+  /// Accounts for the change of values since the last backup.
+  void move_to(std::span<const double> values);
+  /// Backs up the states begin..end, whose last choices are in `choices`.
+  void maximise(const kernels::Choices& terms, std::span<const double> values,
+                std::span<const std::int32_t> choices, StateIndex begin, StateIndex end,
+                kernels::Best best, Scratch& scratch);
+  void confirm_rows_read();
+
+ private:
+  void expect(std::span<const double> values, const Buffer<PairIndex>& pairs, std::int64_t count,
+              Buffer<double>& out);
+
+  Equation equation_;
+  Context& context_;
+  /// A pair's ceiling is its entry here, plus `rise_`.
+  Buffer<double> ceilings_;
+  double rise_ = 0;
+  Buffer<double> last_values_;
+  /// Which pairs have been read. Kept only for long shared rows, where checking the rest costs
+  /// most.
+  Buffer<bool> read_;
+};
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/operator.hpp"
+
+namespace bellmanite::detail {
+
+std::unique_ptr<Operator> make_cpu_operator(const Equation& equation, Context& context);
+
+}  // namespace bellmanite::detail

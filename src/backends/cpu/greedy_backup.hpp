@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backends/cpu/ceilings.hpp"
+#include "backends/cpu/shape_table.hpp"
+#include "backends/operator.hpp"
+
+namespace bellmanite::detail {
+
+/// One pass of T over all states, in tasks, by whichever route the model suits.
+class GreedyBackup {
+ public:
+  GreedyBackup(const Equation& equation, Context& context);
+
+  Change run(const kernels::Choices& terms, std::span<const double> values, std::span<double> out,
+             std::span<std::int32_t> choices);
+  void confirm_rows_read();
+
+ private:
+  /// Each thread's own.
+  struct alignas(64) Scratch {
+    Buffer<double> expectations;
+    Buffer<std::int32_t> choices;
+    Ceilings::Scratch for_ceilings;
+  };
+
+  void plan_route();
+
+  Equation equation_;
+  Context& context_;
+  /// The first state of each task, and the end of the last.
+  std::vector<StateIndex> task_starts_;
+  std::vector<Change> changes_;
+  std::vector<Scratch> scratch_;
+  bool planned_ = false;
+  std::optional<ShapeTable> table_;
+  std::optional<Ceilings> ceilings_;
+};
+
+}  // namespace bellmanite::detail

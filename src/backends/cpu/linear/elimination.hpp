@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backends/cpu/linear/flow_matrix.hpp"
+#include "base/monitor.hpp"
+
+namespace bellmanite::detail {
+
+/// The LU factors of a FlowMatrix, by eliminating its states in order (Grassmann, Taksar and
+/// Heyman, 1985). Unlike a general sparse LU it never subtracts or pivots, and it can be stopped.
+class Elimination {
+ public:
+  /// Nothing if it would take more than `budget` products, or if time runs out.
+  static std::optional<Elimination> factor(const FlowMatrix& matrix, double budget,
+                                           Monitor& monitor);
+
+  /// x = A^-1 x.
+  void solve(std::span<double> x) const;
+
+ private:
+  struct Triangle {
+    std::vector<std::int64_t> starts{0};
+    std::vector<StateIndex> to;
+    std::vector<double> weight;
+
+    [[nodiscard]] double product(StateIndex row, const double* x) const;
+  };
+
+  Triangle lower_;
+  Triangle upper_;
+  std::vector<double> inverse_pivot_;
+};
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,167 @@
+#include "backends/cpu/linear/iterations.hpp"
+
+#include <cmath>
+
+#include "base/rounding.hpp"
+
+namespace bellmanite::detail {
+namespace {
+
+/// Sums and extremes over a vector, as the pass at hand has use for them.
+struct Totals {
+  double sum = 0;
+  double first_dot = 0;
+  double second_dot = 0;
+  double low = kInfinity;
+  double high = -kInfinity;
+
+  void operator+=(const Totals& other) {
+    sum += other.sum;
+    first_dot += other.first_dot;
+    second_dot += other.second_dot;
+    low = std::min(low, other.low);
+    high = std::max(high, other.high);
+  }
+
+  [[nodiscard]] double size(const LinearSystem& system) const {
+    return system.up_to_constant ? high - low : std::max(high, 0.0) - std::min(low, 0.0);
+  }
+};
+
+}  // namespace
+
+void Iterations::sweep(LinearSystem& system, const Stop& stop) {
+  const std::int64_t size = std::ssize(system.x);
+  image_.make_room(size);
+  double* from = system.residual.data();
+  double* to = image_.data();
+  double centre = 0;
+  for (int products = 0; !stop(products); ++products) {
+    const Totals totals =
+        context_.team.sum(size, system.rows.grain(), [&](std::int64_t begin, std::int64_t end) {
+          context_.kernels.expect_range(system.rows.rows(), from, begin, end - begin, to + begin);
+          double* x = system.x.data();
+          for (std::int64_t i = begin; i < end; ++i) {
+            x[i] += from[i] - centre;
+            to[i] = system.discount * (to[i] - centre);
+          }
+          const auto found = context_.kernels.extremes(to + begin, to + begin, end - begin);
+          return Totals{.low = found.after_low, .high = found.after_high};
+        });
+    std::swap(from, to);
+    system.size = totals.size(system);
+    if (system.up_to_constant) centre = totals.low / 2 + totals.high / 2;
+  }
+  if (from != system.residual.data()) std::copy_n(from, size, system.residual.data());
+}
+
+// Up to a constant, every product has its mean taken off. That removes the eigenvalue 1 - discount,
+// which would otherwise cost more steps than the rest together.
+void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditioner,
+                          const Stop& stop) {
+  const std::int64_t size = std::ssize(system.x);
+  const double mean_weight = system.up_to_constant ? 1 / static_cast<double>(size) : 0;
+  for (Buffer<double>* vector : {&direction_, &image_, &second_image_}) vector->make_room(size);
+  if (preconditioner) preconditioned_.make_room(size);
+  if (shadow_.empty()) {
+    // Noise, since the usual first residual is soon orthogonal to the rest where value only drifts.
+    shadow_ = Buffer<double>(std::min(size, 2 * kLightGrain));
+    std::uint64_t state = 1;
+    for (std::int64_t i = 0; i < shadow_.size(); ++i) {
+      state = state * 6364136223846793005U + 1442695040888963407U;
+      shadow_[i] = i < kLightGrain ? static_cast<double>(state >> 11) * 0x1p-52 - 1
+                                   : shadow_[i - kLightGrain];
+    }
+  }
+  double* x = system.x.data();
+  double* r = system.residual.data();
+  double* p = direction_.data();
+  double* v = image_.data();
+  double* t = second_image_.data();
+  const auto pass = [&](const auto& task) { return context_.team.sum(size, kLightGrain, task); };
+  const auto shadow_from = [&](std::int64_t begin) { return &shadow_[begin % kLightGrain]; };
+  const auto preconditioned = [&](double* in) {
+    if (!preconditioner) return in;
+    preconditioner({in, system.x.size()}, {preconditioned_.data(), system.x.size()});
+    return preconditioned_.data();
+  };
+  // out = A in, with its sum, its square and its product with `other`, or else with the shadow.
+  const auto multiply = [&](const double* in, double* out, const double* other) {
+    const std::int64_t grain = std::min(system.rows.grain(), kLightGrain);
+    return context_.team.sum(size, grain, [&](std::int64_t begin, std::int64_t end) {
+      context_.kernels.expect_range(system.rows.rows(), in, begin, end - begin, out + begin);
+      const double* with = other != nullptr ? other + begin : shadow_from(begin);
+      const double discount = system.discount;
+      double sum = 0;
+      double dot = 0;
+      double square = 0;
+#pragma omp simd reduction(+ : sum, dot, square)
+      for (std::int64_t i = begin; i < end; ++i) {
+        const double product = in[i] - discount * out[i];
+        out[i] = product;
+        sum += product;
+        dot += product * with[i - begin];
+        square += product * product;
+      }
+      return Totals{.sum = sum, .first_dot = dot, .second_dot = square};
+    });
+  };
+  // x += step * along and r -= step * (image - mean), with r's product with the shadow.
+  const auto advance = [&](double step, const double* along, const double* image, double mean) {
+    const Totals totals = pass([&](std::int64_t begin, std::int64_t end) {
+      const double* shadow = shadow_from(begin);
+      double dot = 0;
+#pragma omp simd reduction(+ : dot)
+      for (std::int64_t i = begin; i < end; ++i) {
+        x[i] += step * along[i];
+        r[i] -= step * (image[i] - mean);
+        dot += r[i] * shadow[i - begin];
+      }
+      const auto found = context_.kernels.extremes(r + begin, r + begin, end - begin);
+      return Totals{.first_dot = dot, .low = found.after_low, .high = found.after_high};
+    });
+    system.size = totals.size(system);
+    return totals.first_dot;
+  };
+
+  const Totals start = pass([&](std::int64_t begin, std::int64_t end) {
+    Totals totals;
+    for (std::int64_t i = begin; i < end; ++i) {
+      totals.sum += r[i];
+      totals.first_dot += r[i] * shadow_[i - begin];
+      totals.second_dot += shadow_[i - begin];
+    }
+    return totals;
+  });
+  const double shadow_sum = start.second_dot;
+  const double first_mean = start.sum * mean_weight;
+  double rho = start.first_dot - first_mean * shadow_sum;
+  context_.team.split(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) p[i] = r[i] -= first_mean;
+  });
+  for (int products = 0;; products += 2) {
+    const double* along = preconditioned(p);
+    const Totals first = multiply(along, v, nullptr);
+    const double v_mean = first.sum * mean_weight;
+    const double alpha = rho / (first.first_dot - v_mean * shadow_sum);
+    if (!std::isnormal(alpha)) return;
+    advance(alpha, along, v, v_mean);
+    if (stop(products + 1)) return;
+
+    along = preconditioned(r);
+    const Totals second = multiply(along, t, r);
+    const double t_mean = second.sum * mean_weight;
+    const double omega = second.first_dot / (second.second_dot - t_mean * second.sum);
+    if (!std::isnormal(omega)) return;
+    const double last_rho = std::exchange(rho, advance(omega, along, t, t_mean));
+    if (stop(products + 2)) return;
+
+    const double beta = rho / last_rho * (alpha / omega);
+    context_.team.split(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t i = begin; i < end; ++i)
+        p[i] = r[i] + beta * (p[i] - omega * (v[i] - v_mean));
+    });
+  }
+}
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "backends/operator.hpp"
+
+namespace bellmanite::detail {
+
+/// (I - discount P) x = b, part of the way to its solution.
+struct LinearSystem {
+  const Transitions& rows;
+  double discount;
+  /// Whether a constant residual counts as none.
+  bool up_to_constant;
+  std::span<double> x;
+  /// b - (I - discount P) x.
+  std::span<double> residual;
+  /// Its span, or where a constant counts, the span of it and 0.
+  double size;
+};
+
+/// Says, from the products spent so far, whether to stop. It sees the system's current size.
+using Stop = std::function<bool(int products)>;
+/// out = roughly (I - discount P)^-1 in.
+using Preconditioner = std::function<void(std::span<const double> in, std::span<double> out)>;
+
+/// The iterative ways to solve a LinearSystem, with the vectors that they work in.
+class Iterations {
+ public:
+  explicit Iterations(Context& context) : context_(context) {}
+
+  /// x += residual, again and again: what value iteration does under a fixed policy. It is as fast
+  /// as any Krylov method where the chain mixes quickly, and it always converges.
+  void sweep(LinearSystem& system, const Stop& stop);
+  /// BiCGSTAB (van der Vorst, 1992), preconditioned on the right. It also stops if it breaks down.
+  void bicgstab(LinearSystem& system, const Preconditioner& preconditioner, const Stop& stop);
+
+ private:
+  Context& context_;
+  Buffer<double> direction_;
+  Buffer<double> image_;
+  Buffer<double> second_image_;
+  Buffer<double> preconditioned_;
+  Buffer<double> shadow_;
+};
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/monitor.hpp"
+#include "base/team.hpp"
+#include "kernels/kernels.hpp"
+#include "model/model.hpp"
+
+namespace bellmanite::detail {
+
+/// T v (s) = max_a [ sign * r(s, a) + discount * sum_s' P(s' | s, a) v(s') ], and 0 in a terminal
+/// state. Minimising is maximising with a sign of -1, so nothing above this needs to know of it.
+struct Equation {
+  const Model& model;
+  std::span<const double> rewards;
+  RewardFacts facts;
+  double sign;
+  double discount;
+
+  /// A computed Q is within rounding() * (|Q| + discount * E|v|) + facts.absolute_error of the
+  /// exact one, unless a product underflows.
+  [[nodiscard]] double rounding() const;
+  /// Whether one may, when no nonzero value is smaller in size than `smallest`.
+  [[nodiscard]] bool may_underflow(double smallest) const;
+};
+
+/// What one call of `solve` or its kin has to work with.
+struct Context {
+  explicit Context(const SolveOptions& options);
+
+  /// Records that a technique ran.
+  void note(std::string_view technique);
+
+  Monitor monitor;
+  Team team;
+  const kernels::Kernels& kernels;
+  std::vector<std::string> techniques;
+};
+
+/// `before` is values(), and `after` is backed_up().
+struct Change : kernels::Extremes {
+  std::int64_t policy_changes;
+
+  void operator+=(const Change& other);
+};
+
+/// Moves x to x + relative * |x|, on the way into a backup and on the way out, and then adds
+/// `absolute`. With both large enough that rounds the backup up, or with both negative, down.
+struct Inflation {
+  double relative = 0;
+  double absolute = 0;
+
+  [[nodiscard]] double input(double x) const { return x + relative * std::abs(x); }
+  [[nodiscard]] double output(double x) const { return input(x) + absolute; }
+};
+
+struct Evaluation {
+  /// The span of the residual to aim for.
+  double residual = 0;
+  /// Whether the values may come out off by a constant, which is the slowest part to find.
+  bool up_to_constant = false;
+  /// By sparse elimination, whatever it costs.
+  bool direct = false;
+};
+
+/// The Bellman operator of one equation, on one back end. It owns two vectors and a policy.
+class Operator {
+ public:
+  Operator() = default;
+  Operator(const Operator&) = delete;
+  Operator& operator=(const Operator&) = delete;
+  virtual ~Operator() = default;
+
+  // For the start and the end of a solve; a back end may have to fetch them.
+  virtual std::span<double> values() = 0;
+  virtual std::span<double> backed_up() = 0;
+  /// The policy, as positions among each state's pairs.
+  virtual std::span<std::int32_t> choices() = 0;
+
+  /// Adds `shift` to every reward from now on.
+  virtual void set_shift(double shift) = 0;
+  /// values += constant.
+  virtual void add(double constant) = 0;
+
+  /// backed_up = T values, and the policy becomes the greedy one.
+  virtual Change backup() = 0;
+  /// The same under the policy as it is.
+  virtual void policy_backup() = 0;
+  /// values = backed_up, which is then undefined.
+  virtual void accept() = 0;
+  /// values += (I - discount P)^-1 (backed_up - values) for the policy's P, as far as asked or as
+  /// time allows. backed_up is then undefined.
+  virtual void evaluate(const Evaluation& evaluation) = 0;
+
+  /// A Gauss-Seidel sweep of values, in the order of the states.
+  virtual void sweep() = 0;
+  /// Gauss-Seidel sweeps of values, outward from the best states, with self-loops solved away.
+  virtual void sweep_outward(int sweeps, Inflation inflation) = 0;
+
+  /// Q of every pair for values, without the shift.
+  virtual void q_values(std::span<double> out) = 0;
+
+  /// Throws InputError if rows that were read have been changed by the caller who shares them.
+  virtual void confirm_model() = 0;
+};
+
+std::unique_ptr<Operator> make_operator(const Equation& equation, Context& context);
+
+}  // namespace bellmanite::detail

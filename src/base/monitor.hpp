@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "bellmanite/options.hpp"
+
+namespace bellmanite::detail {
+
+/// Keeps the time of one call, and lets its caller watch or cancel it. For the calling thread only.
+class Monitor {
+ public:
+  explicit Monitor(const SolveOptions& options);
+
+  /// Calls the progress callback if it is due. That may throw.
+  void poll();
+  [[nodiscard]] double seconds() const;
+  /// Polls, and says whether the time limit has passed.
+  [[nodiscard]] bool out_of_time();
+  /// The same, or the iteration limit is reached.
+  [[nodiscard]] bool at_limit();
+
+  /// What the next report will say.
+  Progress progress;
+
+ private:
+  const SolveOptions& options_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  double last_report_ = 0;
+};
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,112 @@
+#pragma once
+
+// The inner loops, compiled once for each instruction set. This header holds plain data only: an
+// inline function here would be compiled for AVX-512 too, and the linker might keep that copy.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace bellmanite {
+enum class InstructionSet : std::uint8_t;
+}
+
+namespace bellmanite::kernels {
+
+/// Rows of probabilities. Row k is entries starts[k]..starts[k + 1], sorted by next state.
+/// With shapes, it is the entries of row shape[k], with base[k] added to each next state.
+struct Rows {
+  const std::int64_t* starts;
+  const std::int32_t* next;
+  const double* probability;
+  const std::uint16_t* shape;
+  const std::int32_t* base;
+  std::int32_t num_states;
+};
+
+struct Row {
+  const std::int32_t* next;
+  const double* probability;
+  std::int32_t length;
+  std::int32_t base;
+};
+
+/// Q(pair) = sign * reward[pair] + discount * expectation(pair), and V = max Q + shift.
+struct Choices {
+  const std::int64_t* first_pair;
+  const double* reward;
+  double sign;
+  double discount;
+  double shift;
+};
+
+/// Where the best Q of each state goes, and the position among its pairs of the first to attain it.
+/// A state without pairs gets 0 for both. `value` starts at state 0, and `choice` at state `begin`.
+struct Best {
+  double* value;
+  std::int32_t* choice;
+};
+
+/// The extremes of two vectors and of their difference.
+struct Extremes {
+  double before_low;
+  double before_high;
+  double after_low;
+  double after_high;
+  double change_low;
+  double change_high;
+  /// NaN unless every number was finite.
+  double poison;
+};
+
+struct RowScan {
+  /// Whether every row has increasing next states, all in range, and positive probabilities.
+  bool well_formed;
+  double smallest_probability;
+  /// Of |sum - 1|; NaN or infinite if any probability is.
+  double largest_deviation;
+  std::int64_t longest_row;
+};
+
+/// Long rows are added up in blocks of this length, which keeps their rounding error small.
+inline constexpr std::int32_t kSummationBlock = 512;
+
+struct Kernels {
+  InstructionSet instruction_set;
+
+  /// out[i] = the expectation of v under row first + i.
+  void (*expect_range)(const Rows& rows, const double* v, std::int64_t first, std::int64_t count,
+                       double* out);
+  /// out[i] = the expectation of v under row which[i].
+  void (*expect_list)(const Rows& rows, const double* v, const std::int64_t* which,
+                      std::int64_t count, double* out);
+  /// out[i] = the expectation of v under `row` with i added to its base.
+  void (*expect_shifts)(const Row& row, const double* v, std::int64_t count, double* out);
+
+  // These three maximise over the pairs of the states begin..end. They differ in where a pair's
+  // expectation is: at expectation[pair - first_pair[begin]], at table[shape * num_states + base],
+  // or the same for all.
+  void (*best_of_list)(const Choices& choices, const double* expectation, std::int32_t begin,
+                       std::int32_t end, Best best);
+  void (*best_of_table)(const Choices& choices, const Rows& rows, const double* table,
+                        std::int32_t begin, std::int32_t end, Best best);
+  void (*best_of_constant)(const Choices& choices, double expectation, std::int32_t begin,
+                           std::int32_t end, Best best);
+
+  Extremes (*extremes)(const double* before, const double* after, std::int64_t count);
+
+  RowScan (*scan_rows)(const Rows& rows, std::int64_t first, std::int64_t count);
+  /// How many of the rows from `first` on have the given shape. Writes their bases.
+  std::int64_t (*match_shape)(const Rows& rows, std::int64_t first, std::int64_t count,
+                              const Row& shape, std::int32_t* bases);
+  /// A hash that tells accidental changes apart.
+  std::uint64_t (*fingerprint)(const void* data, std::size_t bytes);
+};
+
+/// Refuses an instruction set that cannot run here. The default is the fastest that can.
+const Kernels& kernels_for(InstructionSet instruction_set = {});
+
+extern const Kernels kPortable;
+extern const Kernels kAvx2;
+extern const Kernels kAvx512;
+
+}  // namespace bellmanite::kernels

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "backends/operator.hpp"
+
+namespace bellmanite::detail {
+
+/// 0 <= discount <= 1.
+void check_discount(double discount);
+/// One finite number for each state.
+void check_values(const Model& model, std::span<const double> values, std::string_view what);
+void check_options(const SolveOptions& options);
+/// Refuses values that have overflowed, unless the true cause is a changed model.
+void check_finite(const Change& change, Operator& op);
+
+/// The equation for one of a model's own rewards.
+Equation equation_for(const Model& model, std::string_view reward, bool minimize, double discount);
+
+/// The actions of an operator's choices.
+void write_policy(const Model& model, std::span<const std::int32_t> choices,
+                  std::span<ActionIndex> out, Team& team);
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,260 @@
+// The loop that every discounted method shares: back up, bound, stop or take the method's step.
+
+#include "solvers/discounted.hpp"
+
+#include "base/refuse.hpp"
+#include "model/policy_model.hpp"
+#include "solvers/checks.hpp"
+#include "solvers/local_bounds.hpp"
+#include "solvers/methods.hpp"
+#include "solvers/span_bounds.hpp"
+
+namespace bellmanite::detail {
+namespace {
+
+struct Steps {
+  void (*take)(Operator&, const Situation&);
+  /// Whether it solves for policies' values, and so ends in few iterations.
+  bool evaluates;
+};
+
+Steps steps_of(Method method) {
+  switch (method) {
+    case Method::kValueIteration:
+      return {value_iteration_step, false};
+    case Method::kGaussSeidel:
+      return {gauss_seidel_step, false};
+    case Method::kModifiedPolicyIteration:
+      return {modified_policy_iteration_step, false};
+    case Method::kPolicyIteration:
+    case Method::kDirect:
+      return {policy_iteration_step, true};
+    case Method::kInexactPolicyIteration:
+      return {inexact_policy_iteration_step, true};
+    default:
+      refuse("the method {} needs a finite horizon", name_of(method));
+  }
+}
+
+class DiscountedSolve {
+ public:
+  DiscountedSolve(const Equation& equation, const SolveOptions& options, Context& context,
+                  Solution& solution)
+      : equation_(equation),
+        model_(equation.model),
+        options_(options),
+        tolerance_(options),
+        context_(context),
+        solution_(solution),
+        steps_(steps_of(solution.method)),
+        op_(make_operator(equation, context)),
+        leak_(1 - equation.discount) {}
+
+  std::optional<std::string> run() {
+    start();
+    Ending ending = iterate();
+    if (ending == Ending::kRounding || ending == Ending::kStalled) {
+      op_->confirm_model();
+      op_->set_shift(0);
+      ending = tighten_locally(equation_, *op_, tolerance_, context_, choices_, *enclosure_);
+    }
+    op_->confirm_model();
+    op_.reset();
+    solution_.policy = std::move(choices_);
+    write_policy(model_, solution_.policy, solution_.policy, context_.team);
+    const double scale =
+        std::max(largest_value_, equation_.facts.absolute_error / kRoundoff / leak_);
+    return deliver(std::move(*enclosure_), ending, scale, tolerance_, context_.team, solution_);
+  }
+
+ private:
+  void start() {
+    const std::span<double> values = op_->values();
+    std::ranges::fill(values, 0);
+    if (!options_.initial_values.empty()) {
+      check_values(model_, options_.initial_values, "initial value");
+      for (StateIndex state = 0; state < model_.num_states(); ++state) {
+        if (model_.num_pairs(state) > 0)
+          values[state] = equation_.sign * options_.initial_values[state];
+      }
+    }
+    if (options_.initial_policy.empty()) return;
+    const Policy policy = options_.initial_policy;
+    const PolicyView view = PolicyView::whole(model_, policy);
+    const std::span<std::int32_t> choices = op_->choices();
+    for (StateIndex state = 0; state < model_.num_states(); ++state) {
+      view.for_each(state, [&](PairIndex pair, double /*weight*/) {
+        check_available(model_, state, pair, equation_.rewards);
+        choices[state] = static_cast<std::int32_t>(pair - model_.first_pair[state]);
+      });
+    }
+    op_->policy_backup();
+    op_->evaluate({.direct = solution_.method == Method::kDirect});
+  }
+
+  Ending iterate() {
+    Progress& progress = context_.monitor.progress;
+    while (true) {
+      const Change change = op_->backup();
+      check_finite(change, *op_);
+      const SpanBounds bounds(equation_, change, shift_);
+      largest_value_ = std::max(bounds.largest - 2 * bounds.error, 0.0);
+      progress.error_bound = bounds.error;
+      ++progress.iterations;
+      // A changed model may never converge, so a long solve does not wait for its end to ask.
+      if (progress.iterations == kIterationsBeforeConfirming) op_->confirm_model();
+      if (options_.trace) record(change, bounds);
+
+      if (is_within_tolerance(bounds)) return Ending::kWithinTolerance;
+      progress.target = target_;
+      const std::optional<double> centre = better_centre(change);
+      std::optional<Ending> ending = is_stuck(change, bounds, centre.has_value());
+      if (context_.monitor.at_limit()) ending = Ending::kUserLimit;
+      if (ending) {
+        enclose(bounds);
+        return *ending;
+      }
+      const double per_error = leak_ / std::max(equation_.discount, kRoundoff);
+      steps_.take(*op_, {.equation = equation_,
+                         .options = options_,
+                         .change = change,
+                         .iterations = progress.iterations,
+                         .setbacks = setbacks_,
+                         .goal = (target_ - bounds.noise) * per_error,
+                         .floor = bounds.noise * leak_ / 8});
+      if (centre) move_origin(*centre);
+    }
+  }
+
+  void enclose(const SpanBounds& bounds) {
+    enclosure_.reset();
+    enclosure_ = bounds.enclose(model_, op_->backed_up(), context_.team);
+    choices_.assign(op_->choices().begin(), op_->choices().end());
+  }
+
+  /// Otherwise it sets the target for the error.
+  bool is_within_tolerance(const SpanBounds& bounds) {
+    if (bounds.error <= tolerance_.at(bounds.smallest)) {
+      enclose(bounds);
+      return true;
+    }
+    if (bounds.smallest > 0 || tolerance_.relative == 0) {
+      target_ = tolerance_.at(bounds.smallest);
+      return false;
+    }
+    // Some values may be near 0, so only a look at each state can tell. That is put off until it
+    // may succeed.
+    target_ = std::min(next_look_, tolerance_.at(bounds.largest));
+    if (bounds.error > std::max(target_, 2 * bounds.noise)) return false;
+    enclose(bounds);
+    if (!enclosure_->first_miss(tolerance_, context_.team)) return true;
+    next_look_ = kInfinity;
+    for (StateIndex state = 0; state < model_.num_states(); ++state) {
+      const double size = std::max(enclosure_->lower[state], -enclosure_->upper[state]);
+      if (size > 0) next_look_ = std::min(next_look_, tolerance_.at(size));
+    }
+    if (bounds.error <= next_look_) {
+      if (are_zeros_exact()) return true;
+      next_look_ = bounds.error / 1000;
+    }
+    target_ = next_look_ = std::max(next_look_, tolerance_.absolute);
+    return false;
+  }
+
+  /// If they are not, the operator is left as it was.
+  bool are_zeros_exact() {
+    const std::vector<double> values(op_->values().begin(), op_->values().end());
+    const std::vector<double> backed_up(op_->backed_up().begin(), op_->backed_up().end());
+    op_->set_shift(0);
+    if (prove_zeros(equation_, *op_, choices_, *enclosure_)) return true;
+    op_->set_shift(shift_);
+    std::ranges::copy(values, op_->values().begin());
+    std::ranges::copy(backed_up, op_->backed_up().begin());
+    std::ranges::copy(choices_, op_->choices().begin());
+    return false;
+  }
+
+  /// Rounding grows with the size of the operator's values, so they are kept around 0 and the
+  /// rewards are shifted to match.
+  [[nodiscard]] std::optional<double> better_centre(const Change& change) const {
+    const double centre = change.after_low / 2 + change.after_high / 2;
+    const double span = change.after_high - change.after_low;
+    if (model_.terminal_states > 0 || std::abs(centre) <= span + 1e-9 * std::abs(shift_)) {
+      return std::nullopt;
+    }
+    return centre;
+  }
+
+  void move_origin(double centre) {
+    op_->add(-centre);
+    op_->set_shift(shift_ -= leak_ * centre);
+  }
+
+  /// Whether span bounds have nothing more to give.
+  std::optional<Ending> is_stuck(const Change& change, const SpanBounds& bounds, bool off_centre) {
+    const bool improved = bounds.error < 0.9 * best_error_;
+    best_error_ = improved ? bounds.error : best_error_;
+    setbacks_ = improved ? 0 : setbacks_ + 1;
+    idle_ = improved || change.policy_changes > 0 ? 0 : idle_ + 1;
+    const bool near_floor = bounds.error <= 16 * bounds.noise;
+    if (!off_centre &&
+        (bounds.error <= 1.5 * bounds.noise || (near_floor && target_ < bounds.noise))) {
+      return Ending::kRounding;
+    }
+    // Plain iteration gains a factor of the discount a step, after a rise of 1 / leak at most.
+    double patience = 10 + (near_floor ? 1 : 10 - 2 * std::log(leak_)) / leak_;
+    if (steps_.evaluates) {
+      patience = near_floor || idle_ > 20 ? 5 : std::min(patience, 100.0 + model_.num_states());
+    }
+    if (static_cast<double>(setbacks_) <= patience) return std::nullopt;
+    return near_floor ? Ending::kRounding : Ending::kStalled;
+  }
+
+  void record(const Change& change, const SpanBounds& bounds) {
+    require_memory(24.0 * model_.num_states() * static_cast<double>(solution_.trace.size()),
+                   "the trace");
+    Iterate& iterate = solution_.trace.emplace_back();
+    for (const double value : op_->values()) {
+      iterate.values.push_back(equation_.sign * (value - shift_ / leak_) + 0.0);
+    }
+    iterate.policy.resize(model_.num_states());
+    write_policy(model_, op_->choices(), iterate.policy, context_.team);
+    const bool has_predecessor = solution_.trace.size() > 1 || !options_.initial_policy.empty();
+    iterate.policy_changes = has_predecessor ? change.policy_changes : 0;
+    iterate.error_bound = bounds.error;
+  }
+
+  static constexpr std::int64_t kIterationsBeforeConfirming = 16;
+
+  const Equation& equation_;
+  const Model& model_;
+  const SolveOptions& options_;
+  Tolerance tolerance_;
+  Context& context_;
+  Solution& solution_;
+  Steps steps_;
+  std::unique_ptr<Operator> op_;
+  double leak_;
+
+  double shift_ = 0;
+  double target_ = 0;
+  double next_look_ = kInfinity;
+  double largest_value_ = 0;
+  double best_error_ = kInfinity;
+  std::int64_t setbacks_ = 0;
+  /// The setbacks in a row that left the policy as it was.
+  std::int64_t idle_ = 0;
+  std::optional<Enclosure> enclosure_;
+  std::vector<std::int32_t> choices_;
+};
+
+}  // namespace
+
+std::optional<std::string> solve_discounted(const Equation& equation, const SolveOptions& options,
+                                            Context& context, Solution& solution) {
+  solution.method =
+      options.method == Method::kAuto ? Method::kInexactPolicyIteration : options.method;
+  return DiscountedSolve(equation, options, context, solution).run();
+}
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,80 @@
+#include "solvers/tolerance.hpp"
+
+#include <fmt/format.h>
+
+#include "base/buffer.hpp"
+#include "model/model.hpp"
+
+namespace bellmanite::detail {
+namespace {
+
+constexpr double kSixDigits = 5e-7;
+
+template <typename Number>
+struct Largest {
+  Number value;
+  void operator+=(const Largest& other) { value = std::max(value, other.value); }
+};
+
+}  // namespace
+
+Tolerance::Tolerance(const SolveOptions& options)
+    : absolute(options.atol.value_or(0)),
+      relative(options.rtol.value_or(options.atol ? 0 : kSixDigits)),
+      forgives_cancellation(!options.atol && !options.rtol) {}
+
+Enclosure::Enclosure(std::int64_t size)
+    : values(result_vector<double>(size)),
+      lower(result_vector<double>(size)),
+      upper(result_vector<double>(size)) {}
+
+double Enclosure::largest_error(Team& team) const {
+  const auto largest_in = [&](std::int64_t begin, std::int64_t end) {
+    Largest<double> largest{0};
+    for (std::int64_t state = begin; state < end; ++state) largest += {error(state)};
+    return largest;
+  };
+  return team.sum(std::ssize(values), kLightGrain, largest_in).value;
+}
+
+std::optional<StateIndex> Enclosure::first_miss(const Tolerance& tolerance, Team& team) const {
+  const std::int64_t size = std::ssize(values);
+  const auto distance_to_end = [&](std::int64_t begin, std::int64_t end) {
+    while (begin < end && error(begin) <= tolerance.within(lower[begin], upper[begin])) ++begin;
+    return Largest<std::int64_t>{begin < end ? size - begin : 0};
+  };
+  const std::int64_t distance = team.sum(size, kLightGrain, distance_to_end).value;
+  if (distance == 0) return std::nullopt;
+  return static_cast<StateIndex>(size - distance);
+}
+
+std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double scale,
+                                   const Tolerance& tolerance, Team& team, Solution& solution) {
+  solution.error_bound = enclosure.largest_error(team);
+  const std::optional<StateIndex> miss = enclosure.first_miss(tolerance, team);
+  // Bounds that are tight beside the terms, and not beside a value, mean that the value cancelled.
+  solution.converged = !miss || (tolerance.forgives_cancellation && ending == Ending::kRounding &&
+                                 solution.error_bound <= tolerance.at(scale) + 0x1p-900);
+  std::optional<std::string> complaint;
+  if (!solution.converged && ending != Ending::kUserLimit) {
+    complaint = fmt::format(
+        "{}: the error can be proven only to {:.2g}, and {:.2g} was asked for; {}",
+        solution.mdp.model().place(*miss), enclosure.error(*miss),
+        tolerance.within(enclosure.lower[*miss], enclosure.upper[*miss]),
+        ending == Ending::kStalled
+            ? "the bounds have stopped improving, so allow more with atol or rtol"
+            : "double precision can do no better on this model, so allow more with atol or rtol");
+  }
+  if (solution.minimize) {
+    enclosure.lower.swap(enclosure.upper);
+    for (auto* vector : {&enclosure.values, &enclosure.lower, &enclosure.upper}) {
+      for (double& value : *vector) value = 0 - value;
+    }
+  }
+  solution.values = std::move(enclosure.values);
+  solution.lower = std::move(enclosure.lower);
+  solution.upper = std::move(enclosure.upper);
+  return complaint;
+}
+
+}  // namespace bellmanite::detail
