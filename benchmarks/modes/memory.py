@@ -12,9 +12,10 @@ from ..timing import Stopwatch, in_child
 from ..workloads import Workload
 
 
-def peak_resident_bytes() -> int:
-    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return 1024 * int(kilobytes)
+def peak_bytes() -> int:
+    """Without the pages of files: those are code, which a forked process maps in as it runs."""
+    kilobytes = dict(re.findall(r"(\w+):\s*(\d+) kB", Path("/proc/self/status").read_text()))
+    return 1024 * (int(kilobytes["VmHWM"]) - int(kilobytes["RssFile"]))
 
 
 def reset_peak() -> None:
@@ -26,9 +27,9 @@ def reset_peak() -> None:
 def row(workload: Workload, options: Options) -> Row:
     def growth() -> int:
         reset_peak()
-        before = peak_resident_bytes()
+        before = peak_bytes()
         values = ours.solving(workload)(Stopwatch(options.time_limit))
-        after = peak_resident_bytes()
+        after = peak_bytes()
         ours.checked_error(workload, values)
         return after - before
 
