@@ -103,8 +103,10 @@ def _varies_by_step(mdp: Mdp, policy: Any, horizon: int) -> bool:
         if policy.shape == (mdp.num_states, mdp.num_actions):
             return policy.dtype.kind not in "fb" and policy.shape == (horizon, mdp.num_states)
         return bool(policy.shape[1] == mdp.num_states)
-    if not isinstance(policy, list | tuple) or not policy:
+    if not isinstance(policy, list | tuple):
         return False
+    if not policy:
+        return True
     first = policy[0]
     is_policy = callable(first) or isinstance(first, Mapping | list | np.ndarray | StochasticPolicy)
     return is_policy and mdp._actions.find(first) == MISSING

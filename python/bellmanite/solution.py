@@ -17,7 +17,7 @@ from .explanation import Explanation, with_labels
 from .labels import MISSING, Label
 from .mdp import Mdp
 from .pair_tables import to_table
-from .text import bound, counted
+from .text import counted, upper_bound
 
 _PICKLED = (
     *("values", "lower", "upper", "error_bound", "policy", "values_by_step", "errors_by_step"),
@@ -189,7 +189,8 @@ class Solution:
     def __repr__(self) -> str:
         return (
             f"<{type(self).__name__}: {counted(self.mdp.num_states, 'state')}, {self.criterion}, "
-            f"{'' if self.converged else 'not converged, '}error at most {bound(self.error_bound)}>"
+            f"{'' if self.converged else 'not converged, '}"
+            f"error at most {upper_bound(self.error_bound)}>"
         )
 
     def __getstate__(self) -> dict[str, Any]:

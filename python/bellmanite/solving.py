@@ -75,9 +75,15 @@ class Evaluation(Solution):
     """The values of a given policy. For a stochastic one, `policy` holds the likeliest actions."""
 
     def __init__(
-        self, core: _core.Solution, mdp: Mdp, criterion: Criterion, options: Mapping[str, Any]
+        self,
+        core: _core.Solution,
+        mdp: Mdp,
+        criterion: Criterion,
+        is_stochastic: bool,
+        options: Mapping[str, Any],
     ) -> None:
         super().__init__(core, mdp, criterion)
+        self.is_stochastic = is_stochastic
         shared = ("minimize", "rtol", "atol", "reward", "threads", "instruction_set")
         self._options_for_optimum = {name: options[name] for name in shared if name in options}
 
@@ -101,11 +107,14 @@ class Evaluation(Solution):
         return [read_only(array) for array in _core.loss(self._core, self.optimum._core)]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "options": self._options_for_optimum}
+        return {
+            **super().__getstate__(),
+            "evaluation": (self.is_stochastic, self._options_for_optimum),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._options_for_optimum = state["options"]
+        self.is_stochastic, self._options_for_optimum = state["evaluation"]
 
 
 def evaluate(
@@ -123,14 +132,16 @@ def evaluate(
         by actions; or a StochasticPolicy. Over a finite horizon, also one of these for each step.
     method: "auto", "iteration", or "direct" for a sparse elimination.
     """
+    core_criterion = check_criterion(criterion)._to_core(check_model(mdp))
+    core_policy = policy_over(mdp, policy, criterion)
     core, shortfall = _core.evaluate(
-        check_model(mdp)._core,
-        policy_over(mdp, policy, check_criterion(criterion)),
-        criterion._to_core(mdp),
+        mdp._core,
+        core_policy,
+        core_criterion,
         _core_options(mdp, "value_iteration" if method == "iteration" else method, options),
         options.get("progress"),
     )
-    evaluation = Evaluation(core, mdp, criterion, options)
+    evaluation = Evaluation(core, mdp, criterion, core_policy.dtype.kind == "f", options)
     if shortfall is not None:
         raise AccuracyError(shortfall, evaluation)
     return evaluation

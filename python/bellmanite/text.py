@@ -1,7 +1,7 @@
 """Labels, numbers and tables as plain text."""
 
 from collections.abc import Sequence
-from decimal import ROUND_UP, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 _LARGEST_WRITTEN_OUT = 1e15
 
@@ -20,9 +20,17 @@ def figure(number: float, digits: int = 6) -> str:
     return f"{number + 0.0:.{digits}g}"  # Adding zero drops the sign of -0.
 
 
-def bound(error: float) -> str:
-    """To two digits, rounded up so that it still holds."""
-    return f"{float(Context(prec=2, rounding=ROUND_UP).create_decimal(str(error))):.2g}"
+def upper_bound(number: float, digits: int = 2) -> str:
+    """Rounded up, so that it still holds."""
+    return figure(_rounded(number, digits, ROUND_CEILING), digits)
+
+
+def lower_bound(number: float, digits: int = 2) -> str:
+    return figure(_rounded(number, digits, ROUND_FLOOR), digits)
+
+
+def duration(seconds: float) -> str:
+    return f"{figure(1000 * seconds, 2)} ms" if seconds < 1 else f"{figure(seconds, 2)} s"
 
 
 def counted(count: int, noun: str) -> str:
@@ -43,6 +51,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequenc
         parts = (padding, cells) if position in numeric else (cells, padding)
         columns.append([left + right for left, right in zip(*parts, strict=True)])
     return "\n".join("   ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+
+
+def _rounded(number: float, digits: int, rounding: str) -> float:
+    return float(Context(prec=digits, rounding=rounding).create_decimal(str(number)))
 
 
 def _on_decimal_point(cells: list[str]) -> list[str]:

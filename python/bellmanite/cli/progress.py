@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from .._core import Progress
-from ..text import bound
+from ..text import upper_bound
 
 _QUIET_SECONDS = 0.3
 
@@ -74,7 +74,7 @@ def _caption(progress: Progress) -> str:
         done = f"iteration {progress.iterations:,}, no bound yet"
     else:
         done = (
-            f"bound {bound(progress.error_bound)}, goal {progress.target:.1g}, "
+            f"bound {upper_bound(progress.error_bound)}, goal {progress.target:.1g}, "
             f"iteration {progress.iterations:,}"
         )
     return f"{done}, {progress.seconds:.0f} s"

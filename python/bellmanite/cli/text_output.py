@@ -4,18 +4,19 @@ import math
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from ..convert import Floats
 from ..criteria import FiniteHorizon
 from ..explanation import Explanation
 from ..labels import Label
 from ..mdp import Mdp
 from ..solution import Solution
 from ..solving import Evaluation
-from ..text import bound, counted, figure, printable, table
+from ..text import counted, duration, figure, lower_bound, printable, table, upper_bound
 
 _MOST_STATES = 50
 _STATES_OF_A_LONG_TABLE = 20
@@ -36,24 +37,9 @@ def show_solution(
         count = _STATES_OF_A_LONG_TABLE
     digits = _proven_digits(solution, count) if has_tolerance else 6
 
-    numbers = {"cost" if solution.minimize else "value": solution.values}
-    if not solution.converged:
-        numbers |= {"lower": solution.lower, "upper": solution.upper}
-    if isinstance(solution, Evaluation):
-        # A loss that the bounds cannot tell from 0 is noise.
-        loss = np.where(solution.loss_bounds[0] > 0, solution.loss, 0)
-        numbers |= {"optimum": solution.optimum.values, "loss": loss}
-    rows = [
-        [
-            printable(mdp.states[state]),
-            _first_action(solution, state),
-            *(figure(column[state], digits) for column in numbers.values()),
-        ]
-        for state in range(count)
-    ]
-    header, _, body = table(
-        ["state", "action", *numbers], rows, numeric=range(2, 2 + len(numbers))
-    ).partition("\n")
+    columns = _columns(solution, count, digits)
+    rows = list(zip(*columns.values(), strict=True))
+    header, _, body = table(list(columns), rows, numeric=range(2, len(columns))).partition("\n")
 
     show(f"{_question(solution)}\n")
     _show_bold(header)
@@ -66,7 +52,7 @@ def show_solution(
         show(f"From the start: {figure(solution.initial_value, digits)}")
     _show_accuracy(solution)
     if isinstance(solution, Evaluation) and not solution.optimum.converged:
-        show(f"The optimum is known only to within {bound(solution.optimum.error_bound)}.")
+        show(f"The optimum is known only to within {upper_bound(solution.optimum.error_bound)}.")
     if written_to is not None:
         show(f"Wrote {printable(written_to)}.")
 
@@ -128,6 +114,28 @@ def _question(solution: Solution) -> str:
     return f"{subject} over {counted(criterion.horizon, 'step')}{discount}, at the first step:"
 
 
+def _columns(solution: Solution, count: int, digits: int) -> dict[str, list[str]]:
+    def cells(numbers: Floats, spell: Callable[[float, int], str] = figure) -> list[str]:
+        return [spell(number, digits) for number in numbers[:count].tolist()]
+
+    is_stochastic = isinstance(solution, Evaluation) and solution.is_stochastic
+    actions = [_first_action(solution, state) for state in range(count)]
+    columns = {
+        "state": [printable(state) for state in solution.mdp.states[:count]],
+        "likeliest action" if is_stochastic else "action": actions,
+        "cost" if solution.minimize else "value": cells(solution.values),
+    }
+    if not solution.converged:
+        columns["lower"] = cells(solution.lower, lower_bound)
+        columns["upper"] = cells(solution.upper, upper_bound)
+    if isinstance(solution, Evaluation):
+        columns["optimum"] = cells(solution.optimum.values)
+        # A loss that tight bounds cannot tell from 0 is noise.
+        is_noise = (solution.loss_bounds[0] <= 0) & solution.converged & solution.optimum.converged
+        columns["loss"] = cells(np.where(is_noise, 0.0, solution.loss))
+    return columns
+
+
 def _first_action(solution: Solution, state: int) -> str:
     positions = solution._core.policy
     if positions.size == 0:
@@ -137,11 +145,11 @@ def _first_action(solution: Solution, state: int) -> str:
 
 
 def _show_accuracy(solution: Solution) -> None:
-    promise = f"Every value is within {bound(solution.error_bound)} of the true one."
+    promise = f"Proven error before rounding: at most {upper_bound(solution.error_bound)}."
     show(promise if solution.converged else f"NOT CONVERGED. {promise}")
     show(
         f"Ran {solution.method.replace('_', ' ')}: {counted(solution.iterations, 'iteration')}, "
-        f"{solution.seconds:.2g} s, {counted(solution.threads, 'thread')}, "
+        f"{duration(solution.seconds)}, {counted(solution.threads, 'thread')}, "
         f"{solution.instruction_set}."
     )
 

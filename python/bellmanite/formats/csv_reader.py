@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..convert import Floats, Positions
 from ..errors import InputError
+from ..text import counted
 from . import label_text
 from .csv_layout import Layout
 
@@ -119,7 +120,7 @@ def _unreadable(layout: Layout, error: Exception) -> InputError:
     for line, cells in layout.rows():
         has_rows = True
         if len(cells) != len(layout.names):
-            cause = f"the row has {len(cells)} cells, and the header {len(layout.names)}"
+            cause = f"the row has {counted(len(cells), 'cell')}, and the header {len(layout.names)}"
             if len(cells) > len(layout.names):
                 cause += f"; a cell that holds {layout.separator!r} needs quotes"
             return layout.error_on(line, cause)

@@ -67,7 +67,7 @@ def write_solution(solution: Solution, path: Path) -> None:
 
 
 def _positions(layout: Layout, column: TextColumn, labels: Labels, needed: Any) -> Positions:
-    by_text = {str(label): position for position, label in enumerate(labels.items)}
+    by_text = {label_text.text_of(label): position for position, label in enumerate(labels.items)}
     texts = column.texts.to_pylist()
     positions = np.array([by_text.get(text, MISSING) for text in texts], np.int32)[column.codes]
     for row in np.flatnonzero((positions == MISSING) & needed)[:1]:
