@@ -1,0 +1,154 @@
+"""On random models, the exact value lies within the bounds, whatever ran."""
+
+import itertools
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import bellmanite as bm
+from exact import ExactModel, assert_enclosed
+from samples import METHODS, random_pairs
+
+seeded = settings(max_examples=120, deadline=None, derandomize=True, database=None)
+
+MACHINES = [
+    {"instruction_set": instruction_set, "threads": threads}
+    for instruction_set in bm.available_instruction_sets()
+    for threads in (1, 2, 3)
+]
+WEIGHTS = st.sampled_from([1, 1, 2, 3, 7, 1e-3, 1e-9, 1e-18])
+DISCOUNTS = st.sampled_from([0, 0.1, 0.5, 0.9, 0.99, 0.999])
+STOPS = st.sampled_from(
+    [
+        {},
+        {},
+        {"atol": 1e-3},
+        {"rtol": 1e-10},
+        {"rtol": 0.1},
+        {"max_iterations": 1},
+        {"max_iterations": 3},
+    ]
+)
+
+
+@st.composite
+def models(draw):
+    """Uneven actions, terminal states, repeated next states, ties, and widely mixed scales."""
+    states = range(draw(st.integers(1, 7)))
+    scales = st.sampled_from(draw(st.sampled_from([[1], [0.1], [1e-9, 1, 1e12], [1e-200, 1e200]])))
+    lowest = draw(st.sampled_from([-4, 0]))
+    rows = []
+    for state in states:
+        scale = draw(scales)
+        for action in draw(st.sets(st.integers(0, 3), min_size=1 if state == 0 else 0)):
+            weights = draw(st.lists(WEIGHTS, min_size=1, max_size=5))
+            for weight in weights:
+                next_state, reward = draw(st.sampled_from(states)), draw(st.integers(lowest, 4))
+                rows.append((state, action, next_state, weight / sum(weights), reward * scale))
+    return bm.Mdp.from_rows(rows, state_labels=states), ExactModel(rows, states)
+
+
+def stochastic_policy(data, exact):
+    policy = {}
+    for state, actions in exact.actions.items():
+        weights = {action: data.draw(WEIGHTS) for action in actions}
+        policy[state] = {action: w / sum(weights.values()) for action, w in weights.items()}
+    return policy
+
+
+def run(solver, stop, *arguments, **options):
+    """The solution, even if it is partial. Default accuracy must always be reached."""
+    try:
+        solution = solver(*arguments, **stop, **options)
+    except bm.AccuracyError as error:
+        if "atol" not in stop and "rtol" not in stop:
+            raise
+        return error.solution
+    assert solution.converged or "max_iterations" in stop
+    if "atol" in stop or "rtol" in stop:
+        allowed = stop.get("atol", 0) + stop.get("rtol", 0) * np.abs(solution.values)
+        assert (solution.upper - solution.values <= allowed).all()
+        assert (solution.values - solution.lower <= allowed).all()
+    return solution
+
+
+@seeded
+@given(models(), DISCOUNTS, st.booleans(), STOPS)
+def test_discounted_optimum_and_its_policy(model, discount, minimize, stop):
+    mdp, exact = model
+    optimum = exact.discounted_optimum(discount, minimize)
+    earned = {}
+    for method, machine in itertools.product(METHODS, MACHINES):
+        best = run(
+            bm.solve,
+            stop,
+            mdp,
+            bm.Discounted(discount),
+            method=method,
+            minimize=minimize,
+            **machine,
+        )
+        assert_enclosed(optimum, best)
+        policy = tuple(best.policy.tolist())
+        if policy not in earned:
+            earned[policy] = exact.discounted_value(exact.by_state(policy), discount)
+        assert_enclosed(earned[policy], best)
+    for state, actions in exact.actions.items():
+        tied = {a for a in actions if exact.q(state, a, optimum, discount) == optimum[state]}
+        assert tied <= set(best.optimal_actions(state))
+
+
+@seeded
+@given(models(), DISCOUNTS, st.booleans(), STOPS, st.data())
+def test_discounted_value_and_loss_of_a_stochastic_policy(model, discount, minimize, stop, data):
+    mdp, exact = model
+    policy = stochastic_policy(data, exact)
+    values = exact.discounted_value(policy, discount)
+    for method, machine in itertools.product(["auto", "iteration", "direct"], MACHINES):
+        options = {"method": method, "minimize": minimize, **machine}
+        result = run(bm.evaluate, stop, mdp, policy, bm.Discounted(discount), **options)
+        assert_enclosed(values, result)
+    if not stop:
+        optimum = exact.discounted_optimum(discount, minimize)
+        for state, lower, upper in zip(mdp.states, *result.loss_bounds, strict=True):
+            assert float(lower) <= abs(optimum[state] - values[state]) <= float(upper)
+
+
+@seeded
+@given(models(), st.integers(0, 8), DISCOUNTS | st.just(1), st.booleans(), st.data())
+def test_finite_optimum_and_policies(model, horizon, discount, minimize, data):
+    mdp, exact = model
+    final = [data.draw(st.sampled_from([0, 0.1, -3, 1e9])) for _ in mdp.states]
+    criterion = bm.FiniteHorizon(horizon, discount, terminal_values=final)
+    optimum = exact.finite_optimum(horizon, discount, minimize, final)
+    policies = [stochastic_policy(data, exact) for _ in range(horizon)]
+    values = exact.finite_value(policies, discount, final)
+    for machine in MACHINES:
+        best = bm.solve(mdp, criterion, minimize=minimize, **machine)
+        assert_enclosed(optimum, best)
+        returned = [exact.by_state(step) for step in best.policy.tolist()]
+        assert_enclosed(exact.finite_value(returned, discount, final), best)
+        if horizon > 0:
+            assert_enclosed(values, bm.evaluate(mdp, policies, criterion, **machine))
+
+
+def test_a_model_large_enough_for_threads_gets_one_answer_that_holds():
+    states, actions, rewards, matrix = random_pairs(20_000)
+    mdp = bm.Mdp.from_pairs(states, actions, rewards, matrix)
+    precise = matrix.astype(np.longdouble)
+    precise = precise.multiply(1 / precise.sum(axis=1)).tocsr()
+    values = np.zeros(mdp.num_states, np.longdouble)
+    for _ in range(70):
+        values = (rewards + 0.5 * (precise @ values)).reshape(-1, 3).max(axis=1)
+
+    for method in ("auto", "value_iteration", "gauss_seidel", "modified_policy_iteration"):
+        by_instruction_set = {}
+        for machine in MACHINES:
+            best = bm.solve(mdp, bm.Discounted(0.5), method=method, **machine)
+            assert best.instruction_set == machine["instruction_set"]
+            assert (best.lower <= values).all()
+            assert (values <= best.upper).all()
+            first = by_instruction_set.setdefault(best.instruction_set, best)
+            assert np.array_equal(best.values, first.values)
+            assert np.array_equal(best.policy, first.policy)

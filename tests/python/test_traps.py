@@ -1,0 +1,67 @@
+"""Small models that break careless solvers, with answers from exact arithmetic."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bellmanite as bm
+from exact import ExactModel
+from samples import METHODS
+
+TRAPS = [json.loads(p.read_text()) for p in sorted(Path(__file__).parent.glob("traps/*.json"))]
+
+
+def traps_expecting(kind):
+    return [pytest.param(trap, id=trap["name"]) for trap in TRAPS if kind in trap["expect"]]
+
+
+def check(trap, mdp, method="auto"):
+    discount, is_finite = trap["discount"], trap["criterion"] == "finite"
+    criterion = (
+        bm.FiniteHorizon(trap["horizon"], discount) if is_finite else bm.Discounted(discount)
+    )
+    best = bm.solve(mdp, criterion, minimize=trap["sense"] == "min", method=method)
+
+    expected = np.array(trap["expect"]["values"])
+    assert best.converged
+    np.testing.assert_allclose(best.values, expected, rtol=1e-6, atol=0)
+    assert (best.lower <= expected).all()
+    assert (expected <= best.upper).all()
+
+    exact = ExactModel(trap["transitions"], mdp.states)
+    if is_finite:
+        earned = exact.finite_value([exact.by_state(row) for row in best.policy], discount)
+    else:
+        earned = exact.discounted_value(exact.by_state(best.policy), discount)
+    np.testing.assert_allclose(list(map(float, earned.values())), expected, rtol=1e-6, atol=0)
+
+
+def write_csv(trap, path):
+    rows = [",".join(map(str, row)) for row in trap["transitions"]]
+    path.write_text("\n".join(["state,action,next_state,probability,reward", *rows]))
+    return path
+
+
+@pytest.mark.parametrize("trap", traps_expecting("values"))
+def test_trap_from_rows_and_from_csv(trap, tmp_path):
+    check(trap, bm.Mdp.from_rows(trap["transitions"]))
+    check(trap, bm.load(write_csv(trap, tmp_path / "trap.csv")))
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+@pytest.mark.parametrize(
+    "trap", [t for t in traps_expecting("values") if t.values[0]["criterion"] == "discounted"]
+)
+def test_trap_by_each_method(trap, method):
+    check(trap, bm.Mdp.from_rows(trap["transitions"]), method)
+
+
+@pytest.mark.parametrize("trap", traps_expecting("error"))
+def test_broken_trap_is_named(trap, tmp_path):
+    with pytest.raises(ValueError, match=re.escape(trap["expect"]["error"])):
+        bm.Mdp.from_rows(trap["transitions"])
+    with pytest.raises(ValueError, match=re.escape("trap.csv: " + trap["expect"]["error"])):
+        bm.load(write_csv(trap, tmp_path / "trap.csv"))
