@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from .convert import Floats, assign, check_keywords
+from .errors import InputError
 from .inputs.options import by_state
 from .labels import Label
 from .mdp import Mdp
@@ -33,7 +34,7 @@ def q_from_v(
     mdp: Mdp, v: Values, discount: float, *, pairs: bool = False, **options: Unpack[BackupOptions]
 ) -> Floats:
     """Q(s, a) = r(s, a) + discount * sum_s' P(s' | s, a) V(s'), as a table unless `pairs`."""
-    q = _core.q_from_v(mdp._core, _v(mdp, v), discount, _core_options(options))
+    q = _core.q_from_v(mdp._core, _v(mdp, v), _factor(discount), _core_options(options))
     return q if pairs else _table(mdp, q, options)
 
 
@@ -51,7 +52,7 @@ def optimality_backup(
     mdp: Mdp, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """The optimality operator on V: v_from_q(q_from_v(V))."""
-    return _core.optimality_backup(mdp._core, _v(mdp, v), discount, _core_options(options))
+    return _core.optimality_backup(mdp._core, _v(mdp, v), _factor(discount), _core_options(options))
 
 
 def optimality_backup_q(
@@ -59,7 +60,7 @@ def optimality_backup_q(
 ) -> Floats:
     """The optimality operator on Q: q_from_v(v_from_q(Q)), in the form that Q was given in."""
     by_pair = _core.optimality_backup_q(
-        mdp._core, to_pairs(mdp, q, "Q"), discount, _core_options(options)
+        mdp._core, to_pairs(mdp, q, "Q"), _factor(discount), _core_options(options)
     )
     return by_pair if np.ndim(q) == 1 else _table(mdp, by_pair, options)
 
@@ -69,7 +70,7 @@ def expectation_backup(
 ) -> Floats:
     """The expectation operator on V: v_from_q(q_from_v(V), policy)."""
     return _core.expectation_backup(
-        mdp._core, stationary(mdp, policy), _v(mdp, v), discount, _core_options(options)
+        mdp._core, stationary(mdp, policy), _v(mdp, v), _factor(discount), _core_options(options)
     )
 
 
@@ -78,7 +79,11 @@ def expectation_backup_q(
 ) -> Floats:
     """The expectation operator on Q: q_from_v(v_from_q(Q, policy)), in the form of Q."""
     by_pair = _core.expectation_backup_q(
-        mdp._core, stationary(mdp, policy), to_pairs(mdp, q, "Q"), discount, _core_options(options)
+        mdp._core,
+        stationary(mdp, policy),
+        to_pairs(mdp, q, "Q"),
+        _factor(discount),
+        _core_options(options),
     )
     return by_pair if np.ndim(q) == 1 else _table(mdp, by_pair, options)
 
@@ -87,14 +92,16 @@ def bellman_residual(
     mdp: Mdp, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """optimality_backup(V) - V. No value is further off than the largest over 1 - discount."""
-    return _core.bellman_residual(mdp._core, _v(mdp, v), discount, _core_options(options))
+    return _core.bellman_residual(mdp._core, _v(mdp, v), _factor(discount), _core_options(options))
 
 
 def greedy_policy(
     mdp: Mdp, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> NDArray[Any]:
     """The first action of each state that attains the best Q, in the form of `Solution.policy`."""
-    positions = _core.greedy_policy(mdp._core, _v(mdp, v), discount, _core_options(options))
+    positions = _core.greedy_policy(
+        mdp._core, _v(mdp, v), _factor(discount), _core_options(options)
+    )
     return mdp._actions.take(positions)
 
 
@@ -111,6 +118,13 @@ def uniform_policy(mdp: Mdp) -> StochasticPolicy:
 
 def _v(mdp: Mdp, v: Values) -> Floats:
     return by_state(v, mdp._states, "V")
+
+
+def _factor(discount: float) -> float:
+    try:
+        return float(discount)
+    except (TypeError, ValueError):
+        raise InputError(f"the discount must be a number, not {discount!r}") from None
 
 
 def _table(mdp: Mdp, q: Floats, options: BackupOptions) -> Floats:

@@ -66,7 +66,11 @@ def assign(options: object, name: str, value: object) -> None:
     """Sets a field of a C++ options struct, where None means its default."""
     if value is None:
         return
+    if isinstance(value, np.generic):
+        value = value.item()
+    if type(value) is float and value.is_integer() and abs(value) < 2**53:
+        value = int(value)  # Counts are often typed as 1e6, and an int serves for a double too.
     try:
-        setattr(options, name, value.item() if isinstance(value, np.generic) else value)
+        setattr(options, name, value)
     except TypeError:
         raise InputError(f"{name} cannot be {reprlib.repr(value)}") from None

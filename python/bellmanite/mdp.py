@@ -63,6 +63,8 @@ class Mdp:
         self, core: _core.Mdp, states: Labels | None = None, actions: Labels | None = None
     ) -> None:
         """For the package itself. Models come from the `from_` methods and from `load`."""
+        if type(core) is not _core.Mdp:
+            raise TypeError("make a model with Mdp.from_rows or another of the from_ methods")
         self._core = core
         if states is not None:
             self._states = states

@@ -6,7 +6,7 @@ C++ takes a position in `mdp.actions` for each state, or a probability for each 
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -137,13 +137,12 @@ def _from_labels(mdp: Mdp, labels: NDArray[Any]) -> Positions:
 
 
 def _from_choices(mdp: Mdp, choices: list[Any]) -> CorePolicy:
-    """Each state's choice is an action, or a dict of their probabilities."""
-    if not any(issubclass(kind, Mapping) for kind in set(map(type, choices))):
+    """Each state's choice is an action, or their probabilities as a dict or a vector."""
+    if not any(issubclass(kind, Mapping | list | np.ndarray) for kind in set(map(type, choices))):
         return _from_labels(mdp, np.fromiter(choices, object, len(choices)))
     states, actions, probabilities = [], [], []
     for state in np.flatnonzero(~mdp.terminal).tolist():
-        choice = choices[state]
-        for action, probability in choice.items() if isinstance(choice, Mapping) else [(choice, 1)]:
+        for action, probability in _weighted(mdp, state, choices[state]):
             if (position := mdp._actions.find(action)) == MISSING:
                 unknown = mdp._actions.unknown(action)
                 raise InputError(f"state {mdp.states[state]}: the policy takes the {unknown}")
@@ -153,6 +152,19 @@ def _from_choices(mdp: Mdp, choices: list[Any]) -> CorePolicy:
     return on_pairs(
         mdp, np.array(states, int), np.array(actions, int), floats(probabilities, "probabilities")
     )
+
+
+def _weighted(mdp: Mdp, state: int, choice: Any) -> Iterable[tuple[Label, Any]]:
+    if isinstance(choice, Mapping):
+        return choice.items()
+    if not isinstance(choice, list | np.ndarray) or getattr(choice, "ndim", 1) == 0:
+        return [(choice, 1)]
+    if len(choice) != mdp.num_actions:
+        raise InputError(
+            f"state {mdp.states[state]}: the policy has {len(choice)} probabilities "
+            f"for {mdp.num_actions} actions"
+        )
+    return zip(mdp.actions, choice, strict=True)
 
 
 def _from_table(mdp: Mdp, given: NDArray[Any]) -> Floats:

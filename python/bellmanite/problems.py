@@ -18,7 +18,7 @@ def delivery_robot(
     stairs_cost: float = 3,
     delivery_reward: float = 20,
 ) -> Mdp:
-    """A robot takes a parcel upstairs, by the stairs or by an elevator that is sometimes full.
+    """A robot delivers a parcel, by the stairs or by an elevator that may be full.
 
     It starts in the "lobby", two flights below the "office". There and on the "landing" it may
     "call_elevator" or "take_stairs"; inside the "elevator" it can only "ride". The office is
@@ -66,10 +66,11 @@ def car_rental(
     rental_reward: float = 10,
     move_cost: float = 2,
 ) -> Mdp:
-    """Jack's car rental (Sutton and Barto): how many cars to move between two lots overnight.
+    """Jack's car rental: how many cars to move between two lots overnight.
 
     A state is the cars in the two lots in the evening. An action, -max_move..max_move, moves cars
     from the first lot to the second. Requests and returns are Poisson, with their tails in full.
+    The defaults are Sutton and Barto's.
     """
     return _build(_core.CarRental(), locals())
 
@@ -90,10 +91,11 @@ def forest(
     cut_reward: float = 2,
     fire_probability: float = 0.1,
 ) -> Mdp:
-    """Forest management (MDP Toolbox): when to cut a forest that may burn down first.
+    """Forest management: when to cut a forest that may burn down first.
 
     A state is the forest's age. `wait_reward` and `cut_reward` are for "wait" and "cut" at the
-    oldest age. Cutting pays 1 at every age between the youngest and the oldest.
+    oldest age. Cutting pays 1 at every age between the youngest and the oldest, as in the
+    MDP Toolbox.
     """
     return _build(_core.Forest(), locals())
 

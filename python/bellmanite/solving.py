@@ -128,8 +128,9 @@ def evaluate(
     """The values of a policy, with the guarantees and the keywords of `solve`.
 
     policy: An action label for each state, as `Solution.policy` has; a dict or a function from a
-        state to an action, or to a dict of action probabilities; a table of probabilities, states
-        by actions; or a StochasticPolicy. Over a finite horizon, also one of these for each step.
+        state to an action, or to a dict or vector of action probabilities; a table of
+        probabilities, states by actions; or a StochasticPolicy. Over a finite horizon, also one of
+        these for each step.
     method: "auto", "iteration", or "direct" for a sparse elimination.
     """
     core_criterion = check_criterion(criterion)._to_core(check_model(mdp))

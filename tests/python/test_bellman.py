@@ -49,7 +49,9 @@ def test_uneven_actions_as_a_table_and_by_pair():
     assert bm.greedy_policy_q(small(), table).tolist() == ["go", "go", None]
 
 
-def test_wrong_shapes_are_refused():
+def test_bad_input():
+    with pytest.raises(bm.InputError, match="the discount must be a number"):
+        bm.optimality_backup(MDP, V, bm.Discounted(0.9))
     with pytest.raises(bm.InputError, match="V must have one number for each of 5 states"):
         bm.optimality_backup(MDP, [1, 2], 0.9)
     with pytest.raises(bm.InputError, match=r"Q must have shape \(5, 3\)"):

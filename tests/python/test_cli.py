@@ -159,6 +159,7 @@ def test_labels_are_neither_markup_nor_escapes(run):
         ("solve model.csv --discount 0.9 -o policy.xlsx", ".csv or .json"),
         ("solve model.csv --discount 0.9 -o model.csv", "would replace an input"),
         ("explain model.csv ends --discount 0.9", "did you mean 'end'"),
+        ("examples forest --save a.csv -o b.csv", "without solving"),
         ("examples robot", "unknown example"),
         ("examples forest --set trees=3", "num_states"),
         ("examples forest --set num_states=many", "num_states cannot be 'many'"),

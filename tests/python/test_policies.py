@@ -17,6 +17,7 @@ CRITERION = bm.Discounted(0.9)
         {"a": "stay", "b": "go"},
         {"a": {"stay": 1}, "b": "go", "end": None},
         lambda state: {"a": "stay", "b": "go"}[state],
+        lambda state: np.array([1.0, 0.0]) if state == "a" else [0, 1],
         [[1, 0], [0, 1], [0, 0]],
         np.array([[1, 0], [0, 1], [0.5, 0.5]], np.float32),
         bm.StochasticPolicy([1, 0, 1]),
@@ -76,6 +77,7 @@ def test_the_returned_policy_is_taken_back(actions, as_given, criterion):
         ({"a": {"go": 1.5, "stay": -0.5}, "b": "go"}, "state a, action stay"),
         (np.full((3, 2), 0.5), "state b, action stay"),
         (np.full((2, 2), 0.5), r"shape \(3, 2\)"),
+        (lambda state: [1], "state a: the policy has 1 probabilities for 2 actions"),
         ("go", "a policy is"),
     ],
 )

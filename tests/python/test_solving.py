@@ -92,7 +92,7 @@ def test_trace_of_value_iteration_follows_the_operator():
     np.testing.assert_allclose(trace[1].values, bm.optimality_backup(small(), [1, 0, 0], 0.9))
 
 
-@pytest.mark.parametrize("limit", [{"max_iterations": 5}, {"time_limit": 0.05}])
+@pytest.mark.parametrize("limit", [{"max_iterations": 1e1}, {"time_limit": 0.05}])
 def test_a_limit_returns_quietly(limit):
     stopped = bm.value_iteration(slow_ring(), bm.Discounted(SLOW_DISCOUNT), **limit)
     assert not stopped.converged

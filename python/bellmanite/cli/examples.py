@@ -47,6 +47,8 @@ def run_examples(arguments: Namespace) -> None:
     example = EXAMPLES.get(arguments.name.lower().replace("_", "-"))
     if example is None:
         raise InputError(f"unknown example {arguments.name!r}; there are {', '.join(EXAMPLES)}")
+    if arguments.save and arguments.output:
+        raise InputError("--save writes the model without solving it, so there is no --output")
     check_output(arguments.output)
     mdp = example.make(**dict(_parameter(setting, example) for setting in arguments.set))
 
