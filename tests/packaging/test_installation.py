@@ -1,0 +1,80 @@
+"""Each supported way of installing Bellmanite gives something that works outside the checkout.
+
+`./dev test-packaging` runs these after building. Those that clone take the last commit.
+"""
+
+import json
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build" / "release"
+
+
+def run(*command: str | Path, cwd: Path) -> str:
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def check_python_install(requirement: str | Path, folder: Path) -> None:
+    venv.create(folder / "venv", with_pip=True)
+    scripts = folder / "venv" / "bin"
+    run(scripts / "pip", "install", "--no-compile", requirement, cwd=folder)
+    model = folder / "model.csv"
+    model.write_text("state,action,next_state,probability,reward\nhome,stay,home,1,1\n")
+    answer = run(scripts / "bellmanite", "solve", model, "--discount", "0.9", "--json", cwd=folder)
+    assert json.loads(answer)["values"] == pytest.approx([10])
+
+
+def check_cpp_example(folder: Path, *definitions: str) -> None:
+    run("cmake", "-S", ROOT / "examples" / "cpp", "-B", "build", *definitions, cwd=folder)
+    run("cmake", "--build", "build", cwd=folder)
+    assert "worn: repair" in run(folder / "build" / "machine", cwd=folder)
+
+
+def test_wheel(tmp_path: Path) -> None:
+    # Reusing the build saves minutes; the install from git builds from nothing, in isolation.
+    run(
+        *(sys.executable, "-m", "pip", "wheel", ROOT, "--no-deps", "--no-build-isolation"),
+        f"--config-settings=build-dir={BUILD}",
+        "--config-settings=cmake.define.BELLMANITE_BUILD_TESTS=OFF",
+        cwd=tmp_path,
+    )
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        suffixes = {Path(name).suffix for name in archive.namelist()}
+    assert ".pyi" in suffixes
+    assert not suffixes & {".a", ".hpp", ".cmake"}
+    check_python_install(wheel, tmp_path)
+
+
+def test_pip_install_from_git(tmp_path: Path) -> None:
+    check_python_install(f"git+{ROOT.as_uri()}", tmp_path)
+
+
+def test_find_package(tmp_path: Path) -> None:
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix", cwd=tmp_path)
+    check_cpp_example(
+        tmp_path,
+        f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}",
+        "-DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON",
+        "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON",
+    )
+
+
+def test_fetch_content_is_optimised_without_a_build_type(tmp_path: Path) -> None:
+    check_cpp_example(
+        tmp_path,
+        f"-DBELLMANITE_GIT_URL={ROOT.as_uri()}",
+        f"-DBELLMANITE_GIT_TAG={run('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+    )
+    compiled = json.loads((tmp_path / "build" / "compile_commands.json").read_text())
+    unoptimised = [Path(unit["file"]).name for unit in compiled if "-O3" not in unit["command"]]
+    assert unoptimised == ["machine.cpp"]
