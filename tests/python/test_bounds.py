@@ -3,6 +3,8 @@
 import itertools
 
 import numpy as np
+import pytest
+import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -133,22 +135,38 @@ def test_finite_optimum_and_policies(model, horizon, discount, minimize, data):
             assert_enclosed(values, bm.evaluate(mdp, policies, criterion, **machine))
 
 
-def test_a_model_large_enough_for_threads_gets_one_answer_that_holds():
-    states, actions, rewards, matrix = random_pairs(20_000)
+def banded_pairs(num_states):
+    """Rows of a few shapes, which the library stores and multiplies in a way of its own."""
+    states, actions = np.divmod(np.arange(3 * num_states), 3)
+    successors = np.clip((states + actions)[:, None] + [-2, -1, 1], 0, num_states - 1)
+    rows = np.repeat(np.arange(states.size), 3)
+    probabilities = np.tile([0.3, 0.6, 0.1], states.size)
+    matrix = scipy.sparse.csr_matrix((probabilities, (rows, successors.ravel())))
+    return states, actions, np.sin(states / 50) - 0.1 * actions, matrix
+
+
+@pytest.mark.parametrize("minimize", [False, True])
+@pytest.mark.parametrize("make", [random_pairs, banded_pairs])
+def test_a_model_large_enough_for_threads_gets_one_answer_that_holds(make, minimize):
+    """Too large for fractions, so the reference is in extended precision."""
+    states, actions, rewards, matrix = make(16_000)
     mdp = bm.Mdp.from_pairs(states, actions, rewards, matrix)
     precise = matrix.astype(np.longdouble)
     precise = precise.multiply(1 / precise.sum(axis=1)).tocsr()
-    values = np.zeros(mdp.num_states, np.longdouble)
-    for _ in range(70):
-        values = (rewards + 0.5 * (precise @ values)).reshape(-1, 3).max(axis=1)
+    values = [np.zeros(mdp.num_states, np.longdouble)]
+    for _ in range(160):
+        q = (rewards + 0.75 * (precise @ values[-1])).reshape(-1, 3)
+        values.append(q.min(axis=1) if minimize else q.max(axis=1))
 
-    for method in ("auto", "value_iteration", "gauss_seidel", "modified_policy_iteration"):
+    cases = [(bm.FiniteHorizon(5, 0.75), "auto", values[5])]
+    cases += [(bm.Discounted(0.75), method, values[-1]) for method in METHODS if method != "direct"]
+    for criterion, method, expected in cases:
         by_instruction_set = {}
         for machine in MACHINES:
-            best = bm.solve(mdp, bm.Discounted(0.5), method=method, **machine)
+            best = bm.solve(mdp, criterion, method=method, minimize=minimize, **machine)
             assert best.instruction_set == machine["instruction_set"]
-            assert (best.lower <= values).all()
-            assert (values <= best.upper).all()
+            assert (best.lower <= expected).all()
+            assert (expected <= best.upper).all()
             first = by_instruction_set.setdefault(best.instruction_set, best)
             assert np.array_equal(best.values, first.values)
             assert np.array_equal(best.policy, first.policy)
