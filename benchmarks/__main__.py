@@ -105,6 +105,8 @@ def run(arguments: argparse.Namespace) -> list[Row]:
 def main() -> int:
     parser = make_parser()
     arguments = parser.parse_args()
+    if arguments.seed < 0:
+        parser.error("--seed must not be negative")
     if arguments.mode == "chart":
         if not (arguments.image and arguments.results and arguments.results.is_file()):
             parser.error("chart needs --image, and --results with a file from an earlier run")
