@@ -5,6 +5,7 @@
 // number of threads, so the same input always takes the same path.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -20,7 +21,7 @@ inline bool worth_sharing(std::int64_t entries) { return entries >= (1 << 19); }
 
 /// Shapes are sought only if a sample of rows shows repeats. Small models skip even the sample.
 inline std::int64_t rows_to_sample(std::int64_t rows, std::int64_t entries) {
-  return entries < (1 << 16) ? 0 : std::min<std::int64_t>({rows / 8, entries / 2048 + 64, 1024});
+  return entries < (1 << 13) ? 0 : std::min<std::int64_t>({rows / 8, entries / 2048 + 32, 1024});
 }
 inline bool worth_seeking_shapes(std::int64_t sampled, std::int64_t repeats) {
   return 8 * repeats > sampled;
@@ -37,6 +38,9 @@ inline ShapeBudget shape_budget(std::int64_t rows, std::int64_t entries) {
           .entries = std::min<std::int64_t>(entries / 4, 1 << 21),
           .length = 1024};
 }
+
+/// A policy's short rows are copied side by side. Long ones stream well enough from where they are.
+inline bool worth_gathering(double mean_length) { return mean_length < 128; }
 
 // ---- The greedy backup
 
@@ -55,39 +59,125 @@ inline bool worth_skipping_actions(double states, double pairs, double entries) 
 
 // ---- Evaluating a policy
 
-/// The ways to solve (I - discount P) x = b, from the cheapest step to the dearest. A solve starts
-/// at the first and climbs when a way's measured rate promises more work than the next would take.
-enum class Rung : std::uint8_t { kSweeps, kKrylov, kMultilevel, kElimination };
+/// The ways to solve (I - discount P) x = b, from the cheapest step to the dearest.
+enum class Rung : std::uint8_t {
+  kSweeps,       ///< For chains that mix quickly. It always converges.
+  kKrylov,       ///< BiCGSTAB, for those with a few slow modes.
+  kRelaxation,   ///< With symmetric Gauss-Seidel, for those that drift.
+  kMultilevel,   ///< With aggregation, for those that diffuse.
+  kElimination,  ///< For any that stays sparse enough.
+};
 
-inline Rung first_rung(std::int64_t states) {
-  return states <= 16 ? Rung::kElimination : Rung::kSweeps;
-}
+/// Picks the rung by its yield: the factors of e that it takes off the residual, for the cost of
+/// one product with P. A rung is left when its measured yield falls clearly below another's, which
+/// for one not yet tried is what it typically gives where those before it fail.
+class Ladder {
+ public:
+  explicit Ladder(std::int64_t states) : rung_(states <= 16 ? Rung::kElimination : Rung::kSweeps) {}
 
-/// Whether to leave a rung that has cut the residual to `reduction` in `steps` products.
-inline bool too_slow(Rung rung, int steps, double reduction) {
-  switch (rung) {
-    case Rung::kSweeps:
-      return steps >= 3 && reduction > std::pow(0.6, steps - 1);
-    case Rung::kKrylov:
-      return steps >= 16 && reduction > 4 * std::pow(0.85, steps);
-    default:
-      return steps >= 200 && reduction > 100 * std::pow(0.98, steps);
+  [[nodiscard]] Rung rung() const { return rung_; }
+
+  /// After `steps` that have cut the residual to `reduction`.
+  [[nodiscard]] bool should_leave(int steps, double reduction) const {
+    const Record& own = records_[index(rung_)];
+    return steps >= own.grace && -std::log(reduction) < 0.8 * records_[index(best_other())].yield *
+                                                            own.cost * (steps - own.grace / 2.0);
   }
+
+  void record(int steps, double reduction, bool leave) {
+    Record& own = records_[index(rung_)];
+    own.gained = own.gained / 2 - std::log(std::max(reduction, 1e-16));
+    own.spent = own.spent / 2 + own.cost * std::max(steps, 1);
+    own.yield = std::max(own.gained / own.spent, rung_ == Rung::kSweeps ? 1e-12 : 0);
+    if (!leave) return;
+    // A Krylov method may need longer to get going than it was given.
+    own.grace = std::min(2 * own.grace, 1 << 20);
+    rung_ = best_other();
+  }
+
+ private:
+  struct Record {
+    double cost;
+    double yield;
+    /// The steps that it gets before it is judged.
+    int grace;
+    double gained = 0;
+    double spent = 0;
+  };
+
+  static std::size_t index(Rung rung) { return static_cast<std::size_t>(rung); }
+
+  [[nodiscard]] Rung best_other() const {
+    std::size_t best = rung_ == Rung::kSweeps ? 1 : 0;
+    for (std::size_t other = best; other < records_.size(); ++other) {
+      if (other != index(rung_) && records_[other].yield > records_[best].yield) best = other;
+    }
+    return static_cast<Rung>(best);
+  }
+
+  Rung rung_;
+  std::array<Record, 5> records_{{{.cost = 1, .yield = 1e-12, .grace = 3},
+                                  {.cost = 1.6, .yield = 0.5, .grace = 16},
+                                  {.cost = 6, .yield = 0.12, .grace = 10},
+                                  {.cost = 20, .yield = 0.02, .grace = 20},
+                                  {.cost = 1, .yield = 0.008, .grace = 1}}};
+};
+
+/// Of pairs of successive moves, a random numbering turns round in two of three.
+inline bool numbering_follows_flow(int kept_direction, int turned) {
+  return kept_direction >= turned;
 }
 
-/// The products that elimination may spend before it is given up, as the last resort.
-inline double elimination_budget(double entries) { return 1e8 + 2000 * entries; }
+/// A chain this small is eliminated as it stands.
+inline constexpr std::int64_t kCoarsestStates = 100;
+
+/// How often a multilevel cycle visits the next level, which has these shares of this level's
+/// states and entries. Two visits keep the rate independent of the depth, if the work can bear
+/// them.
+inline int coarse_visits(double states, double entries) {
+  if (states == 0 || states > 0.7) return 0;
+  return entries <= 0.45 ? 2 : 1;
+}
+
+/// The products that elimination may spend before it is given up.
+inline double elimination_budget(double entries) { return 1e8 + 1000 * entries; }
 
 // ---- Inexact policy iteration
 
-/// How far to cut the residual of a policy that may yet change. `setbacks` counts the iterations
-/// since the bound last improved; exact evaluations always end, so it moves towards them.
-inline double forcing(double changed_fraction, std::int64_t setbacks) {
-  const double loose = std::clamp(changed_fraction / 2, 1e-4, 0.05);
-  return loose * std::pow(0.5, static_cast<double>(std::min<std::int64_t>(setbacks, 40)));
+/// The first policies are poor, and their true values a worse guide than a few steps of looking
+/// ahead. So while many actions change, and for a limited time, a policy gets only a few sweeps.
+inline int opening_sweeps(double actions_per_state) {
+  return static_cast<int>(std::clamp(4 * actions_per_state, 12.0, 24.0));
+}
+inline bool still_opening(std::int64_t iterations, double changed) {
+  return iterations <= 12 && changed >= 0.03;
 }
 
-/// Whether better actions spread by only a step an iteration, so that ordered sweeps should help.
-inline bool crawling(std::int64_t setbacks) { return setbacks >= 3; }
+/// After that, how far to cut the residual of a policy, given the share of states whose action just
+/// changed. `setbacks` counts the iterations since the residual last fell; exact evaluations always
+/// end, so it moves towards them.
+inline double forcing(double changed, std::int64_t setbacks) {
+  if (changed == 0) return 0;
+  const double loose = std::clamp(changed * 2, 1e-3, 0.1);
+  return loose * std::pow(0.7, static_cast<double>(std::min<std::int64_t>(setbacks, 80)));
+}
+
+/// If most states are still on a plateau after the first policies, value has far to travel. Then
+/// come a march and rounds of outward sweeps, for as long as they settle states or cut the
+/// residual.
+inline constexpr std::int64_t kPlateauIteration = 3;
+inline constexpr int kSweepsInRound = 16;
+inline bool is_plateau(double share) { return share >= 0.75; }
+inline bool sweeps_pay(std::int64_t rounds, double newly_settled, double reduction) {
+  return rounds < 3 || newly_settled >= 0.01 || reduction <= 0.1;
+}
+
+/// Elsewhere, better actions may turn out to spread by only a state an iteration. That shows as
+/// iterations in which the number of changes hardly falls, and outward sweeps then speed it up.
+inline constexpr int kSweepsWhenCrawling = 4;
+inline bool is_slow_step(double changed, double changed_before) {
+  return changed > 0.6 * changed_before;
+}
+inline bool crawling(std::int64_t slow_steps) { return slow_steps >= 4; }
 
 }  // namespace bellmanite::strategy

@@ -4,14 +4,18 @@ bellmanite_layer(
           cpu/ceilings.cpp
           cpu/cpu_operator.cpp
           cpu/greedy_backup.cpp
+          cpu/marching.cpp
           cpu/shape_table.cpp
           cpu/sweeps.cpp
+          cpu/linear/aggregation.cpp
           cpu/linear/elimination.cpp
           cpu/linear/fill_order.cpp
           cpu/linear/flow_matrix.cpp
           cpu/linear/iterations.cpp
           cpu/linear/multilevel.cpp
+          cpu/linear/orders.cpp
           cpu/linear/policy_solver.cpp
+          cpu/linear/relaxation.cpp
   USES base kernels model)
 # For the reductions in `#pragma omp simd` alone; no OpenMP runtime is linked.
 target_compile_options(bellmanite_backends PRIVATE -fopenmp-simd)

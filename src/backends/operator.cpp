@@ -8,11 +8,12 @@
 namespace bellmanite::detail {
 
 double Equation::rounding() const {
-  // Beyond the sum: the discount, the reward, and a margin for the products of these errors and for
-  // the arithmetic of the bounds themselves. |reward| is at most |Q| + discount * E|v|.
+  // Beyond the sum: the discount's product, the reward's sum, and half an ulp on every input, so
+  // that the bounds also hold for the decimals that were typed.
+  // |reward| is at most |Q| + discount * E|v|.
   const Transitions& transitions = model.transitions;
   return 1.001 * (transitions.relative_error + facts.relative_error +
-                  (transitions.summation_depth() + 4) * kRoundoff);
+                  (transitions.summation_depth() + 6) * kRoundoff);
 }
 
 bool Equation::may_underflow(double smallest) const {

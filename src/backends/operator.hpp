@@ -64,8 +64,17 @@ struct Evaluation {
   double residual = 0;
   /// Whether the values may come out off by a constant, which is the slowest part to find.
   bool up_to_constant = false;
+  /// If not 0, it takes plain sweeps, and at most this many.
+  int sweeps = 0;
   /// By sparse elimination, whatever it costs.
   bool direct = false;
+};
+
+struct Sweeping {
+  int sweeps = 1;
+  /// States at either end of the order that change by no more than this drop out.
+  double negligible = 0;
+  Inflation inflation{};
 };
 
 /// The Bellman operator of one equation, on one back end. It owns two vectors and a policy.
@@ -80,7 +89,8 @@ class Operator {
   virtual std::span<double> values() = 0;
   virtual std::span<double> backed_up() = 0;
   /// The policy, as positions among each state's pairs.
-  virtual std::span<std::int32_t> choices() = 0;
+  virtual std::span<const std::int32_t> choices() = 0;
+  virtual void set_choices(std::span<const std::int32_t> choices) = 0;
 
   /// Adds `shift` to every reward from now on.
   virtual void set_shift(double shift) = 0;
@@ -99,8 +109,11 @@ class Operator {
 
   /// A Gauss-Seidel sweep of values, in the order of the states.
   virtual void sweep() = 0;
+  /// values = a rough guess, by Dijkstra's algorithm from the best states.
+  virtual void march() = 0;
   /// Gauss-Seidel sweeps of values, outward from the best states, with self-loops solved away.
-  virtual void sweep_outward(int sweeps, Inflation inflation) = 0;
+  /// Returns the share of the states, from the best on, that have stopped changing.
+  virtual double sweep_outward(const Sweeping& sweeping) = 0;
 
   /// Q of every pair for values, without the shift.
   virtual void q_values(std::span<double> out) = 0;

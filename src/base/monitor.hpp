@@ -14,6 +14,13 @@ class Monitor {
 
   /// Calls the progress callback if it is due. That may throw.
   void poll();
+  /// For loops whose steps are too short to read the clock in: polls after every so many entries.
+  void count_work(std::int64_t entries) {
+    constexpr std::int64_t kEntriesBetweenPolls = 1 << 20;
+    if ((work_ += entries) < kEntriesBetweenPolls) return;
+    work_ = 0;
+    poll();
+  }
   [[nodiscard]] double seconds() const;
   /// Polls, and says whether the time limit has passed.
   [[nodiscard]] bool out_of_time();
@@ -27,6 +34,7 @@ class Monitor {
   const SolveOptions& options_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double last_report_ = 0;
+  std::int64_t work_ = 0;
 };
 
 }  // namespace bellmanite::detail

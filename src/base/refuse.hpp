@@ -2,15 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
-#include "bellmanite/errors.hpp"
-
 namespace bellmanite::detail {
 
+[[noreturn]] void refuse_formatted(fmt::string_view message, fmt::format_args args);
+
+/// Throws InputError.
 template <typename... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> message, Args&&... args) {
-  throw InputError(fmt::format(message, std::forward<Args>(args)...));
+[[noreturn]] void refuse(fmt::string_view message, Args&&... args) {
+  refuse_formatted(message, fmt::make_format_args(args...));
 }
 
 }  // namespace bellmanite::detail

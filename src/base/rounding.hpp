@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 namespace bellmanite::detail {
@@ -44,9 +45,7 @@ class ExactSum {
 
   /// Within one unit in the last place.
   [[nodiscard]] double value() const {
-    double sum = 0;
-    for (auto part = parts_.rbegin(); part != parts_.rend(); ++part) sum += *part;
-    return sum;
+    return std::accumulate(parts_.rbegin(), parts_.rend(), 0.0);
   }
 
   /// Whether the sum may be off by up to kUnderflow as well.

@@ -6,15 +6,6 @@
 
 namespace bellmanite::kernels {
 
-template <typename Lanes, bool kShaped>
-Row row_at(const Rows& rows, std::int64_t index) {
-  const std::int64_t stored = kShaped ? rows.shape[index] : index;
-  const std::int64_t start = rows.starts[stored];
-  return {rows.next + start, rows.probability + start,
-          static_cast<std::int32_t>(rows.starts[stored + 1] - start),
-          kShaped ? rows.base[index] : 0};
-}
-
 /// `last` caps every index. Rows without shapes may be the caller's memory, and a write to that in
 /// the middle of a solve must not become a wild read.
 template <typename Lanes, bool kCapped>
@@ -56,33 +47,54 @@ template <typename Lanes, bool kCapped>
   return even + odd;
 }
 
-template <typename Lanes, bool kShaped, typename Which>
-void expect_rows(const Rows rows, const double* v, std::int64_t count, double* __restrict out,
-                 const Which& which) {
+/// Calls loop(expect), where expect(index, v) is the expectation under a row as these rows store
+/// it.
+template <typename Lanes, typename Loop>
+void with_rows(const Rows rows, const Loop& loop) {
   const auto last = static_cast<std::uint32_t>(rows.num_states - 1);
-  for (std::int64_t i = 0; i < count; ++i) {
-    out[i] = expectation<Lanes, !kShaped>(row_at<Lanes, kShaped>(rows, which(i)), v, last);
+  const auto stored = [=](std::int64_t index, std::int32_t base) {
+    const std::int64_t start = rows.starts[index];
+    return Row{rows.next + start, rows.probability + start,
+               static_cast<std::int32_t>(rows.ends[index] - start), base};
+  };
+  if (rows.short_shapes != nullptr) {
+    loop([=](std::int64_t index, const double* v) {
+      const ShortShape& shape = rows.short_shapes[rows.shape[index]];
+      const double* from = v + rows.base[index];
+      const auto term = [&](int i) { return shape.probability[i] * from[shape.offset[i]]; };
+      return (shape.probability[0] * from[0] + term(2)) + (term(1) + term(3));
+    });
+  } else if (rows.shape != nullptr) {
+    loop([=](std::int64_t index, const double* v) {
+      return expectation<Lanes, false>(stored(rows.shape[index], rows.base[index]), v, last);
+    });
+  } else {
+    loop([=](std::int64_t index, const double* v) {
+      return expectation<Lanes, true>(stored(index, 0), v, last);
+    });
   }
 }
 
 template <typename Lanes>
 void expect_range(const Rows& rows, const double* v, std::int64_t first, std::int64_t count,
                   double* out) {
-  const auto which = [first](std::int64_t i) { return first + i; };
-  if (rows.shape != nullptr) return expect_rows<Lanes, true>(rows, v, count, out, which);
-  expect_rows<Lanes, false>(rows, v, count, out, which);
+  with_rows<Lanes>(rows, [=](const auto expect) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (rows.shape == nullptr) fetch_ahead<Lanes>(rows, rows.starts[first + i]);
+      out[i] = expect(first + i, v);
+    }
+  });
 }
 
 template <typename Lanes>
 void expect_list(const Rows& rows, const double* v, const std::int64_t* which, std::int64_t count,
                  double* out) {
-  if (rows.shape != nullptr) {
-    return expect_rows<Lanes, true>(rows, v, count, out, [=](std::int64_t i) { return which[i]; });
-  }
   // The processor cannot guess where scattered rows are, so they are fetched ahead.
   constexpr std::int64_t kAhead = 12;
-  expect_rows<Lanes, false>(rows, v, count, out, [=](std::int64_t i) {
-    if (i + 2 * kAhead < count) {
+  const std::int64_t fetched = rows.shape == nullptr ? count - 2 * kAhead : 0;
+  with_rows<Lanes>(rows, [=](const auto expect) {
+    std::int64_t i = 0;
+    for (; i < fetched; ++i) {
       __builtin_prefetch(rows.starts + which[i + 2 * kAhead]);
       const std::int64_t* start = rows.starts + which[i + kAhead];
       __builtin_prefetch(rows.next + start[0]);
@@ -90,8 +102,22 @@ void expect_list(const Rows& rows, const double* v, const std::int64_t* which, s
       __builtin_prefetch(rows.probability + start[0]);
       __builtin_prefetch(rows.probability + (start[0] + start[1]) / 2);
       __builtin_prefetch(rows.probability + start[1] - 1);
+      out[i] = expect(which[i], v);
     }
-    return which[i];
+    for (; i < count; ++i) out[i] = expect(which[i], v);
+  });
+}
+
+template <typename Lanes>
+void relax(const Rows& rows, const Relaxing& relaxing, std::int64_t first, std::int64_t count,
+           int direction) {
+  with_rows<Lanes>(rows, [=, with = relaxing](const auto expect) {
+    for (std::int64_t i = 0, position = first; i < count; ++i, position += direction) {
+      const std::int64_t state = with.order == nullptr ? position : with.order[position];
+      const double gain = with.gain[state];
+      const double own = with.x[state] + gain * (with.rhs[state] - with.x[state]);
+      with.x[state] = own + gain * with.discount * expect(state, with.x);
+    }
   });
 }
 

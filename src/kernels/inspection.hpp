@@ -7,8 +7,9 @@
 namespace bellmanite::kernels {
 
 template <typename Lanes>
-RowScan scan_rows(const Rows& rows, std::int64_t first, std::int64_t count) {
+RowScan scan_rows(const Rows& given, std::int64_t first, std::int64_t count) {
   using Doubles = typename Lanes::Doubles;
+  const Rows rows = given;
   const std::int64_t* starts = rows.starts + first;
   const std::int32_t* next = rows.next;
   RowScan scan{false, 1, 0, 0};
@@ -22,6 +23,7 @@ RowScan scan_rows(const Rows& rows, std::int64_t first, std::int64_t count) {
     const std::int64_t length = starts[row + 1] - start;
     if (length <= 0) return scan;
     const double sum = add_up<Lanes>(length, [&](std::int64_t i, int lanes) {
+      fetch_ahead<Lanes>(rows, start + i);
       const Doubles terms = Lanes::load_first(rows.probability + start + i, lanes);
       smallest = lesser<Lanes>(lane_numbers<Lanes>() < lanes ? terms : smallest, smallest);
       return terms;
@@ -55,6 +57,7 @@ std::int64_t match_shape(const Rows& rows, std::int64_t first, std::int64_t coun
     const double* probability = rows.probability + starts[row];
     const std::int32_t base = next[0];
     for (std::int32_t i = 0; i < length; i += Lanes::kWidth) {
+      fetch_ahead<Lanes>(rows, starts[row] + i);
       const int lanes = lesser<Lanes>(length - i, Lanes::kWidth);
       if (!Lanes::equal_first(Lanes::load_first(probability + i, lanes),
                               Lanes::load_first(shape.probability + i, lanes),
@@ -73,6 +76,7 @@ std::uint64_t fingerprint(const void* data, std::size_t bytes) {
   using Words = typename Lanes::Words;
   constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;
   constexpr int kVectors = 4;
+  constexpr std::size_t kStride = kVectors * sizeof(Words);
   Words state[kVectors] = {};
   // One to one in the state and in the input, so that no single change can go unseen.
   const auto mixed = [](auto word) { return (word ^ (word >> 29)) * kOdd; };
@@ -82,9 +86,9 @@ std::uint64_t fingerprint(const void* data, std::size_t bytes) {
     }
   };
   const auto* from = static_cast<const char*>(data);
-  for (; bytes >= sizeof state; from += sizeof state, bytes -= sizeof state) absorb(from);
+  for (; bytes >= kStride; from += kStride, bytes -= kStride) absorb(from);
   if (bytes > 0) {
-    char padded[sizeof state] = {};
+    char padded[kStride] = {};
     __builtin_memcpy(padded, from, bytes);
     absorb(padded);
   }

@@ -12,14 +12,24 @@ enum class InstructionSet : std::uint8_t;
 
 namespace bellmanite::kernels {
 
-/// Rows of probabilities. Row k is entries starts[k]..starts[k + 1], sorted by next state.
+/// A shape padded with zeros, so that short rows of mixed lengths need no branch.
+struct ShortShape {
+  static constexpr int kLength = 4;
+  double probability[kLength];
+  std::int32_t offset[kLength];
+};
+
+/// Rows of probabilities. Row k is entries starts[k]..ends[k], sorted by next state.
 /// With shapes, it is the entries of row shape[k], with base[k] added to each next state.
 struct Rows {
   const std::int64_t* starts;
+  const std::int64_t* ends;
   const std::int32_t* next;
   const double* probability;
   const std::uint16_t* shape;
   const std::int32_t* base;
+  /// The shapes again, if all are short.
+  const ShortShape* short_shapes;
   std::int32_t num_states;
 };
 
@@ -58,6 +68,16 @@ struct Extremes {
   double poison;
 };
 
+/// x[s] += gain[s] * (rhs[s] - x[s] + discount * the expectation of x under row s).
+struct Relaxing {
+  double discount;
+  const double* rhs;
+  const float* gain;
+  /// The state at each position; null if that is the position itself.
+  const std::int32_t* order;
+  double* x;
+};
+
 struct RowScan {
   /// Whether every row has increasing next states, all in range, and positive probabilities.
   bool well_formed;
@@ -82,6 +102,10 @@ struct Kernels {
   /// out[i] = the expectation of v under `row` with i added to its base.
   void (*expect_shifts)(const Row& row, const double* v, std::int64_t count, double* out);
 
+  /// Relaxes `count` states in turn, from position `first` on in steps of `direction`.
+  void (*relax)(const Rows& rows, const Relaxing& relaxing, std::int64_t first, std::int64_t count,
+                int direction);
+
   // These three maximise over the pairs of the states begin..end. They differ in where a pair's
   // expectation is: at expectation[pair - first_pair[begin]], at table[shape * num_states + base],
   // or the same for all.
@@ -94,6 +118,7 @@ struct Kernels {
 
   Extremes (*extremes)(const double* before, const double* after, std::int64_t count);
 
+  // These two take rows that follow one another.
   RowScan (*scan_rows)(const Rows& rows, std::int64_t first, std::int64_t count);
   /// How many of the rows from `first` on have the given shape. Writes their bases.
   std::int64_t (*match_shape)(const Rows& rows, std::int64_t first, std::int64_t count,

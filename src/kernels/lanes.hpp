@@ -48,6 +48,22 @@ typename Lanes::Doubles lane_numbers() {
   return numbers;
 }
 
+/// Asks for the entries some way past `entry`. The processor's own prefetching falls behind when it
+/// has two streams and scattered values to fetch at once.
+template <typename Lanes>
+[[gnu::always_inline]] inline void fetch_ahead(const Rows& rows, std::int64_t entry) {
+  constexpr std::int64_t kAhead = 256;
+  const auto fetch = [](const void* array, std::int64_t bytes) {
+    // In integers, since the address may be past the end of the array.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(array) + bytes), 0, 3);
+  };
+  fetch(rows.probability, 8 * (entry + kAhead));
+  fetch(rows.probability, 8 * (entry + kAhead + 8));
+  fetch(rows.next, 4 * (entry + kAhead));
+}
+
 /// The sum of terms(i, lanes) over i = 0, kWidth, ... below `length`. Four accumulators and blocks
 /// of kSummationBlock keep down the number of roundings that any one term goes through.
 template <typename Lanes, typename Terms>

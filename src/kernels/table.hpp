@@ -13,6 +13,7 @@ consteval Kernels make_kernels(InstructionSet instruction_set) {
           .expect_range = expect_range<Lanes>,
           .expect_list = expect_list<Lanes>,
           .expect_shifts = expect_shifts<Lanes>,
+          .relax = relax<Lanes>,
           .best_of_list = best_of_list<Lanes>,
           .best_of_table = best_of_table<Lanes>,
           .best_of_constant = best_of_constant<Lanes>,

@@ -40,6 +40,10 @@ struct Model {
   [[nodiscard]] std::int64_t num_pairs(StateIndex state) const {
     return first_pair[state + 1] - first_pair[state];
   }
+  /// At least the entries that a state's backup reads.
+  [[nodiscard]] std::int64_t work(StateIndex state) const {
+    return 1 + num_pairs(state) * transitions.longest_row;
+  }
   [[nodiscard]] ActionIndex action_at(StateIndex state, std::int64_t choice) const {
     return action.empty() ? static_cast<ActionIndex>(choice) : action[first_pair[state] + choice];
   }

@@ -4,6 +4,7 @@
 
 #include "base/refuse.hpp"
 #include "base/rounding.hpp"
+#include "model/selection.hpp"
 #include "model/tidy_pairs.hpp"
 
 namespace bellmanite::detail {
@@ -28,8 +29,9 @@ void follow_one_action(const Model& model, const PolicyView& policy,
       });
     }
   });
-  model.transitions.select(chosen, team, chain.transitions);
-  model.transitions.confirm_rows(chosen, team);
+  select_rows(model.transitions, chosen, team, chain.transitions);
+  chain.transitions.source = &model.transitions;
+  chain.transitions.source_rows = std::move(chosen);
   measure(paid, chain.rewards[0].facts);
 }
 

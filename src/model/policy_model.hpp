@@ -55,7 +55,7 @@ void check_available(const Model& model, StateIndex state, PairIndex pair,
                      std::span<const double> rewards);
 
 /// The Markov chain that a policy makes of a model: one action for each state that had any, and
-/// one reward, from `rewards`.
+/// one reward, from `rewards`. The model must outlive it.
 Model follow(const Model& model, const PolicyView& policy, std::span<const double> rewards,
              const RewardFacts& facts, Team& team);
 

@@ -23,6 +23,7 @@ std::uint64_t shape_hash(const RawRows& raw, std::int64_t start, std::int64_t le
 }
 
 bool sample_repeats(const RawRows& raw) {
+  constexpr std::int64_t kSampledEntries = 32;
   const IntegerView starts(raw.starts);
   const std::int64_t rows = starts.size() - 1;
   std::vector<std::uint64_t> hashes;
@@ -35,7 +36,7 @@ bool sample_repeats(const RawRows& raw) {
     if (start < 0 || starts[row + 1] <= start || starts[row + 1] > std::ssize(raw.probability)) {
       return false;
     }
-    hashes.push_back(shape_hash(raw, start, starts[row + 1] - start));
+    hashes.push_back(shape_hash(raw, start, std::min(starts[row + 1] - start, kSampledEntries)));
   }
   std::ranges::sort(hashes);
   const std::int64_t repeats = std::ssize(std::ranges::unique(hashes));
@@ -98,6 +99,15 @@ class Dictionary {
     }
     out.next = out.own_next.data();
     out.probability = out.own_probability.data();
+    const auto is_short = [](const Shape& shape) {
+      return shape.offsets.size() <= kernels::ShortShape::kLength;
+    };
+    if (!std::ranges::all_of(shapes_, is_short)) return;
+    out.short_shapes.resize(shapes_.size() + 1);
+    for (const Shape& shape : shapes_) {
+      std::ranges::copy(shape.offsets, out.short_shapes[shape.number].offset);
+      std::ranges::copy(shape.probabilities, out.short_shapes[shape.number].probability);
+    }
   }
 
  private:
@@ -129,8 +139,9 @@ bool match_rows(const RawRows& raw, std::int64_t begin, std::int64_t end, Dictio
   const auto match_shape = kernels::kernels_for().match_shape;
   Buffer<std::int64_t> starts(end - begin + 1);
   if (!copy_starts(raw, begin, end, starts.data())) return false;
-  const kernels::Rows rows{starts.data(), raw.next.data(), raw.probability.data(),
-                           nullptr,       nullptr,         raw.num_states};
+  const kernels::Rows rows{
+      starts.data(), starts.data() + 1, raw.next.data(), raw.probability.data(),
+      nullptr,       nullptr,           nullptr,         raw.num_states};
   for (std::int64_t row = begin; row < end;) {
     const std::int64_t start = starts[row - begin];
     const Shape* shape = dictionary.find_or_add(start, starts[row - begin + 1] - start);

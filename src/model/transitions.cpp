@@ -181,68 +181,6 @@ Transitions own_rows(Buffer<std::int64_t> starts, Buffer<std::int32_t> next,
   return out;
 }
 
-void Transitions::select(std::span<const PairIndex> which, Team& team, Transitions& out) const {
-  const std::int64_t count = std::ssize(which);
-  out.num_states = num_states;
-  out.num_rows = count;
-  out.longest_row = longest_row;
-  out.smallest_probability = smallest_probability;
-  out.relative_error = relative_error;
-  if (shaped() && count > 0) {
-    if (!out.shaped()) {
-      out.starts = Buffer<std::int64_t>(std::span<const std::int64_t>(starts));
-      out.own_next = Buffer<std::int32_t>(std::span<const std::int32_t>(own_next));
-      out.own_probability = Buffer<double>(std::span<const double>(own_probability));
-      out.bases_of_shape = bases_of_shape;
-    }
-    out.shape.make_room(count);
-    out.base.make_room(count);
-    const auto empty_shape = static_cast<std::uint16_t>(bases_of_shape.size());
-    out.num_entries = team.sum(count, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
-      std::int64_t entries = 0;
-      for (std::int64_t i = begin; i < end; ++i) {
-        const std::uint16_t chosen = which[i] == kEmptyRow ? empty_shape : shape[which[i]];
-        out.shape[i] = chosen;
-        out.base[i] = which[i] == kEmptyRow ? 0 : base[which[i]];
-        entries += starts[chosen + 1] - starts[chosen];
-      }
-      return entries;
-    });
-  } else {
-    out.starts.make_room(count + 1);
-    out.starts[0] = 0;
-    team.split(count, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t i = begin; i < end; ++i) {
-        out.starts[i + 1] = which[i] == kEmptyRow ? 0 : starts[which[i] + 1] - starts[which[i]];
-      }
-    });
-    std::partial_sum(out.starts.data(), out.starts.data() + count + 1, out.starts.data());
-    out.num_entries = out.starts[count];
-    if (out.num_entries > out.own_next.size()) {
-      // The next policy's rows will be about as long.
-      out.own_next.make_room(out.num_entries + out.num_entries / 16);
-      out.own_probability.make_room(out.own_next.size());
-    }
-    team.split(count, grain(), [&](std::int64_t begin, std::int64_t end) {
-      constexpr std::int64_t kAhead = 12;
-      for (std::int64_t i = begin; i < end; ++i) {
-        if (i + kAhead < end && which[i + kAhead] != kEmptyRow) {
-          const kernels::Row coming = stored_row(which[i + kAhead], 0);
-          __builtin_prefetch(coming.next);
-          __builtin_prefetch(coming.probability);
-          __builtin_prefetch(coming.probability + coming.length - 1);
-        }
-        if (which[i] == kEmptyRow) continue;
-        const kernels::Row from = stored_row(which[i], 0);
-        std::copy_n(from.next, from.length, out.own_next.data() + out.starts[i]);
-        std::copy_n(from.probability, from.length, out.own_probability.data() + out.starts[i]);
-      }
-    });
-  }
-  out.next = out.own_next.data();
-  out.probability = out.own_probability.data();
-}
-
 void Transitions::confirm_row(std::int64_t index) const {
   if (shared()) confirm_blocks(*this, starts[index] / kBlock, blocks_before(starts[index + 1]));
 }
@@ -260,6 +198,7 @@ void Transitions::confirm_rows(std::span<const PairIndex> ascending, Team& team)
 }
 
 void Transitions::confirm(Team& team) const {
+  if (source != nullptr) source->confirm_rows(source_rows, team);
   if (!shared()) return;
   team.split(std::ssize(fingerprints), strategy::kEntriesInTask / kBlock,
              [&](std::int64_t begin, std::int64_t end) { confirm_blocks(*this, begin, end); });

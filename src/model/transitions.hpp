@@ -32,19 +32,26 @@ struct Transitions {
   };
   /// The entries that one fingerprint covers.
   static constexpr std::int64_t kBlock = 1024;
-  /// In `select`, a row without entries.
-  static constexpr PairIndex kEmptyRow = -1;
 
   [[nodiscard]] bool shaped() const { return !shape.empty(); }
   [[nodiscard]] bool shared() const { return !fingerprints.empty(); }
 
+  [[nodiscard]] const std::int64_t* row_ends() const {
+    return ends.empty() ? starts.data() + 1 : ends.data();
+  }
   [[nodiscard]] kernels::Rows rows() const {
-    return {starts.data(), next,      probability, shaped() ? shape.data() : nullptr,
-            base.data(),   num_states};
+    return {starts.data(),
+            row_ends(),
+            next,
+            probability,
+            shaped() ? shape.data() : nullptr,
+            base.data(),
+            short_shapes.empty() ? nullptr : short_shapes.data(),
+            num_states};
   }
   [[nodiscard]] kernels::Row stored_row(std::int64_t stored, StateIndex row_base) const {
     return {next + starts[stored], probability + starts[stored],
-            static_cast<std::int32_t>(starts[stored + 1] - starts[stored]), row_base};
+            static_cast<std::int32_t>(row_ends()[stored] - starts[stored]), row_base};
   }
   [[nodiscard]] kernels::Row row(std::int64_t index) const {
     return shaped() ? stored_row(shape[index], base[index]) : stored_row(index, 0);
@@ -70,9 +77,6 @@ struct Transitions {
   /// The most roundings that a term of a row's sum goes through.
   [[nodiscard]] double summation_depth() const;
 
-  /// Makes `out` a copy of some rows that shares nothing, reusing its memory.
-  void select(std::span<const PairIndex> which, Team& team, Transitions& out) const;
-
   // Each throws InputError if the caller has changed what the model shares with it.
   void confirm_row(std::int64_t index) const;
   void confirm_rows(std::span<const PairIndex> ascending, Team& team) const;
@@ -93,10 +97,18 @@ struct Transitions {
   Buffer<std::int32_t> own_next;
   Buffer<double> own_probability;
 
+  /// In a selection of rows, which need not follow one another.
+  Buffer<std::int64_t> ends;
+  std::int64_t own_entries_used = 0;
+  /// Where the rows of a policy's chain came from, for confirm().
+  const Transitions* source = nullptr;
+  Buffer<PairIndex> source_rows;
+
   /// With shapes. The last stored row is then an empty one.
   Buffer<std::uint16_t> shape;
   Buffer<StateIndex> base;
   std::vector<Bases> bases_of_shape;
+  std::vector<kernels::ShortShape> short_shapes;
 
   /// With shared memory.
   std::shared_ptr<const void> owner;

@@ -13,7 +13,7 @@ namespace bellmanite::detail {
 namespace {
 
 struct Steps {
-  void (*take)(Operator&, const Situation&);
+  std::function<void(Operator&, const Situation&)> take;
   /// Whether it solves for policies' values, and so ends in few iterations.
   bool evaluates;
 };
@@ -30,7 +30,7 @@ Steps steps_of(Method method) {
     case Method::kDirect:
       return {policy_iteration_step, true};
     case Method::kInexactPolicyIteration:
-      return {inexact_policy_iteration_step, true};
+      return {InexactPolicyIteration(), true};
     default:
       refuse("the method {} needs a finite horizon", name_of(method));
   }
@@ -81,13 +81,14 @@ class DiscountedSolve {
     if (options_.initial_policy.empty()) return;
     const Policy policy = options_.initial_policy;
     const PolicyView view = PolicyView::whole(model_, policy);
-    const std::span<std::int32_t> choices = op_->choices();
+    std::vector<std::int32_t> choices(model_.num_states());
     for (StateIndex state = 0; state < model_.num_states(); ++state) {
       view.for_each(state, [&](PairIndex pair, double /*weight*/) {
         check_available(model_, state, pair, equation_.rewards);
         choices[state] = static_cast<std::int32_t>(pair - model_.first_pair[state]);
       });
     }
+    op_->set_choices(choices);
     op_->policy_backup();
     op_->evaluate({.direct = solution_.method == Method::kDirect});
   }
@@ -119,7 +120,7 @@ class DiscountedSolve {
                          .options = options_,
                          .change = change,
                          .iterations = progress.iterations,
-                         .setbacks = setbacks_,
+
                          .goal = (target_ - bounds.noise) * per_error,
                          .floor = bounds.noise * leak_ / 8});
       if (centre) move_origin(*centre);
@@ -170,7 +171,7 @@ class DiscountedSolve {
     op_->set_shift(shift_);
     std::ranges::copy(values, op_->values().begin());
     std::ranges::copy(backed_up, op_->backed_up().begin());
-    std::ranges::copy(choices_, op_->choices().begin());
+    op_->set_choices(choices_);
     return false;
   }
 

@@ -51,7 +51,7 @@ class BoundSearch {
       inflated_backup(equation_.model, op_, bound, inflation);
       const std::int64_t unsettled = keep_unsettled_residuals(direction, bound);
       if (unsettled == 0) {
-        std::ranges::copy(choices, op_.choices().begin());
+        op_.set_choices(choices);
         return true;
       }
       setbacks = unsettled < fewest_unsettled ? 0 : setbacks + 1;
@@ -59,7 +59,7 @@ class BoundSearch {
       // A Newton step settles the largest residuals, and sweeps reach the values far below them.
       newton_step(bound);
       std::ranges::copy(bound, op_.values().begin());
-      op_.sweep_outward(sweeps, inflation);
+      op_.sweep_outward({.sweeps = sweeps, .inflation = inflation});
       std::ranges::copy(op_.values(), bound.begin());
     }
     return false;
@@ -139,7 +139,7 @@ bool prove_zeros(const Equation& equation, Operator& op, std::span<const std::in
       inflated_backup(equation.model, op, bound, rounding);
     } else {
       inflate_into(bound, rounding, op.values());
-      std::ranges::copy(choices, op.choices().begin());
+      op.set_choices(choices);
       op.policy_backup();
       inflate_output(equation.model, rounding, op.backed_up());
     }
@@ -172,7 +172,9 @@ Ending tighten_locally(const Equation& equation, Operator& op, const Tolerance& 
       local.upper[state] = allows_zero(enclosure, state) ? 0 : enclosure.values[state];
     }
     BoundSearch search(equation, op, context, surplus);
-    if (!search.find(+1, local.upper) || !search.find(-1, local.lower = local.upper)) {
+    const bool has_upper = search.find(+1, local.upper);
+    local.lower = local.upper;
+    if (!has_upper || !search.find(-1, local.lower)) {
       return context.monitor.at_limit() ? Ending::kUserLimit : Ending::kStalled;
     }
     for (std::size_t state = 0; state < local.values.size(); ++state) {

@@ -9,9 +9,8 @@ struct Situation {
   const Equation& equation;
   const SolveOptions& options;
   Change change;
-  /// The backups so far, and those since the bound last improved.
+  /// The backups so far.
   std::int64_t iterations;
-  std::int64_t setbacks;
   /// The span of the residual that would end the solve, and the least that rounding allows.
   double goal;
   double floor;
@@ -26,6 +25,33 @@ void value_iteration_step(Operator& op, const Situation& situation);
 void gauss_seidel_step(Operator& op, const Situation& situation);
 void modified_policy_iteration_step(Operator& op, const Situation& situation);
 void policy_iteration_step(Operator& op, const Situation& situation);
-void inexact_policy_iteration_step(Operator& op, const Situation& situation);
+
+/// Policy iteration that evaluates each policy only as far as pays. It would spread the news of a
+/// distant goal by one state an iteration, so there it turns to ordered sweeps.
+class InexactPolicyIteration {
+ public:
+  void operator()(Operator& op, const Situation& situation);
+
+ private:
+  enum class Phase : std::uint8_t { kOpening, kSweeping, kEvaluating };
+
+  // Each takes the step, unless its phase is over.
+  bool open(Operator& op, const Situation& situation);
+  bool sweep(Operator& op, const Situation& situation);
+  void evaluate(Operator& op, const Situation& situation);
+
+  Phase phase_ = Phase::kOpening;
+  /// In this phase.
+  std::int64_t steps_ = 0;
+  double last_residual_ = 0;
+
+  double settled_ = 0;
+  double newly_settled_ = 0;
+
+  double least_residual_ = 0;
+  std::int64_t setbacks_ = 0;
+  double last_changed_ = 0;
+  std::int64_t slow_steps_ = 0;
+};
 
 }  // namespace bellmanite::detail

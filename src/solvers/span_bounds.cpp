@@ -2,6 +2,19 @@
 
 namespace bellmanite::detail {
 
+namespace {
+
+/// How far a discount such as 0.99999 is from the double that stands for it. The values move by
+/// this much times V / (1 - discount), which can be more than all the rounding of a solve.
+double typing_error(double discount) {
+  constexpr double kNineDigits = 1e9;
+  const double digits = std::round(discount * kNineDigits);
+  if (digits / kNineDigits != discount) return 0;
+  return std::abs(std::fma(discount, kNineDigits, -digits)) / kNineDigits;
+}
+
+}  // namespace
+
 SpanBounds::SpanBounds(const Equation& equation, const Change& change, double shift) {
   const double discount = equation.discount;
   const double horizon = 1 / (1 - discount);
@@ -15,7 +28,9 @@ SpanBounds::SpanBounds(const Equation& equation, const Change& change, double sh
       equation.facts.absolute_error + kUnderflow;
   // What the arithmetic from here to a state's bounds may lose.
   const double padding = 8 * kRoundoff * (after + (largest_change + std::abs(shift)) * horizon);
-  noise = rounding * horizon * (1 + 8 * kRoundoff) + padding;
+  const double largest_value =
+      after + (discount * largest_change + std::abs(shift) + rounding) * horizon;
+  noise = (rounding + typing_error(discount) * largest_value) * horizon * (1 + 1e-6) + padding;
   below = (discount * change.change_low - shift) * horizon - noise;
   above = (discount * change.change_high - shift) * horizon + noise;
   // A terminal state pins the values, and moving the rest would spoil their residual.

@@ -1,5 +1,6 @@
 #include "backends/cpu/ceilings.hpp"
 
+#include <array>
 #include <cmath>
 
 #include "base/rounding.hpp"
@@ -11,6 +12,7 @@ Ceilings::Ceilings(const Equation& equation, Context& context)
     : equation_(equation),
       context_(context),
       ceilings_(equation.model.num_pairs()),
+      rivals_(equation.model.num_states(), kInfinity),
       last_values_(equation.model.num_states(), 0.0) {
   // At values of 0, Q is the reward.
   context.team.split(ceilings_.size(), 4 * kLightGrain, [&](std::int64_t begin, std::int64_t end) {
@@ -24,7 +26,8 @@ Ceilings::Ceilings(const Equation& equation, Context& context)
   }
 }
 
-void Ceilings::move_to(std::span<const double> values) {
+void Ceilings::move_to(std::span<const double> values, const Transitions& incumbents) {
+  incumbents_ = incumbents.rows();
   const Change moved =
       context_.team.sum(std::ssize(values), kLightGrain, [&](std::int64_t begin, std::int64_t end) {
         const Change part{
@@ -37,68 +40,82 @@ void Ceilings::move_to(std::span<const double> values) {
   rise_ += equation_.discount * moved.change_high + 8 * equation_.rounding() * size + kUnderflow;
 }
 
-void Ceilings::expect(std::span<const double> values, const Buffer<PairIndex>& pairs,
-                      std::int64_t count, Buffer<double>& out) {
-  out.make_room(pairs.size());
-  context_.kernels.expect_list(equation_.model.transitions.rows(), values.data(), pairs.data(),
-                               count, out.data());
-  if (read_.empty()) return;
-  for (std::int64_t i = 0; i < count; ++i) read_[pairs[i]] = true;
-}
-
-void Ceilings::maximise(const kernels::Choices& shared_terms, std::span<const double> values,
-                        std::span<const std::int32_t> choices, StateIndex begin, StateIndex end,
-                        kernels::Best best, Scratch& scratch) {
+std::int64_t Ceilings::find_challengers(const kernels::Choices& shared_terms,
+                                        std::span<const std::int32_t> choices, StateIndex begin,
+                                        StateIndex end, double* q, Scratch& scratch) {
   const kernels::Choices terms = shared_terms;
   const PairIndex* first = terms.first_pair;
   const double rise = rise_;
   const double margin = 4 * equation_.rounding();
   double* ceilings = ceilings_.data();
   scratch.pairs.make_room(first[end] - first[begin] + 1);
-  scratch.ends.make_room(end - begin);
+  scratch.states.make_room(scratch.pairs.size());
   PairIndex* pairs = scratch.pairs.data();
-
+  StateIndex* states = scratch.states.data();
   std::int64_t count = 0;
   for (StateIndex state = begin; state < end; ++state) {
-    pairs[count] = first[state] + choices[state];
-    count += static_cast<std::int64_t>(first[state + 1] > first[state]);
-  }
-  expect(values, scratch.pairs, count, scratch.incumbents);
-
-  count = 0;
-  const double* expectation = scratch.incumbents.data();
-  for (StateIndex state = begin; state < end; ++state) {
     const PairIndex last = first[state + 1];
-    if (last > first[state]) {
-      const PairIndex incumbent = first[state] + choices[state];
-      const double q = q_value(terms, terms.reward[incumbent], *expectation++);
-      const double bar = q - rise - margin * (std::abs(q) + std::abs(rise));
-      ceilings[incumbent] = -kInfinity;
-      for (PairIndex pair = first[state]; pair < last; ++pair) {
-        pairs[count] = pair;
-        count += static_cast<std::int64_t>(ceilings[pair] > bar);
-      }
-      ceilings[incumbent] = q - rise;
-      best.value[state] = q;
+    if (last == first[state]) continue;
+    const PairIndex incumbent = first[state] + choices[state];
+    q[state] = q_value(terms, terms.reward[incumbent], q[state]);
+    const double bar = q[state] - rise - margin * (std::abs(q[state]) + std::abs(rise));
+    if (rivals_[state] <= bar) continue;
+    // The incumbent's own entry is brought up to date only if it loses.
+    ceilings[incumbent] = -kInfinity;
+    double rival = -kInfinity;
+    for (PairIndex pair = first[state]; pair < last; ++pair) {
+      const double ceiling = ceilings[pair];
+      pairs[count] = pair;
+      states[count] = state;
+      count += static_cast<std::int64_t>(ceiling > bar);
+      // A challenger drops out of the maximum until it has its new ceiling.
+      const std::array<double, 2> kept_or_not{ceiling, -kInfinity};
+      rival = std::max(rival, kept_or_not[static_cast<std::size_t>(ceiling > bar)]);
     }
-    scratch.ends[state - begin] = count;
+    rivals_[state] = rival;
   }
-  expect(values, scratch.pairs, count, scratch.challengers);
+  return count;
+}
 
-  std::int64_t i = 0;
-  for (StateIndex state = begin; state < end; ++state) {
-    double top = best.value[state];
-    PairIndex winner = first[state] + choices[state];
-    for (const std::int64_t last = scratch.ends[state - begin]; i < last; ++i) {
-      const double q = q_value(terms, terms.reward[pairs[i]], scratch.challengers[i]);
-      ceilings[pairs[i]] = q - rise;
-      const bool wins = (q > top) | ((q == top) & (pairs[i] < winner));
-      winner += (pairs[i] - winner) & -static_cast<PairIndex>(wins);
-      top = std::max(top, q);
+void Ceilings::maximise(const kernels::Choices& shared_terms, std::span<const double> values,
+                        std::span<const std::int32_t> choices, StateIndex begin, StateIndex end,
+                        kernels::Best best, Scratch& scratch) {
+  const kernels::Choices terms = shared_terms;
+  const kernels::Kernels& kernels = context_.kernels;
+  const PairIndex* first = terms.first_pair;
+  kernels.expect_range(incumbents_, values.data(), begin, end - begin, best.value + begin);
+  const std::int64_t count = find_challengers(terms, choices, begin, end, best.value, scratch);
+  scratch.expectations.make_room(scratch.pairs.size());
+  kernels.expect_list(equation_.model.transitions.rows(), values.data(), scratch.pairs.data(),
+                      count, scratch.expectations.data());
+
+  std::copy_n(&choices[begin], end - begin, best.choice);
+  const double rise = rise_;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const StateIndex state = scratch.states[i];
+    std::int32_t& choice = best.choice[state - begin];
+    PairIndex loser = scratch.pairs[i];
+    double q = q_value(terms, terms.reward[loser], scratch.expectations[i]);
+    if (q >= best.value[state] && (q > best.value[state] || loser < first[state] + choice)) {
+      loser = first[state] + std::exchange(choice, static_cast<std::int32_t>(loser - first[state]));
+      std::swap(q, best.value[state]);
     }
-    best.value[state] = first[state + 1] > first[state] ? top + terms.shift : 0;
-    best.choice[state - begin] = static_cast<std::int32_t>(winner - first[state]);
+    ceilings_[loser] = q - rise;
+    rivals_[state] = std::max(rivals_[state], q - rise);
   }
+  for (StateIndex state = begin; state < end; ++state) {
+    best.value[state] = first[state + 1] > first[state] ? best.value[state] + terms.shift : 0;
+  }
+  if (read_.empty()) return;
+  for (std::int64_t i = 0; i < count; ++i) read_[scratch.pairs[i]] = true;
+  for (StateIndex state = begin; state < end; ++state) {
+    if (first[state + 1] > first[state]) read_[first[state] + choices[state]] = true;
+  }
+}
+
+void Ceilings::forget_incumbents() {
+  std::ranges::fill(rivals_, kInfinity);
+  std::ranges::fill(ceilings_, kInfinity);
 }
 
 void Ceilings::confirm_rows_read() {

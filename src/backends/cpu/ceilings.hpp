@@ -15,30 +15,37 @@ class Ceilings {
  public:
   struct Scratch {
     Buffer<PairIndex> pairs;
-    Buffer<double> incumbents;
-    Buffer<double> challengers;
-    Buffer<std::int64_t> ends;
+    Buffer<StateIndex> states;
+    Buffer<double> expectations;
   };
 
   Ceilings(const Equation& equation, Context& context);
 
-  /// Accounts for the change of values since the last backup.
-  void move_to(std::span<const double> values);
+  /// Accounts for the change of values since the last backup, whose choices have these rows.
+  void move_to(std::span<const double> values, const Transitions& incumbents);
   /// Backs up the states begin..end, whose last choices are in `choices`.
   void maximise(const kernels::Choices& terms, std::span<const double> values,
                 std::span<const std::int32_t> choices, StateIndex begin, StateIndex end,
                 kernels::Best best, Scratch& scratch);
+  /// For when the choices are no longer those of the last call.
+  void forget_incumbents();
   void confirm_rows_read();
 
  private:
-  void expect(std::span<const double> values, const Buffer<PairIndex>& pairs, std::int64_t count,
-              Buffer<double>& out);
+  /// Lists the pairs that may beat their state's incumbent, whose Q is in `q`.
+  std::int64_t find_challengers(const kernels::Choices& terms,
+                                std::span<const std::int32_t> choices, StateIndex begin,
+                                StateIndex end, double* q, Scratch& scratch);
 
   Equation equation_;
   Context& context_;
   /// A pair's ceiling is its entry here, plus `rise_`.
   Buffer<double> ceilings_;
   double rise_ = 0;
+  /// At least the entries of a state's pairs, but for its incumbent. Most states need no closer
+  /// look.
+  Buffer<double> rivals_;
+  kernels::Rows incumbents_{};
   Buffer<double> last_values_;
   /// Which pairs have been read. Kept only for long shared rows, where checking the rest costs
   /// most.

@@ -1,11 +1,14 @@
 #include "backends/cpu/cpu_operator.hpp"
 
+#include <numeric>
 #include <optional>
 
 #include "backends/cpu/greedy_backup.hpp"
 #include "backends/cpu/linear/policy_solver.hpp"
+#include "backends/cpu/marching.hpp"
 #include "backends/cpu/sweeps.hpp"
 #include "kernels/q_value.hpp"
+#include "model/selection.hpp"
 
 namespace bellmanite::detail {
 namespace {
@@ -13,7 +16,8 @@ namespace {
 class CpuOperator final : public Operator {
  public:
   CpuOperator(const Equation& equation, Context& context)
-      : model_(equation.model),
+      : equation_(equation),
+        model_(equation.model),
         context_(context),
         terms_{model_.first_pair.data(), equation.rewards.data(), equation.sign, equation.discount,
                0},
@@ -21,13 +25,17 @@ class CpuOperator final : public Operator {
         backed_up_(model_.num_states()),
         choices_(model_.num_states(), 0),
         greedy_(equation, context),
-        solver_(equation.discount, context) {}
+        solver_(equation, context) {}
 
   std::span<double> values() override { return values_; }
   std::span<double> backed_up() override { return backed_up_; }
-  std::span<std::int32_t> choices() override {
+  std::span<const std::int32_t> choices() override { return choices_; }
+
+  void set_choices(std::span<const std::int32_t> choices) override {
+    if (std::ranges::equal(choices, choices_)) return;
+    std::ranges::copy(choices, choices_.begin());
     policy_rows_current_ = false;
-    return choices_;
+    greedy_.forget_choices();
   }
 
   void set_shift(double shift) override { terms_.shift = shift; }
@@ -39,7 +47,8 @@ class CpuOperator final : public Operator {
   }
 
   Change backup() override {
-    const Change change = greedy_.run(terms_, values_, backed_up_, choices_);
+    const Change change = greedy_.run(terms_, values_, backed_up_, choices_,
+                                      [this]() -> auto& { return policy_rows(); });
     policy_rows_current_ = policy_rows_current_ && change.policy_changes == 0;
     return change;
   }
@@ -50,7 +59,7 @@ class CpuOperator final : public Operator {
       policy_rewards_ = Buffer<double>(values_.size());
       for (StateIndex state = 0; state < model_.num_states(); ++state) {
         const PairIndex pair = chosen_pair(state);
-        policy_rewards_[state] = pair == Transitions::kEmptyRow ? 0 : terms_.reward[pair];
+        policy_rewards_[state] = pair == kEmptyRow ? 0 : terms_.reward[pair];
       }
     }
     context_.team.split(values_.size(), rows.grain(), [&](std::int64_t begin, std::int64_t end) {
@@ -71,13 +80,19 @@ class CpuOperator final : public Operator {
 
   void sweep() override {
     read_all_rows_ = true;
-    sweep_in_order(model_, terms_, context_, values_);
+    if (!in_order_) {
+      std::vector<StateIndex> order(model_.num_states());
+      std::iota(order.begin(), order.end(), 0);
+      in_order_.emplace(equation_, std::move(order), false, context_);
+    }
+    in_order_->run({}, terms_.shift, values_);
   }
 
-  void sweep_outward(int sweeps, Inflation inflation) override {
-    read_all_rows_ = true;
-    if (!outward_) outward_.emplace(model_, context_);
-    outward_->run(terms_, sweeps, inflation, values_);
+  void march() override { values_ = plan_outward_sweeps(); }
+
+  double sweep_outward(const Sweeping& sweeping) override {
+    if (!outward_) plan_outward_sweeps();
+    return outward_->run(sweeping, terms_.shift, values_);
   }
 
   void q_values(std::span<double> out) override {
@@ -102,9 +117,16 @@ class CpuOperator final : public Operator {
   }
 
  private:
+  /// Returns the values that it guessed on the way.
+  Buffer<double> plan_outward_sweeps() {
+    read_all_rows_ = true;
+    March found = detail::march(model_, terms_, context_);
+    outward_.emplace(equation_, std::move(found.order), true, context_);
+    return std::move(found.estimates);
+  }
+
   [[nodiscard]] PairIndex chosen_pair(StateIndex state) const {
-    return model_.num_pairs(state) == 0 ? Transitions::kEmptyRow
-                                        : model_.first_pair[state] + choices_[state];
+    return model_.num_pairs(state) == 0 ? kEmptyRow : model_.first_pair[state] + choices_[state];
   }
 
   /// The policy's rows, one for each state.
@@ -119,13 +141,15 @@ class CpuOperator final : public Operator {
         chosen[state] = chosen_pair(state);
       }
     });
-    model_.transitions.select(chosen, context_.team, policy_rows_);
+    reselect_rows(model_.transitions, selected_, chosen, context_.team, policy_rows_);
+    if (!policy_rows_.own_next.empty()) selected_ = std::move(chosen);
     policy_rows_current_ = true;
     policy_rewards_ = {};
     solver_.forget_matrix();
     return policy_rows_;
   }
 
+  Equation equation_;
   const Model& model_;
   Context& context_;
   kernels::Choices terms_;
@@ -134,8 +158,11 @@ class CpuOperator final : public Operator {
   Buffer<std::int32_t> choices_;
   GreedyBackup greedy_;
   PolicySolver solver_;
-  std::optional<OutwardSweeps> outward_;
+  std::optional<Sweeps> in_order_;
+  std::optional<Sweeps> outward_;
   Transitions policy_rows_;
+  /// The pairs in it, if they were copied.
+  Buffer<PairIndex> selected_;
   Buffer<double> policy_rewards_;
   bool policy_rows_current_ = false;
   bool read_all_rows_ = false;

@@ -36,15 +36,18 @@ void GreedyBackup::plan_route() {
 }
 
 Change GreedyBackup::run(const kernels::Choices& terms, std::span<const double> values,
-                         std::span<double> out, std::span<std::int32_t> choices) {
+                         std::span<double> out, std::span<std::int32_t> choices,
+                         const std::function<const Transitions&()>& policy_rows) {
   const kernels::Kernels& kernels = context_.kernels;
   const kernels::Rows rows = equation_.model.transitions.rows();
   // Every row has the same expectation of a constant, so a cold start reads none of them.
   const bool constant = std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
-  if (!constant) {
+  if (constant) {
+    forget_choices();
+  } else {
     if (!planned_) plan_route();
     if (table_) table_->fill(values, context_);
-    if (ceilings_) ceilings_->move_to(values);
+    if (ceilings_) ceilings_->move_to(values, policy_rows());
   }
   context_.team.run(std::ssize(changes_), [&](std::int64_t task, int thread) {
     const StateIndex begin = task_starts_[task];
@@ -75,6 +78,10 @@ Change GreedyBackup::run(const kernels::Choices& terms, std::span<const double> 
   Change change = changes_[0];
   for (std::size_t task = 1; task < changes_.size(); ++task) change += changes_[task];
   return change;
+}
+
+void GreedyBackup::forget_choices() {
+  if (ceilings_) ceilings_->forget_incumbents();
 }
 
 void GreedyBackup::confirm_rows_read() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -15,8 +16,12 @@ class GreedyBackup {
  public:
   GreedyBackup(const Equation& equation, Context& context);
 
+  /// `policy_rows` gives the rows of the choices as they are, should it need them.
   Change run(const kernels::Choices& terms, std::span<const double> values, std::span<double> out,
-             std::span<std::int32_t> choices);
+             std::span<std::int32_t> choices,
+             const std::function<const Transitions&()>& policy_rows);
+  /// Says that the choices have been set by other means.
+  void forget_choices();
   void confirm_rows_read();
 
  private:

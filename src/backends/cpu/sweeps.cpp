@@ -5,118 +5,118 @@
 
 #include "base/rounding.hpp"
 #include "kernels/q_value.hpp"
+#include "model/selection.hpp"
 
 namespace bellmanite::detail {
 namespace {
 
-/// Calls visit(state) for each in turn, on this thread, and stays open to cancelling.
-template <typename Visit>
-void for_each_state(const Model& model, Context& context, const Visit& visit) {
-  std::int64_t since_poll = 0;
-  const std::int64_t grain = model.transitions.grain();
-  for (StateIndex i = 0; i < model.num_states(); ++i) {
-    since_poll += 1 + model.num_pairs(visit(i));
-    if (since_poll < grain) continue;
-    context.monitor.poll();
-    since_poll = 0;
-  }
-}
-
-/// The value at which the state's own equation holds, given the others.
-double settled_value(const Model& model, const kernels::Choices& terms, Inflation inflation,
-                     const double* values, StateIndex state) {
-  double top = model.num_pairs(state) == 0 ? 0 : -kInfinity;
-  for (PairIndex pair = terms.first_pair[state]; pair < terms.first_pair[state + 1]; ++pair) {
-    if (std::isinf(terms.reward[pair])) continue;
-    double elsewhere = 0;
-    double stay = 0;
-    model.transitions.for_each(pair, [&](StateIndex next, double probability) {
-      stay += next == state ? probability : 0;
-      elsewhere += next == state ? 0 : probability * inflation.input(values[next]);
-    });
-    const double rest =
-        inflation.output(q_value(terms, terms.reward[pair], elsewhere) + terms.shift);
-    const double growth = 1 + 2 * (rest < 0 ? -inflation.relative : inflation.relative);
-    top = std::max(top, rest / (1 - terms.discount * stay * growth));
-  }
-  return top;
-}
+constexpr StateIndex kLargestBatch = 256;
 
 }  // namespace
 
-void sweep_in_order(const Model& model, const kernels::Choices& terms, Context& context,
-                    std::span<double> values) {
-  const kernels::Rows rows = model.transitions.rows();
-  Buffer<double> expectations;
-  std::int32_t choice = 0;
-  for_each_state(model, context, [&](StateIndex state) {
-    expectations.make_room(model.num_pairs(state));
-    context.kernels.expect_range(rows, values.data(), model.first_pair[state],
-                                 model.num_pairs(state), expectations.data());
-    context.kernels.best_of_list(terms, expectations.data(), state, state + 1,
-                                 {values.data(), &choice});
-    return state;
-  });
-}
-
-OutwardSweeps::OutwardSweeps(const Model& model, Context& context)
-    : model_(model), context_(context), first_source_(model.num_states() + std::int64_t{2}, 0) {
-  // Read once and kept, so that counting and placing cannot disagree.
-  std::vector<StateIndex> targets;
-  Buffer<std::int64_t> ends(model.num_states());
-  Buffer<StateIndex> last_source(model.num_states(), -1);
-  for_each_state(model, context, [&](StateIndex state) {
-    last_source[state] = state;
-    for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {
-      model.transitions.for_each(pair, [&](StateIndex next, double /*probability*/) {
-        if (std::exchange(last_source[next], state) == state) return;
-        targets.push_back(next);
-        ++first_source_[next + std::int64_t{2}];
-      });
+Sweeps::Sweeps(const Equation& equation, std::vector<StateIndex> order, bool solve_loops,
+               Context& context)
+    : equation_(equation),
+      context_(context),
+      order_(std::move(order)),
+      batch_starts_{0},
+      first_pair_(std::ssize(order_) + 1) {
+  const Model& model = equation.model;
+  {
+    Buffer<PairIndex> pairs(model.num_pairs());
+    first_pair_[0] = 0;
+    for (StateIndex i = 0; i < model.num_states(); ++i) {
+      first_pair_[i + 1] = first_pair_[i] + model.num_pairs(order_[i]);
+      std::iota(pairs.data() + first_pair_[i], pairs.data() + first_pair_[i + 1],
+                model.first_pair[order_[i]]);
     }
-    ends[state] = std::ssize(targets);
-    return state;
-  });
-  std::partial_sum(first_source_.begin(), first_source_.end(), first_source_.begin());
-  sources_ = Buffer<StateIndex>(std::ssize(targets));
-  std::int64_t edge = 0;
-  for_each_state(model, context, [&](StateIndex state) {
-    for (; edge < ends[state]; ++edge) sources_[first_source_[targets[edge] + 1]++] = state;
-    return state;
-  });
-}
-
-std::vector<StateIndex> OutwardSweeps::order(std::span<const double> values) const {
-  std::vector<StateIndex> found;
-  found.reserve(values.size());
-  std::vector<bool> seen(values.size());
-  std::size_t done = 0;
-  const auto spread_from = [&](StateIndex seed) {
-    if (seen[seed]) return;
-    seen[seed] = true;
-    for (found.push_back(seed); done < found.size(); ++done) {
-      for (std::int64_t i = first_source_[found[done]]; i < first_source_[found[done] + 1]; ++i) {
-        if (seen[sources_[i]]) continue;
-        seen[sources_[i]] = true;
-        found.push_back(sources_[i]);
+    select_rows(model.transitions, pairs, context.team, rows_);
+  }
+  rewards_ = Buffer<double>(model.num_pairs());
+  overshoots_ = Buffer<float>(model.num_pairs());
+  Buffer<StateIndex> position(model.num_states());
+  for (StateIndex i = 0; i < model.num_states(); ++i) position[order_[i]] = i;
+  // For each position, the latest before it whose state it depends on.
+  Buffer<StateIndex> needs(model.num_states(), -1);
+  const std::int64_t grain = 1 + rows_.grain() * model.num_states() / (model.num_pairs() + 1);
+  context.team.split(model.num_states(), grain, [&](std::int64_t begin, std::int64_t end) {
+    for (auto i = static_cast<StateIndex>(begin); i < end; ++i) {
+      const StateIndex state = order_[i];
+      for (PairIndex pair = first_pair_[i]; pair < first_pair_[i + 1]; ++pair) {
+        double stay = 0;
+        rows_.for_each(pair, [&](StateIndex next, double probability) {
+          stay += probability * static_cast<double>(solve_loops && next == state);
+          needs[i] = std::max(needs[i], position[next] < i ? position[next] : -1);
+        });
+        rewards_[pair] = equation.rewards[model.first_pair[state] + pair - first_pair_[i]];
+        stay = equation.discount * std::min(stay, 1.0);
+        overshoots_[pair] = static_cast<float>(stay / (1 - stay));
       }
     }
-  };
-  spread_from(static_cast<StateIndex>(std::ranges::max_element(values) - values.begin()));
-  for (StateIndex state = 0; state < model_.num_states(); ++state) spread_from(state);
-  return found;
+  });
+  for (StateIndex i = 0; i < model.num_states(); ++i) {
+    if (needs[i] >= batch_starts_.back() || i - batch_starts_.back() == kLargestBatch) {
+      batch_starts_.push_back(i);
+    }
+  }
+  batch_starts_.push_back(model.num_states());
 }
 
-void OutwardSweeps::run(const kernels::Choices& terms, int sweeps, Inflation inflation,
-                        std::span<double> values) {
-  context_.note("outward sweeps");
-  const std::vector<StateIndex> states = order(values);
-  for (int sweep = 0; sweep < sweeps && !context_.monitor.out_of_time(); ++sweep) {
-    for_each_state(model_, context_, [&](StateIndex i) {
-      values[states[i]] = settled_value(model_, terms, inflation, values.data(), states[i]);
-      return states[i];
-    });
+template <typename Adjust>
+double Sweeps::back_up(std::size_t batch, const kernels::Choices& terms, const Adjust& adjust,
+                       double* values) {
+  const StateIndex begin = batch_starts_[batch];
+  const StateIndex end = batch_starts_[batch + 1];
+  const PairIndex first = first_pair_[begin];
+  const std::int64_t count = first_pair_[end] - first;
+  expectations_.make_room(count);
+  context_.kernels.expect_range(rows_.rows(), values, first, count, expectations_.data());
+  double largest = 0;
+  for (StateIndex i = begin; i < end; ++i) {
+    if (first_pair_[i] == first_pair_[i + 1]) continue;
+    const double value = values[order_[i]];
+    double top = -kInfinity;
+    for (PairIndex pair = first_pair_[i]; pair < first_pair_[i + 1]; ++pair) {
+      const double q = adjust(q_value(terms, rewards_[pair], expectations_[pair - first]));
+      top = std::max(top, q + (q - value) * overshoots_[pair]);
+    }
+    largest = std::max(largest, std::abs(top - value));
+    values[order_[i]] = top;
   }
+  context_.monitor.count_work(end - begin + count * rows_.longest_row);
+  return largest;
+}
+
+double Sweeps::run(const Sweeping& sweeping, double shift, std::span<double> values) {
+  const kernels::Choices terms{nullptr, rewards_.data(), equation_.sign, equation_.discount, shift};
+  // The values are kept inflated, as each backup is to see them.
+  const Inflation inflation = sweeping.inflation;
+  if (inflation.relative != 0) {
+    for (double& value : values) value = inflation.input(value);
+  }
+  const auto shifted = [shift](double q) { return q + shift; };
+  const auto inflated = [=](double q) { return inflation.input(inflation.output(q + shift)); };
+  std::size_t begin = 0;
+  std::size_t end = batch_starts_.size() - 1;
+  for (int sweep = 0; sweep < sweeping.sweeps && begin < end; ++sweep) {
+    if (context_.monitor.out_of_time()) break;
+    const std::size_t last = end;
+    bool all_settled = true;
+    for (std::size_t batch = begin; batch < last; ++batch) {
+      const double change = inflation.relative == 0
+                                ? back_up(batch, terms, shifted, values.data())
+                                : back_up(batch, terms, inflated, values.data());
+      if (change <= sweeping.negligible) continue;
+      if (std::exchange(all_settled, false)) begin = batch;
+      end = batch + 1;
+    }
+    if (all_settled) begin = end = batch_starts_.size() - 1;
+  }
+  if (inflation.relative != 0) {
+    for (double& value : values)
+      value /= 1 + (value < 0 ? -inflation.relative : inflation.relative);
+  }
+  return static_cast<double>(batch_starts_[begin]) / static_cast<double>(values.size());
 }
 
 }  // namespace bellmanite::detail

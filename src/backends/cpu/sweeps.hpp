@@ -7,27 +7,35 @@
 
 namespace bellmanite::detail {
 
-/// The textbook Gauss-Seidel sweep: each state's backup sees those before it.
-void sweep_in_order(const Model& model, const kernels::Choices& terms, Context& context,
-                    std::span<double> values);
-
-/// Gauss-Seidel sweeps in the order in which value flows: from the best state to those that can
-/// move to it, and so on. One of them carries news of a goal across the whole model.
-class OutwardSweeps {
+/// Gauss-Seidel sweeps in a fixed order: each state's backup sees those before it. Neighbours in
+/// the order that do not depend on each other go through the kernels as one batch.
+class Sweeps {
  public:
-  OutwardSweeps(const Model& model, Context& context);
+  /// With `solve_loops`, an action that may stay put is valued as if it were repeated until it
+  /// moves.
+  Sweeps(const Equation& equation, std::vector<StateIndex> order, bool solve_loops,
+         Context& context);
 
-  void run(const kernels::Choices& terms, int sweeps, Inflation inflation,
-           std::span<double> values);
+  /// Operator::sweep_outward, in this order.
+  double run(const Sweeping& sweeping, double shift, std::span<double> values);
 
  private:
-  [[nodiscard]] std::vector<StateIndex> order(std::span<const double> values) const;
+  /// Returns the largest change.
+  template <typename Adjust>
+  double back_up(std::size_t batch, const kernels::Choices& terms, const Adjust& adjust,
+                 double* values);
 
-  const Model& model_;
+  Equation equation_;
   Context& context_;
-  /// For each state, those that can move to it.
-  Buffer<std::int64_t> first_source_;
-  Buffer<StateIndex> sources_;
+  std::vector<StateIndex> order_;
+  std::vector<StateIndex> batch_starts_;
+  // The pairs, in the order of their states.
+  Buffer<PairIndex> first_pair_;
+  Transitions rows_;
+  Buffer<double> rewards_;
+  /// How much further than its backup a state moves: 1 / (1 - discount * P(staying)) - 1, or 0.
+  Buffer<float> overshoots_;
+  Buffer<double> expectations_;
 };
 
 }  // namespace bellmanite::detail

@@ -2,25 +2,26 @@
 
 namespace bellmanite::detail {
 
+FlowMatrix::FlowMatrix(StateIndex states, std::int64_t most_links)
+    : starts(states + std::int64_t{1}), to(most_links), flow(most_links), leak(states) {}
+
 FlowMatrix FlowMatrix::of_policy(const Transitions& rows, double discount,
                                  std::span<const StateIndex> order) {
-  const auto size = static_cast<StateIndex>(order.size());
-  Buffer<StateIndex> position(size);
-  for (StateIndex i = 0; i < size; ++i) position[order[i]] = i;
-  FlowMatrix matrix{Buffer<std::int64_t>(size + std::int64_t{1}),
-                    Buffer<StateIndex>(rows.num_entries), Buffer<double>(rows.num_entries),
-                    Buffer<double>(size)};
+  Buffer<StateIndex> position(std::ssize(order));
+  for (StateIndex i = 0; i < position.size(); ++i) position[order[i]] = i;
+  FlowMatrix matrix(rows.num_states, rows.num_entries);
   std::int64_t count = 0;
-  for (StateIndex i = 0; i < size; ++i) {
+  for (StateIndex i = 0; i < rows.num_states; ++i) {
+    const StateIndex state = order.empty() ? i : order[i];
     matrix.starts[i] = count;
-    matrix.leak[i] = rows.row(order[i]).length == 0 ? 1 : 1 - discount;
-    rows.for_each(order[i], [&](StateIndex next, double probability) {
-      matrix.to[count] = position[next];
+    matrix.leak[i] = rows.row(state).length == 0 ? 1 : 1 - discount;
+    rows.for_each(state, [&](StateIndex next, double probability) {
+      matrix.to[count] = order.empty() ? next : position[next];
       matrix.flow[count] = discount * probability;
-      count += static_cast<std::int64_t>(next != order[i]);
+      count += static_cast<std::int64_t>(next != state);
     });
   }
-  matrix.starts[size] = count;
+  matrix.starts[rows.num_states] = count;
   return matrix;
 }
 

@@ -12,7 +12,8 @@ namespace bellmanite::detail {
 /// i. Nothing in it is negative, so it can be eliminated or aggregated without a subtraction, and a
 /// discount however near 1 keeps its digits.
 struct FlowMatrix {
-  /// From a policy's rows, with state order[i] as row i.
+  FlowMatrix(StateIndex states, std::int64_t most_links);
+  /// From a policy's rows, with state order[i] as row i, or in their own order if that is empty.
   static FlowMatrix of_policy(const Transitions& rows, double discount,
                               std::span<const StateIndex> order);
 

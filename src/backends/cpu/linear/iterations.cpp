@@ -32,6 +32,7 @@ struct Totals {
 
 void Iterations::sweep(LinearSystem& system, const Stop& stop) {
   const std::int64_t size = std::ssize(system.x);
+  context_.note("policy sweeps");
   image_.make_room(size);
   double* from = system.residual.data();
   double* to = image_.data();
@@ -55,11 +56,25 @@ void Iterations::sweep(LinearSystem& system, const Stop& stop) {
   if (from != system.residual.data()) std::copy_n(from, size, system.residual.data());
 }
 
+void Iterations::take_back(LinearSystem& system, double first_size) {
+  const std::int64_t size = std::ssize(system.x);
+  context_.team.split(size, system.rows.grain(), [&](std::int64_t begin, std::int64_t end) {
+    context_.kernels.expect_range(system.rows.rows(), system.x.data(), begin, end - begin,
+                                  &image_[begin]);
+    for (std::int64_t i = begin; i < end; ++i) {
+      system.residual[i] += system.x[i] - system.discount * image_[i];
+    }
+  });
+  std::ranges::fill(system.x, 0);
+  system.size = first_size;
+}
+
 // Up to a constant, every product has its mean taken off. That removes the eigenvalue 1 - discount,
 // which would otherwise cost more steps than the rest together.
 void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditioner,
                           const Stop& stop) {
   const std::int64_t size = std::ssize(system.x);
+  context_.note("bicgstab");
   const double mean_weight = system.up_to_constant ? 1 / static_cast<double>(size) : 0;
   for (Buffer<double>* vector : {&direction_, &image_, &second_image_}) vector->make_room(size);
   if (preconditioner) preconditioned_.make_room(size);
@@ -139,12 +154,14 @@ void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditi
   context_.team.split(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) p[i] = r[i] -= first_mean;
   });
+  const double wildest_square = 1e12 * system.size * system.size * static_cast<double>(size);
   for (int products = 0;; products += 2) {
     const double* along = preconditioned(p);
     const Totals first = multiply(along, v, nullptr);
     const double v_mean = first.sum * mean_weight;
     const double alpha = rho / (first.first_dot - v_mean * shadow_sum);
-    if (!std::isnormal(alpha)) return;
+    // A step this wild would swamp the residual with rounding.
+    if (!std::isnormal(alpha) || !(alpha * alpha * first.second_dot < wildest_square)) return;
     advance(alpha, along, v, v_mean);
     if (stop(products + 1)) return;
 

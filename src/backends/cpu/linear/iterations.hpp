@@ -36,6 +36,9 @@ class Iterations {
   /// BiCGSTAB (van der Vorst, 1992), preconditioned on the right. It also stops if it breaks down.
   void bicgstab(LinearSystem& system, const Preconditioner& preconditioner, const Stop& stop);
 
+  /// Returns to x = 0, where the residual had the given size.
+  void take_back(LinearSystem& system, double first_size);
+
  private:
   Context& context_;
   Buffer<double> direction_;

@@ -1,9 +1,9 @@
 #include "backends/cpu/linear/policy_solver.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "backends/cpu/linear/fill_order.hpp"
+#include "backends/cpu/linear/orders.hpp"
 #include "base/rounding.hpp"
 
 namespace bellmanite::detail {
@@ -11,55 +11,76 @@ namespace bellmanite::detail {
 using strategy::Rung;
 
 void PolicySolver::forget_matrix() {
+  relaxation_.reset();
   multilevel_.reset();
   factors_.reset();
 }
 
-bool PolicySolver::iterate(LinearSystem& system, double goal, std::span<const double> values) {
+Preconditioner PolicySolver::preconditioner(const Transitions& rows,
+                                            std::span<const double> values) {
+  using Order = std::vector<StateIndex>;
+  if (ladder_.rung() == Rung::kRelaxation) {
+    if (!relaxation_) {
+      relaxation_.emplace(
+          rows, discount_,
+          numbering_follows_flow(rows) ? Order() : depth_first_order(rows, context_.monitor),
+          context_);
+    }
+    return [this](auto in, auto out) { relaxation_->apply(in, out); };
+  }
+  if (ladder_.rung() == Rung::kMultilevel) {
+    if (!multilevel_) {
+      multilevel_.emplace(rows, discount_,
+                          numbering_follows_flow(rows) ? Order() : value_order(values), context_);
+    }
+    return [this](auto in, auto out) { multilevel_->apply(in, out); };
+  }
+  return {};
+}
+
+void PolicySolver::climb(LinearSystem& system, double goal, std::span<const double> values) {
+  if (ladder_.rung() == Rung::kElimination) {
+    const auto entries = static_cast<double>(system.rows.num_entries);
+    if (!eliminate(system, strategy::elimination_budget(entries))) ladder_.record(1, 1, true);
+    return;
+  }
   const double start = system.size;
   double best = start;
-  bool keep = true;
+  int steps = 0;
+  bool too_slow = false;
   const Stop stop = [&](int products) {
+    steps = products;
     best = std::min(best, system.size);
     if (system.size <= goal || context_.monitor.out_of_time()) return true;
-    keep = !strategy::too_slow(*rung_, products, best / start);
-    return !keep;
+    too_slow = ladder_.should_leave(steps, best / start);
+    return too_slow;
   };
-  if (rung_ == Rung::kSweeps) {
-    context_.note("policy sweeps");
+  if (ladder_.rung() == Rung::kSweeps) {
     iterations_.sweep(system, stop);
-    return keep;
+  } else {
+    iterations_.bicgstab(system, preconditioner(system.rows, values), stop);
+    // Cut short, it may have made things worse.
+    if (!(system.size <= start)) iterations_.take_back(system, start);
   }
-  context_.note("bicgstab");
-  Preconditioner preconditioner;
-  if (rung_ == Rung::kMultilevel) {
-    if (!multilevel_) multilevel_.emplace(system.rows, discount_, values, context_);
-    preconditioner = [this](auto in, auto out) { multilevel_->apply(in, out); };
-  }
-  iterations_.bicgstab(system, preconditioner, stop);
   // A breakdown that came after some progress is worth a restart.
-  return keep && (system.size <= std::max(goal, start / 2) || context_.monitor.out_of_time());
+  ladder_.record(steps, system.size / start, too_slow || system.size > std::max(goal, start / 2));
 }
 
 bool PolicySolver::eliminate(LinearSystem& system, double budget) {
-  constexpr std::size_t kTooFewToOrder = 64;
   std::vector<StateIndex>& order = elimination_order_;
   if (!factors_) {
-    if (system.x.size() <= kTooFewToOrder) {
-      order.resize(system.x.size());
-      std::iota(order.begin(), order.end(), 0);
-    } else {
+    if (system.rows.num_states > strategy::kCoarsestStates)
       order = fill_order(system.rows, context_.monitor);
-    }
     factors_ = Elimination::factor(FlowMatrix::of_policy(system.rows, discount_, order), budget,
                                    context_.monitor);
     if (!factors_) return false;
   }
   context_.note("elimination");
-  Buffer<double> x(std::ssize(order));
-  for (std::int64_t i = 0; i < x.size(); ++i) x[i] = system.residual[order[i]];
-  factors_->solve(x);
-  for (std::int64_t i = 0; i < x.size(); ++i) system.x[order[i]] += x[i];
+  const auto state_at = [&](std::size_t i) { return order.empty() ? i : order[i]; };
+  for (std::size_t i = 0; i < system.x.size(); ++i) system.x[i] = system.residual[state_at(i)];
+  factors_->solve(system.x);
+  for (std::size_t i = 0; i < system.x.size(); ++i) system.residual[state_at(i)] = system.x[i];
+  std::ranges::copy(system.residual, system.x.begin());
   system.size = 0;
   return true;
 }
@@ -76,7 +97,7 @@ void PolicySolver::correct(const Transitions& rows, const Evaluation& evaluation
   const double high = relative ? change.change_high : std::max(change.change_high, 0.0);
   if (!(high - low > 0)) return;
   // The system is scaled to about 1, so that the squares in its dot products stay in range.
-  const double scale = std::ldexp(1.0, std::max(std::ilogb(high / 2 - low / 2), -1000));
+  const double scale = std::ldexp(1.0, std::max(std::ilogb(high - low), -1000));
   const double centre = relative ? low / 2 + high / 2 : 0;
   correction_.make_room(size);
   team.split(size, kLightGrain, [&, inverse = 1 / scale](std::int64_t begin, std::int64_t end) {
@@ -86,23 +107,24 @@ void PolicySolver::correct(const Transitions& rows, const Evaluation& evaluation
     }
   });
 
-  LinearSystem system{rows,        discount_, relative,
-                      correction_, backed_up, high / scale - low / scale};
+  LinearSystem system{rows, discount_, relative, correction_, backed_up, (high - low) / scale};
   const double goal = std::max(evaluation.residual / scale, 1e-14 * system.size);
-  if (!rung_) rung_ = strategy::first_rung(size);
-  if (evaluation.direct) eliminate(system, kInfinity);
-  while (system.size > goal && !context_.monitor.out_of_time()) {
-    if (rung_ != Rung::kElimination) {
-      if (!iterate(system, goal, values)) rung_ = static_cast<Rung>(static_cast<int>(*rung_) + 1);
-    } else if (!eliminate(system,
-                          strategy::elimination_budget(static_cast<double>(rows.num_entries)))) {
-      rung_ = Rung::kMultilevel;
-      break;
+  do {
+    if (evaluation.direct) {
+      eliminate(system, kInfinity);
+    } else if (evaluation.sweeps > 0 && ladder_.rung() != Rung::kElimination) {
+      iterations_.sweep(system, [&](int products) {
+        return products == evaluation.sweeps || system.size <= goal;
+      });
+      system.size = 0;
+    } else {
+      climb(system, goal, values);
     }
-  }
-  team.split(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) values[i] += scale * correction_[i];
-  });
+    team.split(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t i = begin; i < end; ++i)
+        values[i] += scale * std::exchange(correction_[i], 0);
+    });
+  } while (system.size > goal && !context_.monitor.out_of_time());
 }
 
 }  // namespace bellmanite::detail

@@ -7,17 +7,21 @@
 #include "backends/cpu/linear/elimination.hpp"
 #include "backends/cpu/linear/iterations.hpp"
 #include "backends/cpu/linear/multilevel.hpp"
+#include "backends/cpu/linear/relaxation.hpp"
 #include "backends/operator.hpp"
 #include "strategy.hpp"
 
 namespace bellmanite::detail {
 
-/// Evaluates policies, climbing strategy::Rung as their convergence demands. It stays on the rung
-/// that it has reached, since the next policy is much like the last.
+/// Evaluates policies, on the rungs that strategy::Ladder picks. What it learns carries over from
+/// one policy to the next, which is much like it.
 class PolicySolver {
  public:
-  PolicySolver(double discount, Context& context)
-      : discount_(discount), context_(context), iterations_(context) {}
+  PolicySolver(const Equation& equation, Context& context)
+      : discount_(equation.discount),
+        context_(context),
+        ladder_(equation.model.num_states()),
+        iterations_(context) {}
 
   /// Operator::evaluate, for the policy with these rows.
   void correct(const Transitions& rows, const Evaluation& evaluation, std::span<double> values,
@@ -26,15 +30,19 @@ class PolicySolver {
   void forget_matrix();
 
  private:
-  /// Each says whether the rung should be kept.
-  bool iterate(LinearSystem& system, double goal, std::span<const double> values);
+  /// Works on the current rung until the goal is met or the rung is left.
+  void climb(LinearSystem& system, double goal, std::span<const double> values);
+  /// Says whether it kept within the budget.
   bool eliminate(LinearSystem& system, double budget);
+
+  Preconditioner preconditioner(const Transitions& rows, std::span<const double> values);
 
   double discount_;
   Context& context_;
-  std::optional<strategy::Rung> rung_;
+  strategy::Ladder ladder_;
   Iterations iterations_;
   Buffer<double> correction_;
+  std::optional<Relaxation> relaxation_;
   std::optional<Multilevel> multilevel_;
   std::optional<Elimination> factors_;
   std::vector<StateIndex> elimination_order_;

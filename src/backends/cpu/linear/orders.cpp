@@ -1,0 +1,80 @@
+#include "backends/cpu/linear/orders.hpp"
+
+#include <algorithm>
+
+#include "strategy.hpp"
+
+namespace bellmanite::detail {
+namespace {
+
+StateIndex likeliest_move(const Transitions& rows, StateIndex state) {
+  StateIndex found = state;
+  double largest = 0;
+  rows.for_each(state, [&](StateIndex next, double probability) {
+    if (next == state || probability <= largest) return;
+    found = next;
+    largest = probability;
+  });
+  return found;
+}
+
+}  // namespace
+
+bool numbering_follows_flow(const Transitions& rows) {
+  constexpr std::int64_t kWalks = 31;
+  constexpr int kSteps = 6;
+  int kept_direction = 0;
+  int turned = 0;
+  for (std::int64_t walk = 0; walk < kWalks; ++walk) {
+    auto first = static_cast<StateIndex>(walk * rows.num_states / kWalks);
+    StateIndex second = likeliest_move(rows, first);
+    for (int step = 0; step < kSteps; ++step) {
+      const StateIndex third = likeliest_move(rows, second);
+      if (third == second || third == first) break;
+      ++((first < second) == (second < third) ? kept_direction : turned);
+      first = std::exchange(second, third);
+    }
+  }
+  return strategy::numbering_follows_flow(kept_direction, turned);
+}
+
+std::vector<StateIndex> depth_first_order(const Transitions& rows, Monitor& monitor) {
+  std::vector<StateIndex> order;
+  order.reserve(rows.num_states);
+  Buffer<bool> entered(rows.num_states, false);
+  // States to enter, and the complements of those to leave.
+  std::vector<StateIndex> stack;
+  for (StateIndex root = 0; root < rows.num_states; ++root) {
+    for (stack.push_back(root); !stack.empty();) {
+      const StateIndex state = stack.back();
+      stack.pop_back();
+      if (state < 0) {
+        order.push_back(~state);
+      } else if (!std::exchange(entered[state], true)) {
+        stack.push_back(~state);
+        // The likeliest move is followed first, so that a rarer one closes the cycle.
+        double likeliest = 0;
+        rows.for_each(state, [&](StateIndex next, double probability) {
+          if (entered[next]) return;
+          stack.push_back(next);
+          if (probability < likeliest) std::swap(stack.back(), stack[stack.size() - 2]);
+          likeliest = std::max(likeliest, probability);
+        });
+        monitor.count_work(rows.longest_row);
+      }
+    }
+  }
+  return order;
+}
+
+std::vector<StateIndex> value_order(std::span<const double> values) {
+  std::vector<std::pair<double, StateIndex>> ranked(values.size());
+  for (StateIndex state = 0; state < std::ssize(values); ++state)
+    ranked[state] = {-values[state], state};
+  std::ranges::sort(ranked);
+  std::vector<StateIndex> order(values.size());
+  std::ranges::transform(ranked, order.begin(), &std::pair<double, StateIndex>::second);
+  return order;
+}
+
+}  // namespace bellmanite::detail
