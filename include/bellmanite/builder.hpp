@@ -44,6 +44,9 @@ class MdpBuilder {
   /// Rescales rows of any positive sum.
   MdpBuilder& normalize();
 
+  /// Takes the probabilities as rates; see ModelOptions::rates.
+  MdpBuilder& rates();
+
   [[nodiscard]] Mdp build() const;
 
  private:
@@ -65,6 +68,7 @@ class MdpBuilder {
   std::vector<Label> terminal_;
   std::map<std::string, std::vector<Label>> state_sets_;
   bool normalize_ = false;
+  bool rates_ = false;
 };
 
 }  // namespace bellmanite

@@ -122,6 +122,9 @@ class Mdp {
   [[nodiscard]] std::vector<std::string> reward_names() const;
   /// The expected reward of every pair.
   [[nodiscard]] std::span<const double> rewards(std::string_view reward = {}) const;
+  /// In continuous time, the mean time until each pair's next jump; otherwise empty. The model's
+  /// probabilities and rewards are then those of one jump.
+  [[nodiscard]] std::span<const double> durations() const;
   /// The probability of starting in each state; empty if the model has no start distribution.
   [[nodiscard]] std::span<const double> start() const;
   [[nodiscard]] const std::map<std::string, std::vector<StateIndex>>& state_sets() const;

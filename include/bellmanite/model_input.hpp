@@ -30,6 +30,10 @@ struct ModelOptions {
   std::map<std::string, std::vector<StateIndex>> state_sets{};
   /// Rescales rows of any positive sum. Otherwise a sum must be within 1e-5 of 1.
   bool normalize = false;
+  /// Makes it a model in continuous time: the probabilities given are rates, and the rewards are
+  /// earned for each unit of time. A negative rate from a state to itself, as on the diagonal of a
+  /// generator matrix, is passed over.
+  bool rates = false;
   /// 0 means one for each core.
   int threads = 0;
 };

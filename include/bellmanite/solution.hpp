@@ -21,7 +21,7 @@ struct Explanation {
     StateIndex next_state = 0;
     double probability = 0;
     double reward = 0;
-    /// The discount times the next state's value.
+    /// The discount times the next state's value; for Average, its bias less the gain for this step.
     double future = 0;
     /// probability * (reward + future). An action's contributions add up to its q.
     double contribution = 0;
@@ -65,7 +65,7 @@ struct Solution {
   std::vector<double> values;
   std::vector<double> lower;
   std::vector<double> upper;
-  /// The largest distance from `values` to either bound.
+  /// The largest distance from `values` to either bound. An infinite value has no error.
   double error_bound = 0;
   /// The value of this policy lies within the bounds too. Over a finite horizon it has one block
   /// of states for each step. After evaluating a stochastic policy, it is the likeliest action.
@@ -74,6 +74,10 @@ struct Solution {
   std::vector<double> values_by_step;
   /// Bounds on the errors of `values_by_step`: one for each of its blocks, or for each entry.
   std::vector<double> errors_by_step;
+
+  /// For Average, whose `values` are the gains: the policy's bias, which is what each state earns
+  /// beyond its gain in all. It has no bounds. Q is then r - gain * duration + P bias.
+  std::vector<double> bias;
 
   bool converged = false;
   /// What really ran.
