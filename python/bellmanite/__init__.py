@@ -21,7 +21,7 @@ from .bellman import (
     uniform_policy,
     v_from_q,
 )
-from .criteria import Criterion, Discounted, FiniteHorizon
+from .criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total
 from .errors import AccuracyError, InputError
 from .explanation import Explanation
 from .formats import load
@@ -41,6 +41,7 @@ from .solving import (
 
 __all__ = [
     "AccuracyError",
+    "Average",
     "Criterion",
     "Discounted",
     "Evaluation",
@@ -52,8 +53,10 @@ __all__ = [
     "ModelSummary",
     "Outcome",
     "Progress",
+    "Reach",
     "Solution",
     "StochasticPolicy",
+    "Total",
     "__version__",
     "available_instruction_sets",
     "backward_induction",

@@ -4,32 +4,52 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from typing import TypeAlias
+import reprlib
+from collections.abc import Iterator, KeysView, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from . import _core
-from .convert import floats
+from .convert import Positions, assign
 from .errors import InputError
-from .inputs.options import by_state
+from .inputs.options import StateSet, by_state
 from .labels import Label
 from .mdp import Mdp, check_model
-from .pair_tables import to_pairs
+from .pair_tables import spread_to_pairs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Discounted:
-    """V(s) = max_a [ r(s, a) + discount * sum_s' P(s' | s, a) V(s') ], for 0 <= discount < 1."""
+    """V(s) = max_a [ r(s, a) + discount * sum_s' P(s' | s, a) V(s') ].
 
-    discount: float
+    discount: From 0 to 1, where 1 means `Total()`. It may also be an array: by pair, by state, or
+        states by actions. In continuous time it is the discount over one unit of time.
+    rate: Instead, in continuous time: what comes at time t counts exp(-rate * t).
+    """
+
+    discount: ArrayLike | None = None
+    _: KW_ONLY
+    rate: float | None = None
+
+    def __post_init__(self) -> None:
+        if (self.discount is None) == (self.rate is None):
+            raise InputError("Discounted takes either a discount or a rate")
+        _keep_copies(self, "discount")
+
+    def __repr__(self) -> str:
+        return _brief(self)
 
     def _to_core(self, mdp: Mdp) -> _core.Discounted:
+        if isinstance(self.discount, list | tuple) or getattr(self.discount, "ndim", 0) > 0:
+            return _core.Discounted.by_pair(spread_to_pairs(mdp, self.discount, "the discounts"))
+        number: Any = self.discount if self.rate is None else self.rate
         try:
-            return _core.Discounted(self.discount)
+            return (_core.Discounted if self.rate is None else _core.Discounted.at_rate)(number)
         except TypeError:
-            raise InputError(f"the discount must be a number, not {self.discount!r}") from None
+            what = "discount" if self.rate is None else "rate"
+            raise InputError(f"the {what} must be a number, not {number!r}") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +69,7 @@ class FiniteHorizon:
     rewards: Sequence[ArrayLike] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        # A solution refers back to its criterion, which the caller's later changes must not reach.
-        object.__setattr__(self, "terminal_values", copy.copy(self.terminal_values))
+        _keep_copies(self, "terminal_values")
         for name, snapshot in (("models", lambda model: model), ("rewards", copy.deepcopy)):
             if (steps := getattr(self, name)) is not None:
                 steps = tuple(map(snapshot, steps))
@@ -76,19 +95,126 @@ class FiniteHorizon:
             core.models = [check_model(model)._core for model in self.models]
         for step, given in enumerate(self.rewards or ()):
             model, what = self._model_at(step, mdp), f"the rewards of step {step}"
-            rewards = floats(given, what)
-            if rewards.shape == (model.num_states,) != (model.num_pairs,):
-                rewards = rewards[model.pair_states]
-            core.append_rewards(to_pairs(model, rewards, what))
+            core.append_rewards(spread_to_pairs(model, given, what))
         return core
 
 
-Criterion: TypeAlias = Discounted | FiniteHorizon
+@dataclass(frozen=True, repr=False)
+class Total:
+    """The sum of all rewards. An endless free loop is worth 0, and a state may be worth +-inf.
+
+    until: Ends the sum in these states, given as for `Mdp.mask`. A policy that may miss them is
+        worth +inf, as in PRISM and Storm, or -inf if some rewards are negative and none positive.
+
+    Where the sum has no limit, solving raises an InputError that names the states.
+    """
+
+    until: StateSet | None = None
+
+    def __post_init__(self) -> None:
+        _keep_copies(self, "until")
+
+    def __repr__(self) -> str:
+        return _brief(self)
+
+    def _to_core(self, mdp: Mdp) -> _core.Total:
+        return _core.Total(None if self.until is None else _core_states(mdp, self.until, "until"))
+
+
+@dataclass(frozen=True, repr=False)
+class Reach:
+    """The probability of getting to `target` without first entering `avoid`.
+
+    target, avoid: States, given as for `Mdp.mask`.
+    within: In at most this many steps. The solution then has the shape of a finite horizon's.
+    """
+
+    target: StateSet
+    avoid: StateSet | None = None
+    within: int | None = None
+
+    def __post_init__(self) -> None:
+        _keep_copies(self, "target", "avoid")
+
+    def __repr__(self) -> str:
+        return _brief(self)
+
+    def _to_core(self, mdp: Mdp) -> _core.Reach:
+        avoid = None if self.avoid is None else _core_states(mdp, self.avoid, "avoid")
+        core = _core.Reach(_core_states(mdp, self.target, "target"), avoid)
+        assign(core, "within", self.within)
+        return core
+
+
+@dataclass(frozen=True, repr=False)
+class Average:
+    """The long-run reward for each step, called the gain; in continuous time, for each unit of it.
+
+    durations: For a semi-Markov model, the mean time that each action takes: by pair, by state,
+        states by actions, or the name of a reward that holds it.
+    """
+
+    durations: ArrayLike | str | None = None
+
+    def __post_init__(self) -> None:
+        _keep_copies(self, "durations")
+
+    def __repr__(self) -> str:
+        return _brief(self)
+
+    def _to_core(self, mdp: Mdp) -> _core.Average:
+        core = _core.Average()
+        if isinstance(self.durations, str):
+            core.durations = mdp.rewards(self.durations)
+        elif self.durations is not None:
+            core.durations = spread_to_pairs(mdp, self.durations, "durations")
+        return core
+
+
+Criterion: TypeAlias = Discounted | FiniteHorizon | Total | Reach | Average
 
 
 def check_criterion(criterion: object) -> Criterion:
     if isinstance(criterion, Criterion):
         return criterion
     raise InputError(
-        f"expected a criterion such as Discounted(0.99) or FiniteHorizon(20), not {criterion!r}"
+        "expected a criterion such as Discounted(0.99), FiniteHorizon(20), Total(), "
+        f"Reach('goal') or Average(), not {criterion!r}"
     )
+
+
+def steps_of(criterion: Criterion) -> FiniteHorizon | None:
+    """The finite horizon whose shape the solutions and policies have, if they have steps."""
+    if isinstance(criterion, Reach) and criterion.within is not None:
+        return FiniteHorizon(int(criterion.within))
+    return criterion if isinstance(criterion, FiniteHorizon) else None
+
+
+def picklable(criterion: Criterion, mdp: Mdp) -> Criterion:
+    """With each predicate replaced by the states that it picks."""
+    masks: dict[str, Any] = {
+        name: mdp.mask(value) for name, value in vars(criterion).items() if callable(value)
+    }
+    return replace(criterion, **masks) if masks else criterion
+
+
+def _core_states(mdp: Mdp, states: StateSet, what: str) -> str | Positions:
+    if isinstance(states, str) and mdp._core.has_state_set(states):
+        return states
+    return mdp._members(states, what)
+
+
+def _keep_copies(criterion: Criterion, *names: str) -> None:
+    """A solution refers back to its criterion, which the caller's later changes must not reach."""
+    for name in names:
+        value = getattr(criterion, name)
+        if isinstance(value, Iterator | KeysView):
+            object.__setattr__(criterion, name, list(value))
+        elif not callable(value):
+            object.__setattr__(criterion, name, copy.copy(value))
+
+
+def _brief(criterion: Criterion) -> str:
+    given = ((entry.name, getattr(criterion, entry.name)) for entry in fields(criterion))
+    listed = (f"{name}={reprlib.repr(value)}" for name, value in given if value is not None)
+    return f"{type(criterion).__name__}({', '.join(listed)})"

@@ -16,7 +16,7 @@ class ExplainedOutcome:
     probability: float
     reward: float
     future: float
-    """The discount times the next state's value."""
+    """The discount times the next state's value; for Average, its bias less this step's gain."""
     contribution: float
     """probability * (reward + future). An action's contributions add up to its q."""
 
@@ -40,10 +40,16 @@ class Explanation:
     value: float
     actions: tuple[ExplainedAction, ...]
     """The available actions, best first. None for a terminal state."""
+    bias: float | None = None
+    """For Average, whose `value` is the gain. Each q is then a bias too."""
 
     def text(self, max_outcomes: int | None = 8, max_actions: int | None = 12) -> str:
         """The receipt, with each action's least likely outcomes summed up in one line."""
         headline = f"State {printable(self.state)} is worth {figure(self.value)}"
+        future = "discount x the value of the next state"
+        if self.bias is not None:
+            headline += f" on average, with a bias of {figure(self.bias)}"
+            future = "the bias of the next state - gain x duration"
         if not self.actions:
             return f"{headline}: it is terminal."
         shown = self.actions[:max_actions]
@@ -54,14 +60,14 @@ class Explanation:
             more, gap = counted(len(left_out), "more action"), figure(left_out[0].gap)
             lines += [f"... and {more}, worse by {gap} or more", ""]
         lines.append("contribution = probability x (reward + future)")
-        lines.append("future = discount x the value of the next state")
+        lines.append(f"future = {future}")
         return "\n".join(lines)
 
     def __repr__(self) -> str:
         return self.text()
 
 
-def with_labels(core: _core.Explanation, state: int, mdp: Mdp) -> Explanation:
+def with_labels(core: _core.Explanation, state: int, mdp: Mdp, bias: float | None) -> Explanation:
     def outcome(of: _core.ExplainedOutcome) -> ExplainedOutcome:
         next_state = mdp.states[of.next_state]
         return ExplainedOutcome(next_state, of.probability, of.reward, of.future, of.contribution)
@@ -70,7 +76,7 @@ def with_labels(core: _core.Explanation, state: int, mdp: Mdp) -> Explanation:
         outcomes = tuple(map(outcome, of.outcomes))
         return ExplainedAction(mdp.actions[of.action], of.q, of.gap, of.optimal, outcomes)
 
-    return Explanation(mdp.states[state], core.value, tuple(map(action, core.actions)))
+    return Explanation(mdp.states[state], core.value, tuple(map(action, core.actions)), bias)
 
 
 def _rows(action: ExplainedAction, max_outcomes: int | None) -> list[list[str]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Unpack
@@ -16,10 +16,11 @@ from .convert import Floats, Positions, read_only
 from .errors import InputError
 from .inputs.arrays import from_arrays
 from .inputs.function import Actions, Outcomes, from_function
-from .inputs.options import CommonOptions, ModelOptions
+from .inputs.options import CommonOptions, ModelOptions, StateSet, members_of
 from .inputs.pairs import from_pairs
 from .inputs.rows import from_rows
-from .labels import Label, Labels
+from .labels import MISSING, Label, Labels
+from .variables import Variables
 
 
 class Outcome(NamedTuple):
@@ -56,16 +57,22 @@ class Mdp:
     state_sets: A dict from names to states. Here and in `terminal`, states are a list of labels,
         one boolean for each state, or a function that tells for a label.
     normalize: Rescales rows of any positive sum.
+    rates: Makes it a model in continuous time, as `from_rates` does.
     threads: For building the model. The default is one for each core.
     """
 
     def __init__(
-        self, core: _core.Mdp, states: Labels | None = None, actions: Labels | None = None
+        self,
+        core: _core.Mdp,
+        states: Labels | None = None,
+        actions: Labels | None = None,
+        variables: Variables | None = None,
     ) -> None:
         """For the package itself. Models come from the `from_` methods and from `load`."""
         if type(core) is not _core.Mdp:
             raise TypeError("make a model with Mdp.from_rows or another of the from_ methods")
         self._core = core
+        self._variables = variables
         if states is not None:
             self._states = states
         if actions is not None:
@@ -79,6 +86,15 @@ class Mdp:
         first appearance. A reward may be left out, or be a dict of named rewards.
         """
         return cls(*from_rows(rows, options))
+
+    @classmethod
+    def from_rates(cls, rows: Iterable[Sequence[Any]], **options: Unpack[ModelOptions]) -> Mdp:
+        """A model in continuous time, from rows of (state, action, next_state, rate, reward).
+
+        Rewards are earned for each unit of time. A negative rate from a state to itself, as on the
+        diagonal of a generator matrix, is passed over.
+        """
+        return cls(*from_rows(rows, {**options, "rates": True}))
 
     @classmethod
     def from_pairs(
@@ -175,9 +191,23 @@ class Mdp:
     @property
     def state_sets(self) -> dict[str, list[Label]]:
         return {
-            name: [self.states[state] for state in members]
+            name: [self.states[state] for state in members.tolist()]
             for name, members in self._core.state_sets.items()
         }
+
+    @property
+    def durations(self) -> Floats | None:
+        """In continuous time, the mean time until each pair's next jump.
+
+        The model's probabilities and rewards are then those of one jump.
+        """
+        durations = self._core.durations
+        return durations if durations.size else None
+
+    @property
+    def variables(self) -> Mapping[str, NDArray[Any]]:
+        """For a PRISM or JANI model, each variable's value in every state. Otherwise empty."""
+        return {} if self._variables is None else self._variables
 
     @cached_property
     def terminal(self) -> NDArray[np.bool_]:
@@ -201,6 +231,17 @@ class Mdp:
 
     def action_index(self, action: Label) -> int:
         return self._actions.index(action)
+
+    def mask(self, states: StateSet) -> NDArray[np.bool_]:
+        """For each state, whether it is among `states`.
+
+        They are the name of a state set, a label, a collection of labels, one boolean for each
+        state, or a function that tells for a label. In a PRISM or JANI model the function is given
+        the variables instead, and a text may be an expression such as "x=0 & y>2".
+        """
+        mask = np.zeros(self.num_states, bool)
+        mask[self._members(states, "states")] = True
+        return mask
 
     def actions_of(self, state: Label) -> list[Label]:
         return [self.actions[self._core.action_of(pair)] for pair in self._pairs_of(state)]
@@ -254,6 +295,8 @@ class Mdp:
             "transitions": (held.row_starts, held.next_states, held.probabilities),
             "start": held.options.start,
             "state_sets": held.options.state_sets,
+            "rates": held.options.rates,
+            "variables": self._variables,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -262,6 +305,7 @@ class Mdp:
         options = _core.ModelOptions()
         options.state_labels, options.action_labels = self._states.core, self._actions.core
         options.start, options.state_sets = state["start"], state["state_sets"]
+        options.rates, self._variables = state["rates"], state["variables"]
         states, actions = state["pairs"]
         rewards = [(name, _core.RewardOn[on], values) for name, on, values in state["rewards"]]
         row_starts, next_states, probabilities = state["transitions"]
@@ -284,6 +328,17 @@ class Mdp:
     @cached_property
     def _actions(self) -> Labels:
         return Labels("action", self._core.actions)
+
+    def _members(self, states: StateSet, what: str) -> Positions:
+        if isinstance(states, str) and self._core.has_state_set(states):
+            return self._core.state_sets[states]
+        if self._variables is not None:
+            states = self._variables.resolve(states, self.num_states, self._core.state_sets, what)
+        elif isinstance(states, str) and self._states.find(states) == MISSING:
+            sets = ", ".join(self._core.state_sets)
+            hint = f"; the state sets are {sets}" if sets else ""
+            raise InputError(f"{what}: {self._states.unknown(states)}{hint}")
+        return members_of(states, self._states, what)
 
     def _pairs_of(self, state: Label) -> range:
         return range(*self._core.pairs_of(self.state_index(state)))

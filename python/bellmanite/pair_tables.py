@@ -24,6 +24,20 @@ def to_table(mdp: Mdp, by_pair: Floats, minimize: bool, alternative: str) -> Flo
     return table
 
 
+def spread_to_pairs(mdp: Mdp, numbers: object, what: str) -> Floats:
+    """From either form, or from one number for each state."""
+    array = floats(numbers, what)
+    if array.shape == (mdp.num_states,) != (mdp.num_pairs,):
+        return array[mdp.pair_states]
+    if array.shape not in ((mdp.num_pairs,), (mdp.num_states, mdp.num_actions)):
+        raise InputError(
+            f"{what} must have shape ({mdp.num_states},) for states, ({mdp.num_states}, "
+            f"{mdp.num_actions}) for states and actions, or ({mdp.num_pairs},) for pairs, "
+            f"not {array.shape}"
+        )
+    return to_pairs(mdp, array, what)
+
+
 def to_pairs(mdp: Mdp, numbers: object, what: str) -> Floats:
     """From either form."""
     array = floats(numbers, what)

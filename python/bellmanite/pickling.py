@@ -2,7 +2,7 @@
 
 from .errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def check_format(version: object) -> None:

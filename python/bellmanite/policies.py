@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .convert import Floats, Positions, floats
-from .criteria import Criterion, FiniteHorizon
+from .criteria import FiniteHorizon
 from .errors import InputError
 from .labels import MISSING, Label
 from .mdp import Mdp
@@ -33,9 +33,9 @@ Policy: TypeAlias = (
 CorePolicy: TypeAlias = Positions | Floats
 
 
-def policy_over(mdp: Mdp, policy: Policy, criterion: Criterion) -> CorePolicy:
+def policy_over(mdp: Mdp, policy: Policy, criterion: FiniteHorizon | None) -> CorePolicy:
     """Over a finite horizon, a policy may differ from step to step."""
-    if not isinstance(criterion, FiniteHorizon):
+    if criterion is None:
         return stationary(mdp, policy)
     steps = _as_array_if_table(policy)
     if not _varies_by_step(mdp, steps, criterion.horizon):

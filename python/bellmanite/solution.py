@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from . import _core, pickling
 from .convert import Floats, read_only
-from .criteria import Criterion, FiniteHorizon
+from .criteria import Average, Criterion, FiniteHorizon, picklable, steps_of
 from .errors import InputError
 from .explanation import Explanation, with_labels
 from .labels import MISSING, Label
@@ -21,7 +21,7 @@ from .text import counted, upper_bound
 
 _PICKLED = (
     *("values", "lower", "upper", "error_bound", "policy", "values_by_step", "errors_by_step"),
-    *("minimize", "reward"),
+    *("bias", "minimize", "reward"),
     *("converged", "method", "techniques", "instruction_set", "threads", "iterations", "seconds"),
 )
 _PICKLED_OF_ITERATE = ("values", "policy", "policy_changes", "error_bound")
@@ -44,7 +44,7 @@ class Solution:
     """Values with bounds that hold, rounding included, and a policy that earns them.
 
     Arrays are read-only and in the order of `mdp.states`. Over a finite horizon, whatever takes no
-    `step` is of the first step, except `policy` and `values_by_step`.
+    `step` is of the first step, except `policy` and `values_by_step`. `Reach(within=)` is one too.
     """
 
     def __init__(self, core: _core.Solution, mdp: Mdp, criterion: Criterion) -> None:
@@ -65,8 +65,21 @@ class Solution:
         return self._core.upper
 
     @property
+    def gain(self) -> Floats | None:
+        """For `Average`, another name for `values`: the long-run reward from each state."""
+        return self.values if isinstance(self.criterion, Average) else None
+
+    @property
+    def bias(self) -> Floats | None:
+        """For `Average`, what each state earns in all beyond its gain, under `policy`.
+
+        Its mean is 0 in each recurrent class. It has no bounds.
+        """
+        return self._core.bias if isinstance(self.criterion, Average) else None
+
+    @property
     def error_bound(self) -> float:
-        """The largest distance from `values` to either bound."""
+        """The largest distance from `values` to either bound. An infinite value has no error."""
         return self._core.error_bound
 
     @property
@@ -86,14 +99,14 @@ class Solution:
         Terminal states have -1 if the labels are integers, and None otherwise.
         """
         positions = self._core.policy
-        if isinstance(self.criterion, FiniteHorizon):
+        if self._steps is not None:
             positions = positions.reshape(-1, self.mdp.num_states)
         return read_only(self.mdp._actions.take(positions))
 
     @property
     def values_by_step(self) -> Floats | None:
         """Over a finite horizon, a row for each step and a last one of terminal values."""
-        if not isinstance(self.criterion, FiniteHorizon):
+        if self._steps is None:
             return None
         return self._core.values_by_step.reshape(-1, self.mdp.num_states)
 
@@ -112,9 +125,7 @@ class Solution:
         by_pair = self._core.q(self._checked(step))
         if pairs:
             return by_pair
-        model = self.mdp
-        if isinstance(self.criterion, FiniteHorizon):
-            model = self.criterion._model_at(step, model)
+        model = self.mdp if self._steps is None else self._steps._model_at(step, self.mdp)
         return to_table(model, by_pair, self.minimize, "pair_q")
 
     def value(self, state: Label, step: int = 0) -> float:
@@ -140,7 +151,9 @@ class Solution:
     def explain(self, state: Label, step: int = 0) -> Explanation:
         """For each action, its outcomes adding up to Q, and how much worse it is than the best."""
         position = self.mdp.state_index(state)
-        return with_labels(self._core.explain_at(position, self._checked(step)), position, self.mdp)
+        core = self._core.explain_at(position, self._checked(step))
+        bias = None if self.bias is None else float(self.bias[position])
+        return with_labels(core, position, self.mdp, bias)
 
     @property
     def minimize(self) -> bool:
@@ -196,7 +209,7 @@ class Solution:
     def __getstate__(self) -> dict[str, Any]:
         return {
             "format": pickling.FORMAT,
-            "problem": (self.mdp, self.criterion),
+            "problem": (self.mdp, picklable(self.criterion, self.mdp)),
             "fields": _fields(self._core, _PICKLED),
             "trace": [_fields(iterate, _PICKLED_OF_ITERATE) for iterate in self._core.trace],
         }
@@ -208,13 +221,17 @@ class Solution:
         _filled(self._core, state["fields"])
         self._core.trace = [_filled(_core.Iterate(), fields) for fields in state["trace"]]
 
+    @cached_property
+    def _steps(self) -> FiniteHorizon | None:
+        return steps_of(self.criterion)
+
     def _checked(self, step: int, last_too: bool = False) -> int:
         step = operator.index(step)
-        if not isinstance(self.criterion, FiniteHorizon):
+        if self._steps is None:
             if step != 0:
                 raise InputError("only a solution over a finite horizon has steps")
-        elif not 0 <= step < self.criterion.horizon + last_too:
-            raise InputError(f"there is no step {step} in a horizon of {self.criterion.horizon}")
+        elif not 0 <= step < self._steps.horizon + last_too:
+            raise InputError(f"there is no step {step} in a horizon of {self._steps.horizon}")
         return step
 
 

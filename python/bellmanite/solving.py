@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from .convert import Floats, assign, check_keywords, read_only
-from .criteria import Criterion, check_criterion
+from .criteria import Criterion, check_criterion, steps_of
 from .errors import AccuracyError, InputError
 from .inputs.options import by_state
 from .labels import Label
@@ -54,7 +54,7 @@ def solve(
         bounds. The time is in seconds.
     initial_values, initial_policy: A warm start for a discounted solve.
     evaluation_sweeps: The sweeps with each policy in modified policy iteration; 20 by default.
-    trace: Keeps every iterate in `Solution.trace`.
+    trace: Keeps every iterate in `Solution.trace`. Not for Total, Reach or Average.
     progress: Called with a `Progress` about ten times a second. Raise from it to cancel.
 
     Raises InputError for bad input, and AccuracyError if the tolerance cannot be proven.
@@ -134,7 +134,7 @@ def evaluate(
     method: "auto", "iteration", or "direct" for a sparse elimination.
     """
     core_criterion = check_criterion(criterion)._to_core(check_model(mdp))
-    core_policy = policy_over(mdp, policy, criterion)
+    core_policy = policy_over(mdp, policy, steps_of(criterion))
     core, shortfall = _core.evaluate(
         mdp._core,
         core_policy,

@@ -5,6 +5,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <map>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -55,7 +57,19 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("num_actions", [](const Mdp& mdp) { return mdp.actions().size(); })
       .def_prop_ro("num_pairs", &Mdp::num_pairs)
       .def_prop_ro("reward_names", &Mdp::reward_names)
-      .def_prop_ro("state_sets", &Mdp::state_sets)
+      .def_prop_ro(
+          "state_sets",
+          [](const Mdp& mdp) {
+            std::map<std::string, Output<StateIndex>> sets;
+            for (const auto& [name, states] : mdp.state_sets()) {
+              sets.emplace(name, hand_over(states));
+            }
+            return sets;
+          },
+          nb::rv_policy::move)
+      .def("has_state_set",
+           [](const Mdp& mdp, const std::string& name) { return mdp.state_sets().contains(name); })
+      .def_prop_ro("durations", [](const Mdp& mdp) { return view_of(mdp.durations()); })
       .def_prop_ro("start", [](const Mdp& mdp) { return view_of(mdp.start()); })
       .def("summary", &Mdp::summary, nb::call_guard<nb::gil_scoped_release>())
       .def("pairs_of",

@@ -103,6 +103,7 @@ void bind_model_input(nb::module_& module) {
       .def_rw("terminal", &ModelOptions::terminal)
       .def_rw("state_sets", &ModelOptions::state_sets)
       .def_rw("normalize", &ModelOptions::normalize)
+      .def_rw("rates", &ModelOptions::rates)
       .def_rw("threads", &ModelOptions::threads);
   def_array(options, "start", &ModelOptions::start);
 

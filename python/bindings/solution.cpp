@@ -61,6 +61,7 @@ void bind_solution(nb::module_& module) {
   def_array(solution, "policy", &Solution::policy);
   def_array(solution, "values_by_step", &Solution::values_by_step);
   def_array(solution, "errors_by_step", &Solution::errors_by_step);
+  def_array(solution, "bias", &Solution::bias);
   solution.def(nb::init<Mdp, Criterion>())
       .def_rw("minimize", &Solution::minimize)
       .def_rw("reward", &Solution::reward)

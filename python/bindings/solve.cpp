@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "arrays.hpp"
@@ -42,8 +43,45 @@ Result run(SolveOptions options, const Listener& listener, const Solver& solver)
   }
 }
 
+using StatesInput = std::variant<std::string, Input<StateIndex>>;
+
+StateSet states_of(const StatesInput& input) {
+  if (const auto* name = std::get_if<std::string>(&input)) return *name;
+  return copy_of(std::get<Input<StateIndex>>(input));
+}
+
+std::optional<StateSet> states_if(const std::optional<StatesInput>& input) {
+  return input ? std::optional(states_of(*input)) : std::nullopt;
+}
+
 void bind_criteria(nb::module_& module) {
-  nb::class_<Discounted>(module, "Discounted").def(nb::init<double>());
+  nb::class_<Discounted>(module, "Discounted")
+      .def(nb::init<double>())
+      .def_static(
+          "by_pair",
+          [](const Input<double>& factors) { return Discounted::by_pair(copy_of(factors)); })
+      .def_static("at_rate", &Discounted::at_rate);
+
+  nb::class_<Total>(module, "Total")
+      .def(
+          "__init__",
+          [](Total* self, const std::optional<StatesInput>& until) {
+            new (self) Total{states_if(until)};
+          },
+          "until"_a.none());
+
+  nb::class_<Reach>(module, "Reach")
+      .def(
+          "__init__",
+          [](Reach* self, const StatesInput& target, const std::optional<StatesInput>& avoid) {
+            new (self) Reach{.target = states_of(target), .avoid = states_if(avoid)};
+          },
+          "target"_a, "avoid"_a.none())
+      .def_rw("within", &Reach::within);
+
+  nb::class_<Average> average(module, "Average");
+  average.def(nb::init<>());
+  def_array(average, "durations", &Average::durations);
 
   nb::class_<FiniteHorizon> finite(module, "FiniteHorizon");
   finite.def(nb::init<std::int64_t, double>())

@@ -15,9 +15,10 @@ examples:
   bellmanite solve robot.csv --discount 0.95 --output policy.csv
   bellmanite explain robot.csv lobby --discount 0.95
   bellmanite evaluate robot.csv policy.csv --horizon 10
+  bellmanite solve robot.csv --reach office --within 3
 
 A model is a CSV table with the columns state, action, next_state, probability
-and reward. A state without rows is terminal.
+and reward, in which a state without rows is terminal; or a PRISM or JANI file.
 
 exit codes:
   0 done, or stopped at a limit that you set    2 bad input
@@ -57,11 +58,14 @@ def build_parser() -> ArgumentParser:
     solve = command(
         "solve",
         commands.run_solve,
-        "MODEL (--discount G | --horizon N)",
+        "MODEL CRITERION",
         "find the best action and the value of every state",
         "model.csv --discount 0.99",
         "model.csv --horizon 20 --minimize --output policy.csv",
         "model.csv --discount 0.99 --atol 1e-9 --json",
+        "model.csv --reach goal --avoid crash --within 50",
+        "model.csv --average",
+        'wlan.prism --constants COL=0 --until "s1=12 & s2=12" --reward time --minimize',
     )
     _add_model(solve)
     _add_solving(solve, _METHODS)
@@ -70,7 +74,7 @@ def build_parser() -> ArgumentParser:
     evaluate = command(
         "evaluate",
         commands.run_evaluate,
-        "MODEL POLICY (--discount G | --horizon N)",
+        "MODEL POLICY CRITERION",
         "find the value of a policy, and its loss against the best one",
         "model.csv policy.csv --discount 0.99",
         "model.csv uniform --horizon 20",
@@ -88,7 +92,7 @@ def build_parser() -> ArgumentParser:
     explain = command(
         "explain",
         commands.run_explain,
-        "MODEL STATE (--discount G | --horizon N)",
+        "MODEL STATE CRITERION",
         "show where a state's value comes from, action by action",
         "model.csv lobby --discount 0.99",
         'grid.csv "(2, 3)" --horizon 20 --step 5',
@@ -134,7 +138,11 @@ def _add_model(parser: ArgumentParser) -> None:
         "model",
         type=Path,
         metavar="MODEL",
-        help="a CSV table with the columns state, action, next_state, probability and reward",
+        help="a CSV table with the columns state, action, next_state, probability and reward; "
+        "or a .prism, .pm, .nm, .sm or .jani file",
+    )
+    parser.add_argument(
+        "--constants", metavar="N=20,p=0.7", help="those that a PRISM or JANI file leaves open"
     )
     parser.add_argument(
         "--normalize", action="store_true", help="rescale probabilities that do not sum to 1"
@@ -142,11 +150,24 @@ def _add_model(parser: ArgumentParser) -> None:
 
 
 def _add_solving(parser: ArgumentParser, methods: str) -> None:
-    add = parser.add_argument_group("what to optimise").add_argument
-    add("--discount", type=float, metavar="G", help="below 1, or up to 1 with a horizon")
+    add = parser.add_argument_group(
+        "criterion",
+        "STATES is a state, a label of a PRISM or JANI model, or an expression over\n"
+        "its variables. Repeat the option for more states.",
+    ).add_argument
+    states: dict[str, Any] = {"action": "append", "metavar": "STATES"}
+    add("--discount", type=float, metavar="G", help="from 0 to 1; alone, 1 means --total")
+    add("--discount-rate", type=float, metavar="R", help="in continuous time, exp(-R t)")
     add("--horizon", type=int, metavar="N", help="the number of decisions, if it is finite")
-    add("--minimize", action="store_true", help="take the rewards as costs")
-    add("--reward", metavar="NAME", help="use the column reward:NAME")
+    add("--total", action="store_true", help="the sum of all rewards")
+    add("--until", **states, help="the sum of the rewards before these states")
+    add("--reach", **states, help="the probability of getting to these states")
+    add("--avoid", **states, help="with --reach: without first entering these")
+    add("--within", type=int, metavar="N", help="with --reach: in at most N steps")
+    add("--average", action="store_true", help="the long-run reward for each step")
+    add("--durations", metavar="NAME", help="with --average: the reward that is each step's time")
+    add("--minimize", action="store_true", help="the least cost or probability, not the most")
+    add("--reward", metavar="NAME", help="a named reward, such as the column reward:NAME")
 
     add = parser.add_argument_group(
         "accuracy and effort",

@@ -8,30 +8,32 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..bellman import uniform_policy
-from ..criteria import Criterion, Discounted, FiniteHorizon
+from ..criteria import Criterion
 from ..errors import AccuracyError, InputError
 from ..formats import load
 from ..formats.atomic import replacing
-from ..labels import Label
 from ..mdp import Mdp
 from ..solution import Solution
 from ..solving import Evaluation, Options, evaluate, solve
 from . import json_output, text_output
+from .criterion import check_criterion_options, chosen_criterion, state_named
 from .progress import progress_bar
 
 
 def run_solve(arguments: Namespace) -> None:
-    criterion = chosen_criterion(arguments)
+    check_criterion_options(arguments)
     check_output(arguments.output, arguments.model)
-    solve_and_report(_model(arguments), criterion, arguments)
+    mdp = _model(arguments)
+    solve_and_report(mdp, chosen_criterion(arguments, mdp), arguments)
 
 
 def run_evaluate(arguments: Namespace) -> None:
     from ..formats.policy_csv import read_policy
 
-    criterion = chosen_criterion(arguments)
+    check_criterion_options(arguments)
     check_output(arguments.output, arguments.model, Path(arguments.policy))
     mdp = _model(arguments)
+    criterion = chosen_criterion(arguments, mdp)
     if arguments.policy == "uniform":
         policy = uniform_policy(mdp)
     else:
@@ -55,9 +57,10 @@ def run_evaluate(arguments: Namespace) -> None:
 
 
 def run_explain(arguments: Namespace) -> None:
-    criterion = chosen_criterion(arguments)
+    check_criterion_options(arguments)
     mdp = _model(arguments)
-    state = _state_named(arguments.state, mdp)
+    criterion = chosen_criterion(arguments, mdp)
+    state = state_named(arguments.state, mdp)
     with progress_bar() as progress:
         best = solve(
             mdp, criterion, method=arguments.method, progress=progress, **_options(arguments)
@@ -81,17 +84,6 @@ def solve_and_report(mdp: Mdp, criterion: Criterion, arguments: Namespace) -> No
     _report(lambda **options: solve(mdp, criterion, method=arguments.method, **options), arguments)
 
 
-def chosen_criterion(arguments: Namespace, default: Criterion | None = None) -> Criterion:
-    if arguments.horizon is not None:
-        discount = 1.0 if arguments.discount is None else arguments.discount
-        return FiniteHorizon(arguments.horizon, discount)
-    if arguments.discount is not None:
-        return Discounted(arguments.discount)
-    if default is None:
-        raise InputError("say what to optimise, such as --discount 0.99 or --horizon 20")
-    return default
-
-
 def check_output(output: Path | None, *inputs: Path) -> None:
     """Finds what is wrong with --output before the work, not after it."""
     if output is None:
@@ -105,7 +97,7 @@ def check_output(output: Path | None, *inputs: Path) -> None:
 
 
 def _model(arguments: Namespace) -> Mdp:
-    return load(arguments.model, normalize=arguments.normalize)
+    return load(arguments.model, constants=arguments.constants, normalize=arguments.normalize)
 
 
 def _options(arguments: Namespace) -> Any:
@@ -142,12 +134,3 @@ def _write(solution: Solution, path: Path) -> None:
         from ..formats.policy_csv import write_solution
 
         write_solution(solution, path)
-
-
-def _state_named(text: str, mdp: Mdp) -> Label:
-    """The state that prints as `text`. A tuple may be typed without its brackets and spaces."""
-    bare = text.strip("()").replace(" ", "")
-    for state in mdp.states:
-        if str(state) == text or (type(state) is tuple and ",".join(map(str, state)) == bare):
-            return state
-    raise InputError(mdp._states.unknown(text))

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import problems
-from ..criteria import Criterion, Discounted, FiniteHorizon
+from ..criteria import Criterion, Discounted, Total
 from ..errors import InputError
 from ..mdp import Mdp
 from ..text import counted
 from . import json_output, text_output
-from .commands import check_output, chosen_criterion, solve_and_report
+from .commands import check_output, solve_and_report
+from .criterion import check_criterion_options, chosen_criterion
 
 
 class Example(NamedTuple):
@@ -32,7 +33,7 @@ EXAMPLES = {
     "delivery-robot": Example(problems.delivery_robot, Discounted(0.95)),
     "grid-world": Example(problems.grid_world, Discounted(0.95)),
     "car-rental": Example(problems.car_rental, Discounted(0.9)),
-    "gambler": Example(problems.gambler, FiniteHorizon(100)),
+    "gambler": Example(problems.gambler, Total()),
     "forest": Example(problems.forest, Discounted(0.9)),
     "garnet": Example(problems.garnet, Discounted(0.99)),
 }
@@ -49,6 +50,7 @@ def run_examples(arguments: Namespace) -> None:
         raise InputError(f"unknown example {arguments.name!r}; there are {', '.join(EXAMPLES)}")
     if arguments.save and arguments.output:
         raise InputError("--save writes the model without solving it, so there is no --output")
+    check_criterion_options(arguments, required=False)
     check_output(arguments.output)
     mdp = example.make(**dict(_parameter(setting, example) for setting in arguments.set))
 
@@ -61,7 +63,7 @@ def run_examples(arguments: Namespace) -> None:
         return
     if not arguments.json:
         text_output.show(f"{example.headline}\n")
-    solve_and_report(mdp, chosen_criterion(arguments, example.criterion), arguments)
+    solve_and_report(mdp, chosen_criterion(arguments, mdp, example.criterion), arguments)
 
 
 def _list(as_json: bool) -> None:

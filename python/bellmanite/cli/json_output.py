@@ -1,4 +1,4 @@
-"""Results as strict JSON, in which a number that is not finite is null."""
+"""Results as strict JSON, in which the infinities are the texts "inf" and "-inf"."""
 
 import json
 import math
@@ -8,11 +8,19 @@ from typing import Any
 import numpy as np
 
 from ..convert import Floats, Positions
-from ..criteria import FiniteHorizon
+from ..criteria import Average, Discounted, FiniteHorizon, Reach, Total
 from ..explanation import Explanation
 from ..mdp import Mdp
 from ..solution import Solution
 from ..solving import Evaluation
+
+_CRITERIA = {
+    Discounted: "discounted",
+    FiniteHorizon: "finite",
+    Total: "total",
+    Reach: "reach",
+    Average: "average",
+}
 
 
 def dumps(fields: dict[str, Any]) -> str:
@@ -23,7 +31,7 @@ def of_solution(solution: Solution) -> str:
     mdp = solution.mdp
     policy = _labels(mdp, solution._core.policy.reshape(-1, mdp.num_states))
     fields = _how_solved(solution) | {
-        "initial_value": _finite(solution.initial_value),
+        "initial_value": _strict(solution.initial_value),
         "states": list(mdp.states),
         "values": _numbers(solution.values),
         "lower": _numbers(solution.lower),
@@ -32,6 +40,8 @@ def of_solution(solution: Solution) -> str:
     }
     if solution.values_by_step is not None:
         fields |= {"policy_by_step": policy, "values_by_step": _numbers(solution.values_by_step)}
+    if solution.bias is not None:
+        fields |= {"gain": fields["values"], "bias": _numbers(solution.bias)}
     if isinstance(solution, Evaluation):
         lower, upper = map(_numbers, solution.loss_bounds)
         fields |= {"loss": _numbers(solution.loss), "loss_lower": lower, "loss_upper": upper}
@@ -39,23 +49,32 @@ def of_solution(solution: Solution) -> str:
 
 
 def of_explanation(explanation: Explanation, solution: Solution) -> str:
-    fields = asdict(explanation, dict_factory=lambda pairs: {k: _finite(v) for k, v in pairs})
+    fields = asdict(explanation, dict_factory=lambda pairs: {k: _strict(v) for k, v in pairs})
     return dumps(_how_solved(solution) | fields)
 
 
 def of_model(mdp: Mdp) -> str:
     fields = asdict(mdp.summary())
     del fields["shares_arrays"]
-    return dumps(fields | {"rewards": mdp.reward_names})
+    return dumps(
+        fields
+        | {
+            "rewards": mdp.reward_names,
+            "state_sets": list(mdp._core.state_sets),
+            "variables": list(mdp.variables),
+            "continuous_time": mdp.durations is not None,
+        }
+    )
 
 
 def _how_solved(solution: Solution) -> dict[str, Any]:
     criterion = solution.criterion
     return {
         "converged": solution.converged,
-        "error_bound": _finite(solution.error_bound),
-        "discount": criterion.discount,
-        "horizon": criterion.horizon if isinstance(criterion, FiniteHorizon) else None,
+        "error_bound": _strict(solution.error_bound),
+        "criterion": _CRITERIA[type(criterion)],
+        "discount": getattr(criterion, "discount", 1.0),
+        "horizon": None if solution._steps is None else solution._steps.horizon,
         "minimize": solution.minimize,
         "reward": solution.reward,
         "method": solution.method,
@@ -67,17 +86,17 @@ def _how_solved(solution: Solution) -> dict[str, Any]:
     }
 
 
-def _finite(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def _strict(value: Any) -> Any:
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _numbers(array: Floats) -> Any:
     is_finite = np.isfinite(array)
     if is_finite.all():
         return array.tolist()
-    with_nulls = array.astype(object)
-    with_nulls[~is_finite] = None
-    return with_nulls.tolist()
+    with_texts = array.astype(object)
+    with_texts[~is_finite] = array[~is_finite].astype(str)
+    return with_texts.tolist()
 
 
 def _labels(mdp: Mdp, positions: Positions) -> Any:

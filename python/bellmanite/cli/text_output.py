@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..convert import Floats
-from ..criteria import FiniteHorizon
+from ..criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total
 from ..explanation import Explanation
 from ..labels import Label
 from ..mdp import Mdp
@@ -39,7 +39,8 @@ def show_solution(
 
     columns = _columns(solution, count, digits)
     rows = list(zip(*columns.values(), strict=True))
-    header, _, body = table(list(columns), rows, numeric=range(2, len(columns))).partition("\n")
+    numeric = range(3 if mdp.variables else 2, len(columns))
+    header, _, body = table(list(columns), rows, numeric).partition("\n")
 
     show(f"{_question(solution)}\n")
     _show_bold(header)
@@ -74,7 +75,11 @@ def show_model(mdp: Mdp, path: Path) -> None:
         ["transitions", f"{summary.transitions:,}", ""],
         ["rewards", f"{len(mdp.reward_names):,}", _some(mdp.reward_names)],
     ]
-    show(f"{printable(path)} is a valid model.")
+    for title, names in (("state sets", mdp._core.state_sets), ("variables", mdp.variables)):
+        if names:
+            rows.append([title, f"{len(names):,}", _some(list(names))])
+    time = "" if mdp.durations is None else " in continuous time"
+    show(f"{printable(path)} is a valid model{time}.")
     show(table(["", "", ""], rows, numeric=[1]))
     if summary.largest_correction > 1e-12:
         show(f"\nRows were rescaled: sums missed 1 by up to {summary.largest_correction:.2g}.")
@@ -107,11 +112,41 @@ def _question(solution: Solution) -> str:
         subject = "The given policy"
     else:
         subject = "The best policy" + ("" if solution.converged else " found")
-        subject += " for least cost" if solution.minimize else ""
-    if not isinstance(criterion, FiniteHorizon):
-        return f"{subject} at discount {criterion.discount}:"
-    discount = "" if criterion.discount == 1 else f" at discount {criterion.discount}"
-    return f"{subject} over {counted(criterion.horizon, 'step')}{discount}, at the first step:"
+        if solution.minimize:
+            subject += f" for least {_quantity(solution)}"
+    first_step = "" if solution._steps is None else ", at the first step"
+    return f"{subject}{_aim(criterion)}{first_step}:"
+
+
+def _aim(criterion: Criterion) -> str:
+    match criterion:
+        case Discounted(rate=None):
+            return f" at discount {criterion.discount!s}"
+        case Discounted():
+            return f" at discount rate {criterion.rate}"
+        case FiniteHorizon():
+            discount = "" if criterion.discount == 1 else f" at discount {criterion.discount}"
+            return f" over {counted(criterion.horizon, 'step')}{discount}"
+        case Total(until=until):
+            return " in total" + ("" if until is None else f" until {_states(until)}")
+        case Reach(target=target, avoid=avoid, within=within):
+            avoiding = "" if avoid is None else f" avoiding {_states(avoid)}"
+            steps = "" if within is None else f" within {counted(within, 'step')}"
+            return f" to reach {_states(target)}{avoiding}{steps}"
+        case Average():
+            return " on average"
+
+
+def _states(states: object) -> str:
+    return _some(states) if isinstance(states, list) else printable(states)
+
+
+def _quantity(solution: Solution) -> str:
+    if isinstance(solution.criterion, Reach):
+        return "probability"
+    if solution.minimize:
+        return "cost"
+    return "gain" if isinstance(solution.criterion, Average) else "value"
 
 
 def _columns(solution: Solution, count: int, digits: int) -> dict[str, list[str]]:
@@ -120,11 +155,14 @@ def _columns(solution: Solution, count: int, digits: int) -> dict[str, list[str]
 
     is_stochastic = isinstance(solution, Evaluation) and solution.is_stochastic
     actions = [_first_action(solution, state) for state in range(count)]
-    columns = {
-        "state": [printable(state) for state in solution.mdp.states[:count]],
-        "likeliest action" if is_stochastic else "action": actions,
-        "cost" if solution.minimize else "value": cells(solution.values),
-    }
+    columns = {"state": [printable(state) for state in solution.mdp.states[:count]]}
+    if variables := solution.mdp.variables:
+        values = zip(*(column[:count].tolist() for column in variables.values()), strict=True)
+        columns[f"({', '.join(variables)})"] = [f"({', '.join(map(str, v))})" for v in values]
+    columns["likeliest action" if is_stochastic else "action"] = actions
+    columns[_quantity(solution)] = cells(solution.values)
+    if solution.bias is not None:
+        columns["bias"] = cells(solution.bias)
     if not solution.converged:
         columns["lower"] = cells(solution.lower, lower_bound)
         columns["upper"] = cells(solution.upper, upper_bound)
@@ -155,7 +193,8 @@ def _show_accuracy(solution: Solution) -> None:
 
 
 def _proven_digits(solution: Solution, count: int) -> int:
-    largest = float(np.abs(solution.values[:count]).max())
+    shown = solution.values[:count]
+    largest = float(np.abs(shown).max(initial=0, where=np.isfinite(shown)))
     if solution.error_bound == 0 or not 0 < largest / solution.error_bound < 1e15:
         return 15
     return max(6, int(math.log10(largest / solution.error_bound)))

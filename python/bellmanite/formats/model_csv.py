@@ -24,9 +24,12 @@ _NAMED_REWARD = "reward:"
 
 
 def read_model(path: Path, options: ModelOptions) -> Mdp:
-    layout = find_layout(path, (*_LABEL_COLUMNS, "probability"))
+    layout = find_layout(path, _LABEL_COLUMNS)
+    weight = _weight_column(layout)
+    if weight == "rate":
+        options = {**options, "rates": True}
     reward_columns = _reward_columns(layout)
-    texts, numbers = read_columns(layout, _LABEL_COLUMNS, ["probability", *reward_columns.values()])
+    texts, numbers = read_columns(layout, _LABEL_COLUMNS, [weight, *reward_columns.values()])
     for name, column in texts.items():
         if (row := column.first_empty_row()) is not None:
             raise layout.error_in(row, f"{name} is empty")
@@ -39,9 +42,7 @@ def read_model(path: Path, options: ModelOptions) -> Mdp:
         )
         rewards = {name: numbers[column] for name, column in reward_columns.items()}
         positions = sources, _recoded(texts["action"], by_code), targets
-        return Mdp(
-            *from_columns(states, actions, positions, numbers["probability"], rewards, options)
-        )
+        return Mdp(*from_columns(states, actions, positions, numbers[weight], rewards, options))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -68,13 +69,27 @@ def write_model(mdp: Mdp, path: Path) -> None:
         "state": LabelColumn(states, repeated(held.states)),
         "action": LabelColumn(actions, repeated(held.actions)),
         "next_state": LabelColumn(states, padded(held.next_states, extra_states)),
-        "probability": padded(held.probabilities, 0.0),
+        "rate" if held.options.rates else "probability": padded(held.probabilities, 0.0),
     }
     for reward in held.rewards:
         name = reward.name if reward.name == DEFAULT_NAME else _NAMED_REWARD + reward.name
         is_by_pair = reward.on is ON_PAIR
         columns[name] = repeated(reward.values) if is_by_pair else padded(reward.values, 0.0)
     write_columns(path, columns)
+
+
+def _weight_column(layout: Layout) -> str:
+    for name in ("probability", "rate"):
+        if name in layout.names:
+            return name
+    raise _missing(layout, "probability")
+
+
+def _missing(layout: Layout, column: str) -> InputError:
+    return layout.error_on(
+        layout.header_line,
+        f"the header has no column {column}; it has {', '.join(filter(None, layout.names))}",
+    )
 
 
 def _reward_columns(layout: Layout) -> dict[str, str]:
@@ -85,10 +100,7 @@ def _reward_columns(layout: Layout) -> dict[str, str]:
         if column == DEFAULT_NAME or column.startswith(_NAMED_REWARD)
     }
     if not columns:
-        raise layout.error_on(
-            layout.header_line,
-            f"the header has no column reward; it has {', '.join(filter(None, layout.names))}",
-        )
+        raise _missing(layout, "reward")
     return columns
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..convert import Floats, Positions
-from ..criteria import Criterion, FiniteHorizon
+from ..criteria import Criterion, steps_of
 from ..errors import InputError
 from ..labels import MISSING, Labels
 from ..mdp import Mdp
@@ -37,9 +37,9 @@ def read_policy(path: Path, mdp: Mdp, criterion: Criterion) -> Any:
 
     if "step" not in numbers:
         return policy_of(np.arange(len(states)), str(path))
-    if not isinstance(criterion, FiniteHorizon):
+    if (finite := steps_of(criterion)) is None:
         raise InputError(f"{path}: a policy with steps needs a finite horizon")
-    steps, horizon = numbers["step"], criterion.horizon
+    steps, horizon = numbers["step"], finite.horizon
     for row in np.flatnonzero(~((steps >= 0) & (steps < horizon) & (steps == steps.round())))[:1]:
         raise layout.error_in(
             int(row), f"there is no step {steps[row]:g} in a horizon of {horizon}"
@@ -59,6 +59,8 @@ def write_solution(solution: Solution, path: Path) -> None:
     }
     if solution.values_by_step is None:
         columns |= {"value": solution.values, "lower": solution.lower, "upper": solution.upper}
+        if solution.bias is not None:
+            columns["bias"] = solution.bias
         if isinstance(solution, Evaluation):
             columns["loss"] = solution.loss
     else:

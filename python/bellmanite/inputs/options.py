@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypedDict
 import numpy as np
 
 from .. import _core
-from ..convert import Floats, assign, check_keywords, floats
+from ..convert import Floats, Positions, assign, check_keywords, floats
 from ..errors import InputError
 from ..labels import MISSING, Label, Labels
 
@@ -23,6 +23,7 @@ class CommonOptions(TypedDict, total=False):
     terminal: StateSet | None
     state_sets: Mapping[str, StateSet] | None
     normalize: bool
+    rates: bool
     threads: int | None
 
 
@@ -60,14 +61,16 @@ def core_options(
     if (start := options.get("start")) is not None:
         core.start = _start_distribution(start, states)
     if (terminal := options.get("terminal")) is not None:
-        core.terminal = _members(terminal, states, "terminal")
+        core.terminal = members_of(terminal, states, "terminal").tolist()
     if (sets := options.get("state_sets")) is not None:
         if not isinstance(sets, Mapping) or not all(isinstance(name, str) for name in sets):
             raise InputError("state_sets must be a dict from names to states")
         core.state_sets = {
-            name: _members(members, states, f"state set {name}") for name, members in sets.items()
+            name: members_of(members, states, f"state set {name}").tolist()
+            for name, members in sets.items()
         }
     assign(core, "normalize", options.get("normalize"))
+    assign(core, "rates", options.get("rates"))
     assign(core, "threads", options.get("threads"))
     return core
 
@@ -94,27 +97,30 @@ def is_collection(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
+def members_of(members: StateSet, states: Labels, what: str) -> Positions:
+    if (position := states.find(members)) != MISSING:
+        return np.array([position], np.int32)
+    if callable(members):
+        members = [bool(members(state)) for state in states.items]
+    if isinstance(members, np.ndarray) and members.ndim == 1:
+        listed: Any = members
+        is_mask = members.dtype == bool
+    else:
+        listed = list(members) if is_collection(members) else [members]
+        is_mask = bool(listed) and all(isinstance(item, bool | np.bool_) for item in listed)
+    if is_mask and len(listed) == len(states):
+        return np.flatnonzero(listed).astype(np.int32)
+    if is_mask and not isinstance(states.items[0], bool):
+        raise InputError(f"{what} has {len(listed)} booleans for {len(states)} states")
+    try:
+        return states.index_all(listed)
+    except InputError as error:
+        raise InputError(f"{what}: {error}") from None
+
+
 def _start_distribution(start: object, states: Labels) -> Floats:
     if states.find(start) != MISSING or not is_collection(start):
         return by_state({start: 1}, states, "start")
     if isinstance(start, tuple) and len(start) != len(states):
         raise InputError(f"start: {states.unknown(start)}")
     return by_state(start, states, "start")
-
-
-def _members(members: StateSet, states: Labels, what: str) -> list[int]:
-    if (position := states.find(members)) != MISSING:
-        return [position]
-    if callable(members):
-        return [position for position, state in enumerate(states.items) if members(state)]
-    listed = list(members) if is_collection(members) else [members]
-    is_mask = bool(listed) and all(isinstance(item, bool | np.bool_) for item in listed)
-    if is_mask and len(listed) == len(states):
-        return [position for position, is_member in enumerate(listed) if is_member]
-    if is_mask and not isinstance(states.items[0], bool):
-        raise InputError(f"{what} has {len(listed)} booleans for {len(states)} states")
-    try:
-        positions: list[int] = states.index_all(listed).tolist()
-    except InputError as error:
-        raise InputError(f"{what}: {error}") from None
-    return positions

@@ -1,0 +1,88 @@
+"""The criterion and the states that the command line names."""
+
+from argparse import Namespace
+from itertools import compress
+
+import numpy as np
+
+from ..criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total
+from ..errors import InputError
+from ..inputs.options import StateSet
+from ..labels import Label
+from ..mdp import Mdp
+
+# The options of one criterion go together, and with no others.
+_CRITERIA = (
+    ("discount", "horizon"),
+    ("discount_rate",),
+    ("total", "until"),
+    ("reach",),
+    ("average",),
+)
+_NEEDS = {"avoid": "reach", "within": "reach", "durations": "average"}
+
+
+def check_criterion_options(arguments: Namespace, required: bool = True) -> None:
+    """Finds what is wrong with them before the model is read, not after."""
+    given = {
+        name for name, value in vars(arguments).items() if value is not None and value is not False
+    }
+    for name, needed in _NEEDS.items():
+        if name in given and needed not in given:
+            raise InputError(f"--{name} needs --{needed}")
+    chosen = [min(given.intersection(names)) for names in _CRITERIA if given.intersection(names)]
+    if len(chosen) > 1:
+        first, second = (name.replace("_", "-") for name in chosen[:2])
+        hint = "; limit the steps with --within" if chosen[:2] == ["horizon", "reach"] else ""
+        raise InputError(f"--{first} and --{second} are different criteria{hint}")
+    if required and not chosen:
+        raise InputError(
+            "say what to optimise: --discount 0.99, --horizon 20, --total, --until STATES, "
+            "--reach STATES or --average"
+        )
+
+
+def chosen_criterion(arguments: Namespace, mdp: Mdp, default: Criterion | None = None) -> Criterion:
+    if arguments.horizon is not None:
+        discount = 1.0 if arguments.discount is None else arguments.discount
+        return FiniteHorizon(arguments.horizon, discount)
+    if arguments.discount not in (None, 1) or arguments.discount_rate is not None:
+        return Discounted(arguments.discount, rate=arguments.discount_rate)
+    if arguments.reach:
+        return Reach(_states(arguments.reach, mdp), _states(arguments.avoid, mdp), arguments.within)
+    if arguments.average:
+        return Average(arguments.durations)
+    if arguments.total or arguments.until or arguments.discount == 1 or default is None:
+        return Total(_states(arguments.until, mdp))
+    return default
+
+
+def state_named(text: str, mdp: Mdp) -> Label:
+    """The state that prints as `text`, or the only one in the set or expression `text`."""
+    states = _one_option(text, mdp)
+    members = mdp._members(states, "STATE")
+    if len(members) != 1:
+        raise InputError(f"{text} is {len(members):,} states, not one")
+    return mdp.states[members[0]]
+
+
+def _states(texts: list[str] | None, mdp: Mdp) -> StateSet | None:
+    if texts is None:
+        return None
+    sets = [_one_option(text, mdp) for text in texts]
+    if len(sets) == 1:
+        return sets[0]
+    return list(compress(mdp.states, np.any([mdp.mask(states) for states in sets], axis=0)))
+
+
+def _one_option(text: str, mdp: Mdp) -> StateSet:
+    """A tuple may be typed without its brackets and spaces. What is no label is left as text."""
+    if mdp._core.has_state_set(text):
+        return text
+    if isinstance(mdp.states, range):
+        return int(text) if text.isdecimal() else text
+    bare = text.strip("()").replace(" ", "")
+    for state in mdp.states:
+        if str(state) == text or (type(state) is tuple and ",".join(map(str, state)) == bare):
+            return state
+    return text

@@ -1,0 +1,91 @@
+"""The text of a model with its constants, and what Storm makes of it."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import stormpy
+
+from ...errors import InputError
+
+_KINDS = ("DTMC", "MDP", "CTMC")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Unlike Storm's objects it pickles, and it outlives the file."""
+
+    path: Path
+    text: bytes
+    constants: str
+
+    @classmethod
+    def read(cls, path: Path, constants: str | Mapping[str, object] | None) -> "Source":
+        if isinstance(constants, Mapping):
+            constants = ",".join(f"{name}={_spelled(value)}" for name, value in constants.items())
+        if not isinstance(constants, str | None):
+            raise InputError(f"constants must be a dict or a text like N=20,p=0.7, not {constants}")
+        return cls(path, path.read_bytes(), constants or "")
+
+    def parse(self) -> Any:
+        """Storm's program, with its constants defined."""
+        with tempfile.TemporaryDirectory() as folder, storm_errors(str(self.path)):
+            copy = Path(folder, self.path.name)
+            copy.write_bytes(self.text)
+            if self.path.suffix.lower() == ".jani":
+                program, _ = stormpy.parse_jani_model(copy, property_filter=[])
+            else:
+                program = stormpy.parse_prism_program(
+                    copy, prism_compatibility=True, simplify=False
+                )
+            program, _ = stormpy.instantiate_constants(program, self.constants)
+        if (kind := kind_of(program)) not in _KINDS:
+            raise InputError(f"{self.path}: the model type is {kind}, not DTMC, MDP or CTMC")
+        if undefined := [constant.name for constant in program.constants if not constant.defined]:
+            raise InputError(
+                f"{self.path}: no value for the constant {' or '.join(undefined)}; "
+                f"give constants as {','.join(f'{name}=...' for name in undefined)}"
+            )
+        return program
+
+
+def kind_of(program: Any) -> str:
+    # stormpy has no name for some types of PRISM model, but the text begins with it.
+    is_prism = isinstance(program, stormpy.io.PrismProgram)
+    return str(program if is_prism else program.model_type.name).split(maxsplit=1)[0].upper()
+
+
+def build(source: Source, program: Any, properties: Any = None) -> Any:
+    """Storm's sparse model, in which it can also check the `properties`."""
+    options = stormpy.BuilderOptions(properties)
+    options.set_build_all_labels()
+    options.set_build_all_reward_models()
+    options.set_build_state_valuations()
+    options.set_build_choice_labels(kind_of(program) == "MDP")
+    # Otherwise a variable that leaves its range wraps around silently.
+    options.set_exploration_checks()
+    with storm_errors(str(source.path)):
+        return stormpy.build_model(program, options=options)
+
+
+@contextmanager
+def storm_errors(place: str) -> Iterator[None]:
+    """Storm raises its errors, and would also print them among the caller's output."""
+    level = stormpy.developer.get_log_level()
+    stormpy.developer.set_log_level(stormpy.developer.LogLevel.OFF)
+    try:
+        yield
+    except RuntimeError as error:
+        cause = " ".join(re.sub(r"^\w+Exception: ", "", str(error)).split())
+        raise InputError(f"{place}: {cause}") from None
+    finally:
+        stormpy.developer.set_log_level(level)
+
+
+def _spelled(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)

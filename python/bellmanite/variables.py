@@ -1,0 +1,85 @@
+"""The variables of a PRISM or JANI model, and the states that a predicate on them picks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError
+
+Columns: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+class Variables(Columns):
+    """Each variable's value in every state."""
+
+    def __init__(
+        self, columns: Columns, evaluate: Callable[[str, Columns, Columns, int], Any]
+    ) -> None:
+        """`evaluate` takes an expression, the variables, the state sets and the state count."""
+        self._columns = {name: _narrow(column) for name, column in columns.items()}
+        self._evaluate = evaluate
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        # Arithmetic in the narrow types would overflow.
+        column = self._columns[name]
+        return column.astype(np.int64 if column.dtype.kind == "i" else column.dtype)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __repr__(self) -> str:
+        return f"<Variables: {', '.join(self)}>"
+
+    def resolve(self, states: Any, num_states: int, sets: Columns, what: str) -> Any:
+        """An expression or a function as a boolean for each state. Anything else stays."""
+        try:
+            if isinstance(states, str):
+                return self._evaluate(states, self, sets, num_states)
+            return self._where(states, num_states) if callable(states) else states
+        except InputError as error:
+            raise InputError(f"{what}: {error}") from None
+
+    def _where(self, predicate: Callable[[Any], object], num_states: int) -> NDArray[np.bool_]:
+        """States that agree on every variable that the predicate reads need only one call."""
+        groups = np.zeros(num_states, np.int64)
+        samples = groups[:1]
+        read: set[str] = set()
+        while True:
+            known = set(read)
+            answers = [bool(predicate(Valuation(self._columns, s, read))) for s in samples.tolist()]
+            if read == known:
+                return np.array(answers)[groups]
+            for name in read - known:
+                values, codes = np.unique(self._columns[name], return_inverse=True)
+                _, samples, groups = np.unique(
+                    groups * len(values) + codes, return_index=True, return_inverse=True
+                )
+
+
+class Valuation:
+    """One state's variables, as `state.x` or `state["x"]`."""
+
+    def __init__(self, columns: Columns, state: int, read: set[str]) -> None:
+        self.__columns, self.__state, self.__read = columns, state, read
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.__columns:
+            raise InputError(f"unknown variable {name!r}; there are {', '.join(self.__columns)}")
+        self.__read.add(name)
+        value = self.__columns[name][self.__state]
+        return np.int64(value) if value.dtype.kind == "i" else value
+
+    __getattr__ = __getitem__
+
+
+def _narrow(column: NDArray[Any]) -> NDArray[Any]:
+    if column.dtype.kind != "i":
+        return column
+    return column.astype(np.min_scalar_type(-1 - int(np.abs(column).max())))
