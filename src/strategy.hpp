@@ -139,6 +139,12 @@ inline int coarse_visits(double states, double entries) {
   return entries <= 0.45 ? 2 : 1;
 }
 
+/// With a discount, sweeps get there in the end. Without one they may not, and the caller has other
+/// ways to go on.
+inline std::int64_t steps_for_one_policy(double discount) {
+  return discount < 1 ? INT64_MAX : 2000;
+}
+
 /// The products that elimination may spend before it is given up.
 inline double elimination_budget(double entries) { return 1e8 + 1000 * entries; }
 
@@ -179,5 +185,29 @@ inline bool is_slow_step(double changed, double changed_before) {
   return changed > 0.6 * changed_before;
 }
 inline bool crawling(std::int64_t slow_steps) { return slow_steps >= 4; }
+
+// ---- Without a discount
+
+/// Elimination is exact however stiff a component is, so it comes first where it is sure to be
+/// cheap, or where there is only one policy to eliminate. This is its budget in products, or 0.
+inline double first_elimination_budget(std::int64_t states, std::int64_t pairs, double entries) {
+  if (states <= 200) return 1e7;
+  return pairs <= states ? 1e6 + 20 * entries : 0;
+}
+
+/// Within this, the states' own order is good enough, and no better one is sought.
+inline double unordered_elimination_budget(double entries) { return 1e6 + 30 * entries; }
+
+/// A component's states come in the order in which value flows, so Gauss-Seidel sweeps are tried
+/// first, and kept up while each round cuts the residual well.
+inline constexpr int kOrderedSweepsInRound = 4;
+inline bool ordered_sweeps_pay(std::int64_t rounds, double reduction) {
+  return rounds < 3 || reduction <= 0.5;
+}
+
+/// The slack in which bounds are verified, as a share of the relative tolerance. They end up wider
+/// than it by the expected number of steps; if that is too wide, the solve is redone with the
+/// least.
+inline constexpr double kSurplusInTolerance = 2e-5;
 
 }  // namespace bellmanite::strategy

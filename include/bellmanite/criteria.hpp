@@ -12,7 +12,8 @@
 
 namespace bellmanite {
 
-/// The name of one of the model's state sets, or else the label of one state; or states by position.
+/// The name of one of the model's state sets, or else the label of one state; or states by
+/// position.
 using StateSet = std::variant<std::string, std::vector<StateIndex>>;
 
 /// V(s) = max_a [ r(s, a) + discount * sum_s' P(s' | s, a) V(s') ], for 0 <= discount <= 1.
@@ -57,8 +58,8 @@ struct FiniteHorizon {
 /// The sum of all rewards. An endless loop of free moves is worth 0, and a state may be worth +inf
 /// or -inf. Where the sum has no limit, InputError names the states.
 struct Total {
-  /// Ends the sum in these states. A policy that may miss them is worth +inf, as in PRISM and Storm,
-  /// or -inf if some rewards are negative and none positive.
+  /// Ends the sum in these states. A policy that may miss them is worth +inf, as in PRISM and
+  /// Storm, or -inf if some rewards are negative and none positive.
   std::optional<StateSet> until{};
 };
 

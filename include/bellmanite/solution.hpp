@@ -21,7 +21,8 @@ struct Explanation {
     StateIndex next_state = 0;
     double probability = 0;
     double reward = 0;
-    /// The discount times the next state's value; for Average, its bias less the gain for this step.
+    /// The discount times the next state's value; for Average, its bias less the gain for this
+    /// step.
     double future = 0;
     /// probability * (reward + future). An action's contributions add up to its q.
     double contribution = 0;

@@ -1,6 +1,7 @@
 bellmanite_layer(
   backends
-  SOURCES operator.cpp
+  SOURCES absorbing_chain.cpp
+          operator.cpp
           cpu/ceilings.cpp
           cpu/cpu_operator.cpp
           cpu/greedy_backup.cpp

@@ -25,7 +25,10 @@ struct Equation {
   /// A computed Q is within rounding() * (|Q| + discount * E|v|) + facts.absolute_error of the
   /// exact one, unless a product underflows.
   [[nodiscard]] double rounding() const;
-  /// Whether one may, when no nonzero value is smaller in size than `smallest`.
+  /// The discount for linear solves and guesses. At 1 a policy that never ends would make them
+  /// singular; just below, they are safe, and the next iteration corrects what that leaves.
+  [[nodiscard]] double safe_discount() const { return discount < 1 ? discount : 1 - 1e-9; }
+  /// Whether a product may underflow, when no nonzero value is smaller in size than `smallest`.
   [[nodiscard]] bool may_underflow(double smallest) const;
 };
 
@@ -107,8 +110,8 @@ class Operator {
   /// time allows. backed_up is then undefined.
   virtual void evaluate(const Evaluation& evaluation) = 0;
 
-  /// A Gauss-Seidel sweep of values, in the order of the states.
-  virtual void sweep() = 0;
+  /// Gauss-Seidel sweeps of values, in the order of the states.
+  virtual void sweep(const Sweeping& sweeping) = 0;
   /// values = a rough guess, by Dijkstra's algorithm from the best states.
   virtual void march() = 0;
   /// Gauss-Seidel sweeps of values, outward from the best states, with self-loops solved away.

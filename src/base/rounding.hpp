@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -12,6 +13,19 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kRoundoff = 0x1p-53;
 /// More than all that one backup can lose to underflow. No product above it underflows.
 inline constexpr double kUnderflow = 0x1p-1000;
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+
+  [[nodiscard]] bool exact() const { return low == high; }
+  /// 0 where nothing is known.
+  [[nodiscard]] double middle() const {
+    if (exact()) return low;
+    return std::isfinite(high - low) ? std::midpoint(low, high) : std::clamp(0.0, low, high);
+  }
+  [[nodiscard]] double magnitude() const { return std::max(-low, high); }
+};
 
 /// A sum without rounding, kept as doubles that do not overlap (Shewchuk, 1997).
 class ExactSum {

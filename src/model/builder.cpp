@@ -103,6 +103,11 @@ MdpBuilder& MdpBuilder::normalize() {
   return *this;
 }
 
+MdpBuilder& MdpBuilder::rates() {
+  rates_ = true;
+  return *this;
+}
+
 Mdp MdpBuilder::build() const {
   const Arranged states(state_numbers_.labels);
   const Arranged actions(action_numbers_.labels);
@@ -113,8 +118,10 @@ Mdp MdpBuilder::build() const {
     }
     return states.position[found->second];
   };
-  ModelOptions options{
-      .state_labels = states.labels, .action_labels = actions.labels, .normalize = normalize_};
+  ModelOptions options{.state_labels = states.labels,
+                       .action_labels = actions.labels,
+                       .normalize = normalize_,
+                       .rates = rates_};
   if (!start_.empty()) options.start.resize(states.labels.size());
   for (const auto& [state, probability] : start_) {
     const StateIndex position = position_of(state, "start");

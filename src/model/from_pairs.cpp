@@ -202,7 +202,7 @@ bool adopt_transitions(const PairArrays& input, Team& team, Model& model) {
 
 bool adopt(const PairArrays& input, const ModelOptions& options, Team& team, Model& model) {
   const IntegerView starts(input.row_starts);
-  if (starts.size() < 2 || starts[0] != 0 ||
+  if (options.rates || starts.size() < 2 || starts[0] != 0 ||
       starts[starts.size() - 1] != std::ssize(input.probabilities) ||
       !adopt_pairs(input, team, model)) {
     return false;

@@ -79,6 +79,7 @@ const Labels& Mdp::states() const { return model_->states; }
 const Labels& Mdp::actions() const { return model_->actions; }
 StateIndex Mdp::num_states() const { return model_->num_states(); }
 PairIndex Mdp::num_pairs() const { return model_->num_pairs(); }
+std::span<const double> Mdp::durations() const { return model_->durations; }
 std::span<const double> Mdp::start() const { return model_->start; }
 
 const std::map<std::string, std::vector<StateIndex>>& Mdp::state_sets() const {
@@ -201,6 +202,13 @@ ModelArrays Mdp::to_arrays() const {
     arrays.rewards.push_back({reward.name,
                               varies ? RewardOn::kTransition : RewardOn::kPair,
                               {values, values + (varies ? transitions.num_entries : num_pairs())}});
+  }
+  arrays.options.rates = !durations().empty();
+  for (PairIndex pair = 0; pair < std::ssize(durations()); ++pair) {
+    for (std::int64_t i = arrays.row_starts[pair]; i < arrays.row_starts[pair + 1]; ++i) {
+      arrays.probabilities[i] /= durations()[pair];
+    }
+    for (ModelArrays::Reward& reward : arrays.rewards) reward.values[pair] /= durations()[pair];
   }
   arrays.options.state_labels = states();
   arrays.options.action_labels = actions();

@@ -66,6 +66,8 @@ struct Model {
   Transitions transitions;
   std::vector<Reward> rewards;
   Buffer<std::int64_t> branch_starts;
+  /// Of each pair, in continuous time.
+  Buffer<double> durations;
   std::vector<double> start;
   std::map<std::string, std::vector<StateIndex>> state_sets;
   std::int64_t terminal_states = 0;
@@ -74,6 +76,9 @@ struct Model {
 
 /// How far from 1 a distribution may sum and still be rescaled.
 inline constexpr double kSumTolerance = 1e-5;
+
+/// The relative error of Model::durations: a sum within an ulp, and a division.
+inline constexpr double kDurationError = 0x3p-53;
 
 /// Sets `facts.low` and `facts.high`, passing over infinities.
 void measure(std::span<const double> rewards, RewardFacts& facts);

@@ -155,8 +155,12 @@ struct Output {
 
 class RowTidier {
  public:
-  RowTidier(const Input& input, bool normalize, Output& output, Model& model)
-      : input_(input), normalize_(normalize), output_(output), model_(model) {
+  RowTidier(const Input& input, const ModelOptions& options, Output& output, Model& model)
+      : input_(input),
+        rates_(options.rates),
+        normalize_(options.normalize || options.rates),
+        output_(output),
+        model_(model) {
     findings.varies.resize(input.rewards.size());
     findings.underflowed.resize(input.rewards.size());
   }
@@ -179,12 +183,14 @@ class RowTidier {
       group = end;
     }
     output_.lengths[pair] = static_cast<std::int32_t>(out - first);
+    const double duration = rates_ ? model_.durations[pair] = 1 / mass(entries_) : 1;
     for (std::size_t index = 0; index < input_.rewards.size(); ++index) {
       const RewardArray& given = input_.rewards[index];
       const double flat = input_.flat_reward(given, source);
       const bool weighted = given.on == RewardOn::kTransition && std::isfinite(flat);
-      model_.rewards[index].expected[pair] = weighted ? mean_reward(index, entries_) : flat;
-      if (weighted && !std::isfinite(model_.rewards[index].expected[pair])) {
+      model_.rewards[index].expected[pair] =
+          (weighted ? mean_reward(index, entries_) : flat) * duration;
+      if (std::isfinite(flat) && !std::isfinite(model_.rewards[index].expected[pair])) {
         refuse("{}: the expected {} overflows", input_.place(source), given.name);
       }
     }
@@ -211,22 +217,28 @@ class RowTidier {
         refuse("{}: next state {} is not among the {} states", input_.place(source), next,
                model_.num_states());
       }
-      if (probability == 0) continue;
+      if (probability == 0 || (rates_ && probability < 0 && next == input_.states[source]))
+        continue;
       if (!(probability > 0 && probability < kInfinity)) {
+        const char* noun = rates_ ? "rate" : "probability";
         refuse("{}: {} (next {})", input_.place(source),
-               probability < 0 ? fmt::format("negative probability {}", probability)
-                               : fmt::format("probability is {}", probability > 0 ? "inf" : "NaN"),
+               probability < 0 ? fmt::format("negative {} {}", noun, probability)
+                               : fmt::format("{} is {}", noun, probability > 0 ? "inf" : "NaN"),
                model_.place(next));
       }
       sum += probability;
       entries_.push_back({static_cast<StateIndex>(next), entry});
+    }
+    if (rates_ && !std::isnormal(sum)) {
+      refuse("{}: rates sum to {}; to stay for ever, give it a rate to its own state",
+             input_.place(source), sum);
     }
     const double correction = std::abs(sum - 1);
     const double noise = static_cast<double>(entries_.size() + 1) * kRoundoff;
     if (normalize_ ? !(sum > 0 && sum < kInfinity) : correction > kSumTolerance + noise) {
       refuse("{}: probabilities sum to {:.12g}, not 1", input_.place(source), sum);
     }
-    findings.largest_correction = std::max(findings.largest_correction, correction);
+    if (!rates_) findings.largest_correction = std::max(findings.largest_correction, correction);
     if (!std::ranges::is_sorted(entries_)) std::ranges::sort(entries_);
     // Probabilities that are right but for rounding stay as they were typed.
     return correction <= std::min(noise, 8 * kRoundoff) ? 1 : sum;
@@ -264,6 +276,7 @@ class RowTidier {
   }
 
   const Input& input_;
+  bool rates_;
   bool normalize_;
   Output& output_;
   Model& model_;
@@ -323,9 +336,10 @@ void tidy_pairs(const PairArrays& arrays, const ModelOptions& options, Team& tea
   const std::int64_t grain =
       1 + strategy::kEntriesInTask * input.states.size() / (std::ssize(input.probability) + 1) / 4;
   Output output = make_room(input, sources, grain, team, model);
+  if (options.rates) model.durations = Buffer<double>(std::ssize(sources));
   const Findings findings =
       team.sum(std::ssize(sources), grain, [&](std::int64_t begin, std::int64_t end) {
-        RowTidier tidier(input, options.normalize, output, model);
+        RowTidier tidier(input, options, output, model);
         for (PairIndex pair = begin; pair < end; ++pair) tidier.tidy(sources[pair], pair);
         return tidier.findings;
       });
@@ -336,14 +350,13 @@ void tidy_pairs(const PairArrays& arrays, const ModelOptions& options, Team& tea
     Reward& reward = model.rewards[index];
     reward.facts = {};
     measure(reward.expected, reward.facts);
-    if (findings.varies[index] == 0) {
-      reward.by_branch = {};
-      continue;
-    }
-    any_varies = true;
+    const bool varies = findings.varies[index] != 0;
     // Two sums, each within an ulp, and a division.
-    reward.facts.relative_error = 5 * kRoundoff;
+    reward.facts.relative_error = varies ? 5 * kRoundoff : 0;
     reward.facts.absolute_error = findings.underflowed[index] != 0 ? kUnderflow : 0;
+    if (options.rates) reward.facts.relative_error += kDurationError + kRoundoff;
+    if (!varies || options.rates) reward.by_branch = {};
+    any_varies = any_varies || !reward.by_branch.empty();
   }
   close_gaps(output, model);
   if (any_varies)

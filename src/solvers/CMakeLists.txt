@@ -2,6 +2,7 @@ bellmanite_layer(
   solvers
   SOURCES backward_induction.cpp
           bellman.cpp
+          bound_search.cpp
           checks.cpp
           discounted.cpp
           inexact_policy_iteration.cpp
@@ -11,6 +12,17 @@ bellmanite_layer(
           span_bounds.cpp
           stages.cpp
           textbook_methods.cpp
+          timing.cpp
           tolerance.cpp
+  undiscounted/average.cpp
+          undiscounted/gain.cpp
+          undiscounted/gain_by_elimination.cpp
+          undiscounted/part.cpp
+          undiscounted/questions.cpp
+          undiscounted/reach_within.cpp
+          undiscounted/total.cpp
+          undiscounted/transient_by_elimination.cpp
+          undiscounted/transient_by_iteration.cpp
+          undiscounted/triage.cpp
   USES base kernels model backends)
 target_compile_options(bellmanite_solvers PRIVATE -fopenmp-simd)

@@ -12,30 +12,6 @@
 namespace bellmanite::detail {
 namespace {
 
-struct Steps {
-  std::function<void(Operator&, const Situation&)> take;
-  /// Whether it solves for policies' values, and so ends in few iterations.
-  bool evaluates;
-};
-
-Steps steps_of(Method method) {
-  switch (method) {
-    case Method::kValueIteration:
-      return {value_iteration_step, false};
-    case Method::kGaussSeidel:
-      return {gauss_seidel_step, false};
-    case Method::kModifiedPolicyIteration:
-      return {modified_policy_iteration_step, false};
-    case Method::kPolicyIteration:
-    case Method::kDirect:
-      return {policy_iteration_step, true};
-    case Method::kInexactPolicyIteration:
-      return {InexactPolicyIteration(), true};
-    default:
-      refuse("the method {} needs a finite horizon", name_of(method));
-  }
-}
-
 class DiscountedSolve {
  public:
   DiscountedSolve(const Equation& equation, const SolveOptions& options, Context& context,

@@ -44,7 +44,7 @@ double residual_to_reach(double forcing, const Situation& situation) {
 
 bool InexactPolicyIteration::open(Operator& op, const Situation& situation) {
   const Model& model = situation.equation.model;
-  const bool on_plateau = situation.iterations > 1 &&
+  const bool on_plateau = situation.may_sweep() && situation.iterations > 1 &&
                           situation.iterations <= strategy::kPlateauIteration &&
                           strategy::is_plateau(plateau_share(op, situation));
   if (on_plateau && situation.iterations == strategy::kPlateauIteration) {
@@ -83,7 +83,7 @@ void InexactPolicyIteration::evaluate(Operator& op, const Situation& situation) 
       static_cast<std::int64_t>(steps_ > 2 && strategy::is_slow_step(changed, last_changed_));
   last_changed_ = changed;
 
-  const bool crawling = changed > 0 && strategy::crawling(slow_steps_);
+  const bool crawling = situation.may_sweep() && changed > 0 && strategy::crawling(slow_steps_);
   op.evaluate({.residual = residual_to_reach(strategy::forcing(changed, setbacks_), situation),
                .up_to_constant = situation.up_to_constant() && !crawling});
   if (crawling) op.sweep_outward({.sweeps = strategy::kSweepsWhenCrawling});

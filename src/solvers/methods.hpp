@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "backends/operator.hpp"
 
 namespace bellmanite::detail {
@@ -15,10 +17,22 @@ struct Situation {
   double goal;
   double floor;
 
+  /// Without a discount or an end, values only matter beside each other, and in-place sweeps would
+  /// pull them apart.
+  [[nodiscard]] bool may_sweep() const { return equation.discount < 1 || !up_to_constant(); }
   [[nodiscard]] double residual() const { return change.change_high - change.change_low; }
   /// Without terminal states, the bounds are blind to a constant in the values.
   [[nodiscard]] bool up_to_constant() const { return equation.model.terminal_states == 0; }
 };
+
+struct Steps {
+  std::function<void(Operator&, const Situation&)> take;
+  /// Whether it solves for policies' values, and so ends in few iterations.
+  bool evaluates;
+};
+
+/// Refuses backward induction.
+Steps steps_of(Method method);
 
 // A method is what happens to the values between two backups. Bounds and stopping are not its job.
 void value_iteration_step(Operator& op, const Situation& situation);

@@ -10,49 +10,122 @@
 #include "base/rounding.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/stages.hpp"
+#include "solvers/timing.hpp"
+#include "solvers/undiscounted/questions.hpp"
 
 namespace bellmanite {
 namespace {
 
 using detail::refuse;
 
+/// The number of decisions, if they are counted.
+std::optional<std::int64_t> horizon_of(const Solution& solution) {
+  if (const auto* finite = std::get_if<FiniteHorizon>(&solution.criterion)) return finite->horizon;
+  if (const auto* reach = std::get_if<Reach>(&solution.criterion)) return reach->within;
+  return std::nullopt;
+}
+
 /// Checks a step. A finite horizon has values, but no decisions, at its very end.
 void check_step(const Solution& solution, std::int64_t step, bool needs_decision) {
-  const auto* finite = std::get_if<FiniteHorizon>(&solution.criterion);
+  const std::optional<std::int64_t> horizon = horizon_of(solution);
   if (step < 0) refuse("there is no step {}", step);
-  if (finite != nullptr && step >= finite->horizon + (needs_decision ? 0 : 1)) {
-    refuse("there is no step {} in a horizon of {}, whose first step is 0", step, finite->horizon);
+  if (horizon && step >= *horizon + (needs_decision ? 0 : 1)) {
+    refuse("there is no step {} in a horizon of {}, whose first step is 0", step, *horizon);
   }
 }
 
 /// One decision of a solved problem, and the values that follow it.
 class Decision {
  public:
-  Decision(const Solution& solution, std::int64_t step) : solution_(solution), step_(step) {
+  /// An action's Q, with how far the true one may be from it.
+  struct Appraisal {
+    Explanation::Action action;
+    double doubt = 0;
+    /// For an average, whether it leads to a worse gain, which no Q makes up for.
+    bool loses_gain = false;
+  };
+
+  Decision(const Solution& solution, std::int64_t step)
+      : solution_(solution), step_(step), timing_(solution), stops_(detail::stops_of(solution)) {
     check_step(solution, step, true);
   }
 
   [[nodiscard]] const Mdp& mdp() const { return detail::model_at(solution_, step_); }
-  [[nodiscard]] std::span<const double> own_rewards() const {
-    return detail::rewards_at(solution_, step_);
+  [[nodiscard]] bool ends_in(StateIndex state) const {
+    return !stops_.empty() && stops_[state] != 0;
+  }
+
+  /// Whether Q is the operator's: one discount, the rewards as they are, and finite values.
+  [[nodiscard]] bool is_plain() const {
+    return timing_.kept.empty() && (timing_.discount < 1 || is<FiniteHorizon>());
   }
 
   [[nodiscard]] detail::Equation equation() const {
-    const double discount =
-        std::visit([](const auto& criterion) { return criterion.discount; }, solution_.criterion);
-    if (!own_rewards().empty()) return {mdp().model(), own_rewards(), {}, 1, discount};
+    if (!own_rewards().empty()) return {mdp().model(), own_rewards(), {}, 1, timing_.discount};
     const detail::Reward& reward = mdp().model().reward(solution_.reward);
-    return {mdp().model(), reward.expected, reward.facts, 1, discount};
+    return {mdp().model(), reward.expected, reward.facts, 1, timing_.discount};
   }
 
   [[nodiscard]] std::span<const double> next_values() const {
-    if (!finite()) return solution_.values;
+    if (is<Average>()) return solution_.bias;
+    if (!horizon_of(solution_)) return solution_.values;
     const std::size_t size = solution_.values.size();
     return std::span(solution_.values_by_step).subspan((step_ + 1) * size, size);
   }
 
+  [[nodiscard]] Appraisal appraise(StateIndex state, PairIndex pair) const {
+    const detail::Equation terms = equation();
+    const double discount = timing_.kept.empty() ? timing_.discount : timing_.kept[pair];
+    const double weight = is<Reach>() ? 0 : timing_.discounts_rewards ? discount : 1;
+    const double duration = timing_.durations.empty() ? 1 : timing_.durations[pair];
+    const double charge = is<Average>() ? solution_.values[state] * duration : 0;
+    Appraisal found;
+    found.action.action = terms.model.action_at(state, pair - terms.model.first_pair[state]);
+    double future = 0;
+    double magnitude = std::abs(weight * terms.rewards[pair]);
+    double gain = 0;
+    for (const Branch& branch :
+         mdp().branches(pair, own_rewards().empty() ? solution_.reward : "")) {
+      const double paid =
+          weight * (own_rewards().empty() ? branch.reward : terms.rewards[pair]) + 0.0;
+      const double later = discount == 0 ? 0 : discount * next_values()[branch.next_state] - charge;
+      found.action.outcomes.push_back({branch.next_state, branch.probability, paid, later,
+                                       branch.probability * (paid + later)});
+      future += branch.probability * later;
+      magnitude += branch.probability * (std::abs(later) + std::abs(charge));
+      found.doubt += branch.probability * discount * next_error(branch.next_state);
+      if (is<Average>())
+        gain += branch.probability *
+                (solution_.minimize ? solution_.lower : solution_.upper)[branch.next_state];
+    }
+    found.action.q = weight * terms.rewards[pair] + future;
+    const double rounding =
+        2 * (terms.rounding() + timing_.error +
+             static_cast<double>(found.action.outcomes.size()) * detail::kRoundoff);
+    found.doubt = std::isinf(magnitude) ? 0
+                                        : found.doubt + rounding * (magnitude + found.doubt) +
+                                              terms.facts.absolute_error;
+    if (is<Average>()) {
+      const double margin = rounding * std::abs(gain);
+      found.loses_gain = solution_.minimize ? gain - margin > solution_.upper[state]
+                                            : gain + margin < solution_.lower[state];
+    }
+    return found;
+  }
+
+ private:
+  template <typename Kind>
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<Kind>(solution_.criterion);
+  }
+  [[nodiscard]] std::span<const double> own_rewards() const {
+    return detail::rewards_at(solution_, step_);
+  }
+
+  /// The bias has no bounds of its own, so the gain's stand in for them.
   [[nodiscard]] double next_error(StateIndex state) const {
-    if (!finite()) {
+    if (!horizon_of(solution_)) {
+      if (solution_.lower[state] == solution_.upper[state]) return 0;
       return std::max(solution_.upper[state] - solution_.values[state],
                       solution_.values[state] - solution_.lower[state]);
     }
@@ -61,13 +134,10 @@ class Decision {
     return errors.at(by_state ? (step_ + 1) * solution_.values.size() + state : step_ + 1);
   }
 
- private:
-  [[nodiscard]] bool finite() const {
-    return std::holds_alternative<FiniteHorizon>(solution_.criterion);
-  }
-
   const Solution& solution_;
   std::int64_t step_;
+  detail::Timing timing_;
+  detail::Mask stops_;
 };
 
 double value_at(const Solution& solution, StateIndex state, std::int64_t step) {
@@ -80,16 +150,32 @@ double value_at(const Solution& solution, StateIndex state, std::int64_t step) {
 
 std::optional<double> Solution::initial_value() const {
   if (mdp.start().empty()) return std::nullopt;
-  return std::inner_product(values.begin(), values.end(), mdp.start().begin(), 0.0);
+  // A state that cannot be the start counts for nothing, even if its value is infinite.
+  return std::inner_product(
+      values.begin(), values.end(), mdp.start().begin(), 0.0, std::plus(),
+      [](double value, double weight) { return weight == 0 ? 0 : value * weight; });
 }
 
 std::vector<double> Solution::q(std::int64_t step) const {
   const Decision decision(*this, step);
+  std::vector<double> found = detail::result_vector<double>(decision.mdp().num_pairs());
+  if (!decision.is_plain()) {
+    const std::span<const double> rewards = decision.equation().rewards;
+    for (StateIndex state = 0; state < mdp.num_states(); ++state) {
+      const PairRange pairs = mdp.pairs_of(state);
+      for (PairIndex pair = pairs.begin; pair < pairs.end; ++pair) {
+        found[pair] = std::isinf(rewards[pair])
+                          ? (minimize ? detail::kInfinity : -detail::kInfinity)
+                      : decision.ends_in(state) ? values[state]
+                                                : decision.appraise(state, pair).action.q;
+      }
+    }
+    return found;
+  }
   const SolveOptions options;
   detail::Context context(options);
   const auto op = detail::make_operator(decision.equation(), context);
   std::ranges::copy(decision.next_values(), op->values().begin());
-  std::vector<double> found = detail::result_vector<double>(decision.mdp().num_pairs());
   op->q_values(found);
   op->confirm_model();
   return found;
@@ -123,41 +209,25 @@ Explanation Solution::explain(const Label& state, std::int64_t step) const {
 
 Explanation Solution::explain_at(StateIndex state, std::int64_t step) const {
   const Decision decision(*this, step);
-  const detail::Equation equation = decision.equation();
   const PairRange pairs = decision.mdp().pairs_of(state);
   const double sign = minimize ? -1 : 1;
-  const bool own_rewards = !decision.own_rewards().empty();
   Explanation explanation{.state = state, .value = value_at(*this, state, step), .actions = {}};
-  std::vector<double> hopes;
+  std::vector<Decision::Appraisal> appraisals;
   double assured = -detail::kInfinity;
   double best = -detail::kInfinity;
-  for (PairIndex pair = pairs.begin; pair < pairs.end; ++pair) {
-    if (std::isinf(equation.rewards[pair])) continue;
-    Explanation::Action& entry = explanation.actions.emplace_back();
-    entry.action = equation.model.action_at(state, pair - pairs.begin);
-    double future = 0;
-    double doubt = 0;
-    double magnitude = std::abs(equation.rewards[pair]);
-    for (const Branch& branch : decision.mdp().branches(pair, own_rewards ? "" : reward)) {
-      const double paid = own_rewards ? equation.rewards[pair] : branch.reward;
-      const double later = equation.discount * decision.next_values()[branch.next_state];
-      entry.outcomes.push_back({branch.next_state, branch.probability, paid, later,
-                                branch.probability * (paid + later)});
-      future += branch.probability * later;
-      magnitude += branch.probability * std::abs(later);
-      doubt += branch.probability * equation.discount * decision.next_error(branch.next_state);
-    }
-    entry.q = equation.rewards[pair] + future;
-    const double terms = static_cast<double>(entry.outcomes.size()) * detail::kRoundoff;
-    doubt +=
-        2 * (equation.rounding() + terms) * (magnitude + doubt) + equation.facts.absolute_error;
-    hopes.push_back(sign * entry.q + doubt);
-    assured = std::max(assured, sign * entry.q - doubt);
-    best = std::max(best, sign * entry.q);
+  for (PairIndex pair = pairs.begin; pair < pairs.end && !decision.ends_in(state); ++pair) {
+    if (std::isinf(decision.equation().rewards[pair])) continue;
+    const Decision::Appraisal& entry = appraisals.emplace_back(decision.appraise(state, pair));
+    if (entry.loses_gain) continue;
+    assured = std::max(assured, sign * entry.action.q - entry.doubt);
+    best = std::max(best, sign * entry.action.q);
   }
-  for (std::size_t i = 0; i < hopes.size(); ++i) {
-    explanation.actions[i].gap = best - sign * explanation.actions[i].q;
-    explanation.actions[i].optimal = hopes[i] >= assured;
+  for (Decision::Appraisal& entry : appraisals) {
+    const double q = sign * entry.action.q;
+    const bool hopeless = entry.loses_gain || std::isnan(q);
+    entry.action.gap = hopeless ? detail::kInfinity : q == best ? 0 : best - q;
+    entry.action.optimal = !hopeless && q + entry.doubt >= assured;
+    explanation.actions.push_back(std::move(entry.action));
   }
   std::ranges::stable_sort(explanation.actions, {}, &Explanation::Action::gap);
   return explanation;

@@ -18,7 +18,9 @@ struct Tolerance {
   explicit Tolerance(const SolveOptions& options);
 
   /// For a value that is known to be at least this large in size.
-  [[nodiscard]] double at(double size) const { return absolute + relative * size; }
+  [[nodiscard]] double at(double size) const {
+    return absolute + (relative > 0 ? relative * size : 0);
+  }
   [[nodiscard]] double within(double lower, double upper) const {
     return at(std::max({lower, -upper, 0.0}));
   }
@@ -35,6 +37,7 @@ struct Enclosure {
 
   /// Rounded up.
   [[nodiscard]] double error(std::int64_t state) const {
+    if (lower[state] == upper[state]) return 0;
     return std::max(upper[state] - values[state], values[state] - lower[state]) *
            (1 + 2 * kRoundoff);
   }

@@ -78,14 +78,14 @@ class CpuOperator final : public Operator {
     solver_.correct(policy_rows(), evaluation, values_, backed_up_);
   }
 
-  void sweep() override {
+  void sweep(const Sweeping& sweeping) override {
     read_all_rows_ = true;
     if (!in_order_) {
       std::vector<StateIndex> order(model_.num_states());
       std::iota(order.begin(), order.end(), 0);
       in_order_.emplace(equation_, std::move(order), false, context_);
     }
-    in_order_->run({}, terms_.shift, values_);
+    in_order_->run(sweeping, terms_.shift, values_);
   }
 
   void march() override { values_ = plan_outward_sweeps(); }
@@ -120,7 +120,9 @@ class CpuOperator final : public Operator {
   /// Returns the values that it guessed on the way.
   Buffer<double> plan_outward_sweeps() {
     read_all_rows_ = true;
-    March found = detail::march(model_, terms_, context_);
+    kernels::Choices terms = terms_;
+    terms.discount = equation_.safe_discount();
+    March found = detail::march(model_, terms, context_);
     outward_.emplace(equation_, std::move(found.order), true, context_);
     return std::move(found.estimates);
   }

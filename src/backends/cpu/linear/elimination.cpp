@@ -61,6 +61,7 @@ std::optional<Elimination> Elimination::factor(const FlowMatrix& matrix, double 
     if (monitor.out_of_time()) return std::nullopt;
     require_memory(36.0 * static_cast<double>(lower.to.size() + upper.to.size()), "a direct solve");
   }
+  factors.operations_ = products + 3.0 * static_cast<double>(upper.to.size()) + 3.0 * size;
   return factors;
 }
 

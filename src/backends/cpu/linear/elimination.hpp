@@ -6,6 +6,7 @@
 
 #include "backends/cpu/linear/flow_matrix.hpp"
 #include "base/monitor.hpp"
+#include "base/rounding.hpp"
 
 namespace bellmanite::detail {
 
@@ -20,6 +21,10 @@ class Elimination {
   /// x = A^-1 x.
   void solve(std::span<double> x) const;
 
+  /// For a right-hand side of one sign, a bound on each entry's relative error. The solution is a
+  /// ratio of polynomials in the flows with no negative term, so a rounding costs it two at most.
+  [[nodiscard]] double rounding() const { return 4 * kRoundoff * operations_; }
+
  private:
   struct Triangle {
     std::vector<std::int64_t> starts{0};
@@ -32,6 +37,7 @@ class Elimination {
   Triangle lower_;
   Triangle upper_;
   std::vector<double> inverse_pivot_;
+  double operations_ = 0;
 };
 
 }  // namespace bellmanite::detail

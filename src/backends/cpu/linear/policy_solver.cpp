@@ -51,7 +51,7 @@ void PolicySolver::climb(LinearSystem& system, double goal, std::span<const doub
   const Stop stop = [&](int products) {
     steps = products;
     best = std::min(best, system.size);
-    if (system.size <= goal || context_.monitor.out_of_time()) return true;
+    if (system.size <= goal || --steps_left_ < 0 || context_.monitor.out_of_time()) return true;
     too_slow = ladder_.should_leave(steps, best / start);
     return too_slow;
   };
@@ -109,6 +109,7 @@ void PolicySolver::correct(const Transitions& rows, const Evaluation& evaluation
 
   LinearSystem system{rows, discount_, relative, correction_, backed_up, (high - low) / scale};
   const double goal = std::max(evaluation.residual / scale, 1e-14 * system.size);
+  steps_left_ = step_limit_;
   do {
     if (evaluation.direct) {
       eliminate(system, kInfinity);
@@ -124,7 +125,7 @@ void PolicySolver::correct(const Transitions& rows, const Evaluation& evaluation
       for (std::int64_t i = begin; i < end; ++i)
         values[i] += scale * std::exchange(correction_[i], 0);
     });
-  } while (system.size > goal && !context_.monitor.out_of_time());
+  } while (system.size > goal && steps_left_ > 0 && !context_.monitor.out_of_time());
 }
 
 }  // namespace bellmanite::detail

@@ -18,7 +18,8 @@ namespace bellmanite::detail {
 class PolicySolver {
  public:
   PolicySolver(const Equation& equation, Context& context)
-      : discount_(equation.discount),
+      : discount_(equation.safe_discount()),
+        step_limit_(strategy::steps_for_one_policy(equation.discount)),
         context_(context),
         ladder_(equation.model.num_states()),
         iterations_(context) {}
@@ -38,6 +39,8 @@ class PolicySolver {
   Preconditioner preconditioner(const Transitions& rows, std::span<const double> values);
 
   double discount_;
+  std::int64_t step_limit_;
+  std::int64_t steps_left_ = 0;
   Context& context_;
   strategy::Ladder ladder_;
   Iterations iterations_;

@@ -1,0 +1,97 @@
+#include "solvers/bound_search.hpp"
+
+#include "solvers/local_bounds.hpp"
+
+namespace bellmanite::detail {
+
+double BoundSearch::least_surplus(const Equation& equation) {
+  return 4 * (equation.rounding() + 2 * kRoundoff);
+}
+
+BoundSearch::BoundSearch(const Equation& equation, Operator& op, Context& context, Tactics tactics)
+    : equation_(equation),
+      op_(op),
+      context_(context),
+      tactics_(tactics),
+      proven_(equation.model.num_states()) {}
+
+bool BoundSearch::find(double direction, std::span<double> bound) {
+  constexpr int kPatience = 40;
+  constexpr int kMostSweeps = 32;
+  std::int64_t fewest_unsettled = INT64_MAX;
+  int setbacks = 0;
+  int sweeps = tactics_.rounds_of_sweeps > 0 ? 3 : 1;
+  for (int round = 0; setbacks < kPatience; ++round) {
+    if (context_.monitor.at_limit()) return false;
+    ++context_.monitor.progress.iterations;
+    const Inflation rounding = directed_rounding(equation_, bound, direction);
+    const Inflation inflation{direction * tactics_.surplus, 4 * rounding.absolute};
+    if (round < tactics_.rounds_of_sweeps)
+      sweep({.sweeps = sweeps++, .inflation = inflation}, bound);
+    inflated_backup(equation_.model, op_, bound, rounding);
+    std::ranges::copy(op_.backed_up(), proven_.begin());
+    const std::vector<std::int32_t> choices(op_.choices().begin(), op_.choices().end());
+    inflated_backup(equation_.model, op_, bound, inflation);
+    const Residuals residuals = compare(direction, bound);
+    // The sweeps may have brought in values that make underflow possible.
+    if (residuals.unsettled == 0 &&
+        directed_rounding(equation_, bound, 1).absolute <= std::abs(rounding.absolute)) {
+      op_.set_choices(choices);
+      return true;
+    }
+    setbacks = residuals.unsettled < fewest_unsettled ? 0 : setbacks + 1;
+    fewest_unsettled = std::min(fewest_unsettled, residuals.unsettled);
+    if (round + 1 < tactics_.rounds_of_sweeps) continue;
+    // A Newton step settles the largest residuals, and sweeps reach the values far below them.
+    if (newton_step(residuals, bound) && round < tactics_.rounds_of_sweeps + 3) continue;
+    sweep({.sweeps = sweeps, .inflation = inflation}, bound);
+    sweeps = std::min(2 * sweeps, kMostSweeps);
+  }
+  return false;
+}
+
+BoundSearch::Residuals BoundSearch::compare(double direction, std::span<const double> bound) {
+  const std::span<double> target = op_.backed_up();
+  Residuals found{.least_slack = kInfinity};
+  for (StateIndex state = 0; state < proven_.size(); ++state) {
+    const double slack = std::abs(target[state] - proven_[state]);
+    const double residual = target[state] - bound[state];
+    const bool holds = direction * bound[state] >= direction * proven_[state];
+    found.unsettled += static_cast<std::int64_t>(!holds || std::abs(residual) > 2 * slack);
+    target[state] = std::abs(residual) > slack / 4 ? residual : 0;
+    found.largest = std::max(found.largest, std::abs(target[state]));
+    if (equation_.model.num_pairs(state) > 0)
+      found.least_slack = std::min(found.least_slack, slack);
+  }
+  return found;
+}
+
+bool BoundSearch::newton_step(const Residuals& residuals, std::span<double> bound) {
+  constexpr double kTrusted = 1e-6;
+  const double finest = kTrusted / 100 * residuals.largest;
+  const bool enough = residuals.least_slack / 2 >= finest;
+  std::ranges::fill(op_.values(), 0);
+  op_.evaluate({.residual = std::max(residuals.least_slack / 2, finest)});
+  const std::span<const double> step = op_.values();
+  // The solver's error is small only beside the largest step, and would drown smaller values.
+  const auto [low, high] = std::ranges::minmax(step);
+  const double noise = enough ? 0 : kTrusted * std::max(-low, high);
+  for (std::size_t state = 0; state < bound.size(); ++state) {
+    if (std::abs(step[state]) <= noise) continue;
+    bound[state] += step[state];
+    if (std::abs(bound[state]) <= kTrusted * std::abs(step[state])) bound[state] = 0;
+  }
+  return enough;
+}
+
+void BoundSearch::sweep(const Sweeping& sweeping, std::span<double> bound) {
+  std::ranges::copy(bound, op_.values().begin());
+  if (tactics_.in_order) {
+    op_.sweep(sweeping);
+  } else {
+    op_.sweep_outward(sweeping);
+  }
+  std::ranges::copy(op_.values(), bound.begin());
+}
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,175 @@
+#include <numeric>
+
+#include "backends/absorbing_chain.hpp"
+#include "solvers/undiscounted/gain.hpp"
+#include "solvers/undiscounted/policies.hpp"
+
+namespace bellmanite::detail {
+namespace {
+
+class GainSolver {
+ public:
+  GainSolver(const Equation& equation, std::vector<std::int32_t> choices, double budget,
+             Context& context)
+      : equation_(equation),
+        model_(equation.model),
+        budget_(budget),
+        context_(context),
+        graph_(model_, context.monitor),
+        rounding_(weighing_error(model_) + equation.facts.relative_error),
+        choices_(std::move(choices)),
+        changed_(model_.num_states()) {}
+
+  std::optional<Gain> run() {
+    for (std::int64_t iteration = 0;; ++iteration) {
+      if (context_.monitor.at_limit() || !evaluate(keep_one_class())) return std::nullopt;
+      ++context_.monitor.progress.iterations;
+      if (iteration > model_.num_states() + 50 || !improve()) break;
+    }
+    Gain found{{gain_.low, ceiling()}, choices_, {}};
+    for (const Interval value : values_) found.relative_values.push_back(value.middle());
+    return found;
+  }
+
+ private:
+  /// Leads every state to one recurrent class of the policy, and returns a busy state of it. A
+  /// class with a changed action is better than the last policy's.
+  StateIndex keep_one_class() {
+    Mask chosen(model_.num_pairs());
+    for (const PairIndex pair : chosen_pairs(model_, choices_)) chosen[pair] = 1;
+    const EndComponents classes = graph_.end_components(chosen);
+    std::span<const StateIndex> kept = classes[0];
+    for (std::size_t index = 0; index < classes.size(); ++index) {
+      if (std::ranges::any_of(classes[index],
+                              [&](StateIndex state) { return changed_[state] != 0; })) {
+        kept = classes[index];
+      }
+    }
+    if (classes.size() > 1) {
+      Mask goal(model_.num_states());
+      for (const StateIndex state : kept) goal[state] = 1;
+      graph_.possibly(Mask(model_.num_pairs(), 1), graph_.possibly(chosen, goal, choices_),
+                      choices_);
+    }
+    return busiest(kept);
+  }
+
+  /// Measured from a rare state, all relative values would be differences of huge sums.
+  [[nodiscard]] StateIndex busiest(std::span<const StateIndex> states) const {
+    constexpr int kPasses = 30;
+    std::vector<double> mass(model_.num_states());
+    for (const StateIndex state : states) mass[state] = 1;
+    for (int pass = 0; pass < kPasses && states.size() > 1; ++pass) {
+      for (std::size_t i = 0; i < states.size(); ++i) {
+        const StateIndex state = states[pass % 2 == 0 ? i : states.size() - 1 - i];
+        const double moving = mass[state] / 2;
+        mass[state] -= moving;
+        model_.transitions.for_each(model_.first_pair[state] + choices_[state],
+                                    [&](StateIndex next, double p) { mass[next] += p * moving; });
+        context_.monitor.count_work(model_.transitions.longest_row);
+      }
+    }
+    return static_cast<StateIndex>(std::ranges::max_element(mass) - mass.begin());
+  }
+
+  /// Bounds on a reward + the expectation of `values`, less `own` for each next state but `state`.
+  [[nodiscard]] Interval step(StateIndex state, PairIndex pair, double reward,
+                              std::span<const Interval> values, Interval own) const {
+    const auto low = weigh(model_, pair, reward, [&](StateIndex next) {
+      return next == state ? 0 : values[next].low - own.high;
+    });
+    const auto high = weigh(model_, pair, reward, [&](StateIndex next) {
+      return next == state ? 0 : values[next].high - own.low;
+    });
+    const double lost = equation_.facts.absolute_error + kUnderflow;
+    return {low.q - rounding_ * low.size - lost, high.q + rounding_ * high.size + lost};
+  }
+
+  /// Bounds on the policy's gain, and on its values relative to `home`.
+  bool evaluate(StateIndex home) {
+    std::vector<PairIndex> pairs = chosen_pairs(model_, choices_);
+    const PairIndex from_home = std::exchange(pairs[home], kEmptyRow);
+    select_rows(model_.transitions, pairs, context_.team, rows_);
+    const std::optional<AbsorbingChain> chain = AbsorbingChain::eliminate(rows_, budget_, context_);
+    if (!chain) return false;
+    std::vector<double> ones(pairs.size(), 1);
+    ones[home] = 0;
+    const std::vector<Interval> time = chain->enclose(ones);
+    const std::vector<Interval> reward = chain->enclose(rewards_of(pairs, equation_.rewards));
+
+    const Interval tour_time = step(home, from_home, 1, time, {});
+    const Interval tour_reward = step(home, from_home, equation_.rewards[from_home], reward, {});
+    const auto [least, most] =
+        std::ranges::minmax(rewards_of(chosen_pairs(model_, choices_), equation_.rewards));
+    const double inexact =
+        equation_.facts.relative_error * std::max(-least, most) + equation_.facts.absolute_error;
+    gain_ = {Inflation{-4 * kRoundoff, -inexact}.output(
+                 tour_reward.low / (tour_reward.low < 0 ? tour_time.low : tour_time.high)),
+             Inflation{4 * kRoundoff, inexact}.output(
+                 tour_reward.high / (tour_reward.high < 0 ? tour_time.high : tour_time.low))};
+    values_.resize(pairs.size());
+    for (std::size_t state = 0; state < pairs.size(); ++state) {
+      const double size = gain_.magnitude() * time[state].high;
+      const double error = gain_.magnitude() * (time[state].high - time[state].low) +
+                           inexact * time[state].high +
+                           4 * kRoundoff * (size + reward[state].magnitude());
+      values_[state] = {reward[state].low - gain_.high * time[state].high - error,
+                        reward[state].high - gain_.low * time[state].high + error};
+    }
+    values_[home] = {};
+    return true;
+  }
+
+  /// r + P h - h, which is the gain for the policy's own pair.
+  [[nodiscard]] Interval yield(StateIndex state, PairIndex pair) const {
+    return step(state, pair, equation_.rewards[pair], values_, values_[state]);
+  }
+
+  bool improve() {
+    std::ranges::fill(changed_, 0);
+    for (StateIndex state = 0; state < model_.num_states(); ++state) {
+      double best = gain_.high;
+      for (std::int32_t choice = 0; choice < model_.num_pairs(state); ++choice) {
+        const double assured = yield(state, model_.first_pair[state] + choice).low;
+        if (assured <= best) continue;
+        best = assured;
+        choices_[state] = choice;
+        changed_[state] = 1;
+      }
+      context_.monitor.count_work(2 * model_.work(state));
+    }
+    return std::ranges::count(changed_, 1) > 0;
+  }
+
+  /// max(T h - h), for the policy's exact h.
+  [[nodiscard]] double ceiling() const {
+    double highest = gain_.high;
+    for (PairIndex pair = 0; pair < model_.num_pairs(); ++pair) {
+      const StateIndex state = graph_.state_of(pair);
+      if (pair != model_.first_pair[state] + choices_[state])
+        highest = std::max(highest, yield(state, pair).high);
+    }
+    return highest;
+  }
+
+  const Equation& equation_;
+  const Model& model_;
+  double budget_;
+  Context& context_;
+  Graph graph_;
+  double rounding_;
+  std::vector<std::int32_t> choices_;
+  Mask changed_;
+  Transitions rows_;
+  Interval gain_;
+  std::vector<Interval> values_;
+};
+
+}  // namespace
+
+std::optional<Gain> gain_by_elimination(const Equation& equation, std::vector<std::int32_t> choices,
+                                        double budget, Context& context) {
+  return GainSolver(equation, std::move(choices), budget, context).run();
+}
+
+}  // namespace bellmanite::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+// What the two solvers that eliminate policies have in common.
+
+#include <span>
+#include <vector>
+
+#include "base/rounding.hpp"
+#include "model/model.hpp"
+#include "model/selection.hpp"
+
+namespace bellmanite::detail {
+
+/// Each state's pair, or kEmptyRow.
+inline std::vector<PairIndex> chosen_pairs(const Model& model,
+                                           std::span<const std::int32_t> choices) {
+  std::vector<PairIndex> pairs(choices.size());
+  for (StateIndex state = 0; state < model.num_states(); ++state) {
+    pairs[state] =
+        model.num_pairs(state) == 0 ? kEmptyRow : model.first_pair[state] + choices[state];
+  }
+  return pairs;
+}
+
+inline std::vector<double> rewards_of(std::span<const PairIndex> pairs,
+                                      std::span<const double> rewards) {
+  std::vector<double> found(pairs.size());
+  std::ranges::transform(pairs, found.begin(),
+                         [&](PairIndex pair) { return pair == kEmptyRow ? 0 : rewards[pair]; });
+  return found;
+}
+
+/// A Q, and the sum of the sizes of its terms.
+struct Weighed {
+  double q;
+  double size;
+};
+
+/// reward + the expectation of value(next state).
+template <typename Value>
+Weighed weigh(const Model& model, PairIndex pair, double reward, const Value& value) {
+  Weighed sum{reward, std::abs(reward)};
+  model.transitions.for_each(pair, [&](StateIndex next, double probability) {
+    const double term = probability * value(next);
+    sum = {sum.q + term, sum.size + std::abs(term)};
+  });
+  return sum;
+}
+
+/// The error of such a Q, relative to its size.
+inline double weighing_error(const Model& model) {
+  const Transitions& rows = model.transitions;
+  return 1.001 * (rows.relative_error + static_cast<double>(rows.longest_row + 6) * kRoundoff);
+}
+
+}  // namespace bellmanite::detail

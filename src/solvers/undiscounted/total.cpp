@@ -1,0 +1,353 @@
+#include "solvers/undiscounted/total.hpp"
+
+#include "base/refuse.hpp"
+#include "model/strong_components.hpp"
+#include "solvers/undiscounted/transient.hpp"
+#include "solvers/undiscounted/triage.hpp"
+#include "strategy.hpp"
+
+namespace bellmanite::detail {
+namespace {
+
+/// A part with its graph, which refers to it.
+struct Charted {
+  Charted(Part extracted, Monitor& monitor)
+      : part(std::move(extracted)), graph(part.model, monitor) {}
+
+  Part part;
+  Graph graph;
+};
+
+class TotalSolver {
+ public:
+  TotalSolver(const TotalProblem& problem, const SolveOptions& options, bool tight,
+              Context& context)
+      : problem_(problem),
+        equation_(problem.equation),
+        model_(equation_.model),
+        options_(options),
+        tight_(tight),
+        context_(context),
+        frontier_(equation_),
+        choices_(model_.num_states()),
+        stays_(model_.num_states()) {}
+
+  Totals run() {
+    for_each_strong_component(
+        model_, context_.monitor,
+        [&](StateIndex state, PairIndex pair) { return !is_stop(state) && is_available(pair); },
+        [&](std::span<const StateIndex> states) {
+          for (const StateIndex state : states) choices_[state] = first_available(state);
+          if (states.size() == 1 && (solved_ || is_stop(states[0]))) return solve_alone(states[0]);
+          solved_ = solved_ && !context_.monitor.at_limit() && solve_component(states);
+          frontier_.release(states);
+          if (solved_) return;
+          for (const StateIndex state : states) frontier_.bounds[state] = unknown();
+        });
+    const Ending failure = context_.monitor.at_limit() ? Ending::kUserLimit : Ending::kStalled;
+    return {std::move(frontier_.bounds), std::move(choices_), std::move(stays_),
+            solved_ ? Ending::kRounding : failure};
+  }
+
+  [[nodiscard]] bool could_be_tighter() const { return iterated_; }
+
+ private:
+  [[nodiscard]] bool is_stop(StateIndex state) const {
+    return !problem_.stops.empty() && problem_.stops[state] != 0;
+  }
+  [[nodiscard]] bool is_available(PairIndex pair) const {
+    return !std::isinf(equation_.rewards[pair]);
+  }
+
+  [[nodiscard]] std::int32_t first_available(StateIndex state) const {
+    std::int32_t choice = 0;
+    while (choice + 1 < model_.num_pairs(state) && !is_available(model_.first_pair[state] + choice))
+      ++choice;
+    return choice;
+  }
+
+  [[nodiscard]] Interval unknown() const {
+    return problem_.endless == Endless::kItsSum ? problem_.range : Interval{-kInfinity, kInfinity};
+  }
+
+  /// Of staying in a state for ever with this reward at each step.
+  [[nodiscard]] Interval for_ever(StateIndex state, double reward) const {
+    if (problem_.endless == Endless::kItsSum && reward == 0) {
+      return problem_.stay_values.empty() ? Interval{} : problem_.stay_values[state];
+    }
+    const bool wins =
+        problem_.endless == Endless::kItsSum ? reward > 0 : problem_.endless == Endless::kBest;
+    return wins ? Interval{kInfinity, kInfinity} : Interval{-kInfinity, -kInfinity};
+  }
+
+  void set_bounds(StateIndex state, Interval value) {
+    if (!value.exact()) {
+      value = {std::max(value.low, problem_.range.low), std::min(value.high, problem_.range.high)};
+      if (!(value.magnitude() < 1e305))
+        refuse("{}: the total overflows; scale the rewards down", model_.place(state));
+    }
+    frontier_.bounds[state] = value;
+  }
+
+  /// Most components are one state, and take one backup.
+  void solve_alone(StateIndex state) {
+    if (is_stop(state)) {
+      const double value = problem_.stop_values.empty() ? 0 : problem_.stop_values[state];
+      return set_bounds(state, {value, value});
+    }
+    if (model_.num_pairs(state) == 0) return set_bounds(state, for_ever(state, 0));
+    Interval best{-kInfinity, -kInfinity};
+    bool gambles = false;
+    bool gains_by_staying = false;
+    for (PairIndex pair = model_.first_pair[state]; pair < model_.first_pair[state + 1]; ++pair) {
+      if (!is_available(pair)) continue;
+      auto [worth, leaving] = frontier_.depart(state, pair);
+      if (leaving == 0) {
+        gains_by_staying = gains_by_staying || worth.low > 0;
+        worth = for_ever(state, worth.low);
+      } else if (worth.low == -kInfinity && worth.high == kInfinity) {
+        gambles = true;
+        continue;
+      }
+      best.high = std::max(best.high, worth.high);
+      if (worth.low <= best.low) continue;
+      best.low = worth.low;
+      choices_[state] = static_cast<std::int32_t>(pair - model_.first_pair[state]);
+      stays_[state] = static_cast<char>(leaving == 0);
+    }
+    if (gambles && best.low < kInfinity) refuse_gamble(model_, {&state, 1});
+    if (gains_by_staying && problem_.endless == Endless::kWorst && best.low > -kInfinity &&
+        !problem_.cycles_lose) {
+      refuse_gaining_cycle(model_, {&state, 1});
+    }
+    set_bounds(state, best);
+  }
+
+  bool solve_component(std::span<const StateIndex> states) {
+    Classes classes{{states.begin(), states.end()}};
+    const Charted whole(frontier_.extract(classes, {}, false, context_), context_.monitor);
+    const EndComponents loops =
+        whole.graph.end_components(whole.graph.pairs_where([&](PairIndex pair) {
+          return problem_.endless != Endless::kBest &&
+                 equation_.sign * equation_.rewards[whole.part.origin[pair]] == 0;
+        }));
+    if (getenv("V") && states.size() > 20000)
+      printf("comp %zu loops %zu t %.1f\n", states.size(), loops.size(),
+             context_.monitor.seconds() * 1e3);
+    if (loops.size() == 0) return solve_classes(classes, whole);
+
+    // Within a free loop any state can be reached for nothing, so each loop becomes one state.
+    context_.note("end components");
+    classes = merge(states, loops);
+    for (const StateIndex position : loops.states) choices_[states[position]] = kUnrouted;
+    const bool solved = solve_classes(
+        classes, Charted(frontier_.extract(classes, problem_.stay_values, false, context_),
+                         context_.monitor));
+    route_within(states, whole, loops);
+    return solved;
+  }
+
+  /// In the order of the states, each loop standing where its first state does.
+  [[nodiscard]] Classes merge(std::span<const StateIndex> states,
+                              const EndComponents& loops) const {
+    constexpr std::int64_t kAlone = -1;
+    std::vector<std::int64_t> loop_of(states.size(), kAlone);
+    for (std::size_t loop = 0; loop < loops.size(); ++loop) {
+      for (const StateIndex position : loops[loop])
+        loop_of[position] = static_cast<std::int64_t>(loop);
+    }
+    Classes classes;
+    std::vector<StateIndex> members;
+    for (StateIndex position = 0; position < std::ssize(states); ++position) {
+      if (loop_of[position] == kAlone) {
+        classes.add(states.subspan(position, 1), false);
+      } else if (loops[loop_of[position]][0] == position) {
+        members.clear();
+        for (const StateIndex member : loops[loop_of[position]]) members.push_back(states[member]);
+        classes.add(members, problem_.endless == Endless::kItsSum);
+      }
+    }
+    return classes;
+  }
+
+  /// Leads the states of each free loop to the one that leaves it, or else keeps them in it.
+  void route_within(std::span<const StateIndex> states, const Charted& whole,
+                    const EndComponents& loops) {
+    const Model& part = whole.part.model;
+    Mask leaves(part.num_states());
+    std::vector<std::int32_t> routes(part.num_states());
+    for (const StateIndex position : loops.states) {
+      leaves[position] = static_cast<char>(choices_[states[position]] != kUnrouted);
+      while (loops.pairs[part.first_pair[position] + routes[position]] == 0) ++routes[position];
+    }
+    const Mask routed = whole.graph.possibly(loops.pairs, leaves, routes);
+    for (const StateIndex position : loops.states) {
+      if (leaves[position] != 0) continue;
+      const StateIndex state = states[position];
+      const PairIndex pair = whole.part.origin[part.first_pair[position] + routes[position]];
+      choices_[state] = static_cast<std::int32_t>(pair - model_.first_pair[state]);
+      stays_[state] = static_cast<char>(routed[position] == 0);
+    }
+  }
+
+  /// Exact values, such as probabilities of 0 and 1, are those of the best way out when nothing is
+  /// to be gained on the way.
+  [[nodiscard]] std::optional<Ceiling> find_ceiling(const Part& part) const {
+    std::vector<Interval> exits(part.model.num_pairs(), {kInfinity, -kInfinity});
+    double top = -kInfinity;
+    for (PairIndex pair = 0; pair < part.model.num_pairs(); ++pair) {
+      Interval& exit = exits[pair];
+      const PairIndex origin = part.origin[pair];
+      if (origin == Part::kStay) {
+        exit = {part.low[pair], part.high[pair]};
+      } else {
+        const double reward = equation_.sign * equation_.rewards[origin];
+        if (reward > 0 || equation_.facts.absolute_error > 0) return std::nullopt;
+        model_.transitions.for_each(origin, [&](StateIndex next, double) {
+          if (frontier_.is_inside(next)) return;
+          exit = {std::min(exit.low, frontier_.bounds[next].low),
+                  std::max(exit.high, frontier_.bounds[next].high)};
+        });
+        if (reward < 0) exit.low = -kInfinity;
+      }
+      top = std::max(top, exit.high);
+    }
+    if (std::isinf(top) || std::ranges::count(exits, top, &Interval::low) == 0) return std::nullopt;
+    Ceiling ceiling{top, Mask(exits.size())};
+    std::ranges::transform(exits, ceiling.pairs.begin(),
+                           [&](Interval exit) { return exit.low >= top; });
+    return ceiling;
+  }
+
+  void adopt(std::span<const StateIndex> members, Interval value, PairIndex origin) {
+    for (const StateIndex state : members) {
+      set_bounds(state, value);
+      if (origin >= model_.first_pair[state] && origin < model_.first_pair[state + 1]) {
+        choices_[state] = static_cast<std::int32_t>(origin - model_.first_pair[state]);
+      }
+    }
+  }
+
+  bool solve_classes(const Classes& classes, const Charted& charted) {
+    const Part& part = charted.part;
+    const Triage settled = triage(
+        problem_, part, charted.graph, find_ceiling(part),
+        [&](StateIndex index) { return classes[index][0]; }, context_);
+    if (!settled.finished) return false;
+    Classes open;
+    bool has_useless_pair = false;
+    for (StateIndex index = 0; index < classes.size(); ++index) {
+      const double value = settled.values[index];
+      const PairIndex first = part.model.first_pair[index];
+      if (!std::isnan(value)) {
+        frontier_.release(classes[index]);
+        adopt(classes[index], {value, value}, part.origin[first + settled.choices[index]]);
+        continue;
+      }
+      open.add(classes[index], !classes.stays.empty() && classes.stays[index]);
+      for (PairIndex pair = first; pair < part.model.first_pair[index + 1]; ++pair) {
+        const kernels::Row row = part.model.transitions.row(pair);
+        has_useless_pair |= std::isinf(part.low[pair]) || row.base + row.next[0] == index;
+      }
+    }
+    if (getenv("V") && classes.size() > 20000)
+      printf("open %d useless %d t %.1f\n", open.size(), has_useless_pair,
+             context_.monitor.seconds() * 1e3);
+    if (open.size() == 0) return true;
+    if (open.size() == classes.size() && !has_useless_pair)
+      return solve_transient(open, part, &charted.graph);
+    return solve_transient(open, frontier_.extract(open, problem_.stay_values, true, context_),
+                           nullptr);
+  }
+
+  bool solve_transient(const Classes& classes, const Part& part, const Graph* graph) {
+    const Model& model = part.model;
+    const auto entries = static_cast<double>(model.transitions.num_entries);
+    const auto eliminate = [&](double budget) {
+      std::vector<std::int32_t> choices(model.num_states());
+      if (model.num_pairs() > part.sink()) {
+        std::optional<Graph> own;
+        Mask sink(model.num_states());
+        sink.back() = 1;
+        (graph != nullptr ? *graph : own.emplace(model, context_.monitor))
+            .possibly(Mask(model.num_pairs(), 1), sink, choices);
+      }
+      return solve_by_elimination(part, std::move(choices), budget, context_);
+    };
+    const bool direct = options_.method == Method::kDirect;
+    const double first_budget =
+        direct ? kInfinity
+        : options_.method != Method::kAuto
+            ? 0
+            : strategy::first_elimination_budget(part.sink(), model.num_pairs(), entries);
+    std::optional<Answer> answer;
+    if (first_budget > 0) answer = eliminate(first_budget);
+    if (!answer) {
+      iterated_ = true;
+      answer = solve_by_iteration(part, options_, tight_, context_);
+      if (!direct && (!answer || (tight_ && !is_ample(*answer)))) {
+        std::optional<Answer> exact = eliminate(strategy::elimination_budget(entries));
+        if (exact && (!answer || is_ample(*exact))) answer = std::move(exact);
+      }
+    }
+    if (!answer) return false;
+    for (StateIndex index = 0; index < classes.size(); ++index) {
+      adopt(classes[index], answer->bounds[index],
+            part.origin[model.first_pair[index] + answer->choices[index]]);
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool is_ample(const Answer& answer) const {
+    const Tolerance tolerance(options_);
+    return std::all_of(answer.bounds.begin(), answer.bounds.end() - 1, [&](Interval value) {
+      return value.high - value.low <= tolerance.within(value.low, value.high) / 2;
+    });
+  }
+
+  static constexpr std::int32_t kUnrouted = -1;
+
+  const TotalProblem& problem_;
+  const Equation& equation_;
+  const Model& model_;
+  const SolveOptions& options_;
+  bool tight_;
+  Context& context_;
+  Frontier frontier_;
+  std::vector<std::int32_t> choices_;
+  Mask stays_;
+  /// Whether all components so far are.
+  bool solved_ = true;
+  bool iterated_ = false;
+};
+
+}  // namespace
+
+Totals solve_total(const TotalProblem& problem, const SolveOptions& options, Context& context) {
+  context.note("strong components");
+  const Tolerance tolerance(options);
+  TotalSolver first(problem, options, false, context);
+  Totals totals = first.run();
+  const auto is_close = [&](Interval value) {
+    return value.exact() || value.high - value.low <= tolerance.within(value.low, value.high);
+  };
+  if (totals.ending == Ending::kRounding && first.could_be_tighter() &&
+      !std::ranges::all_of(totals.bounds, is_close)) {
+    Totals tighter = TotalSolver(problem, options, true, context).run();
+    if (tighter.ending == Ending::kRounding) return tighter;
+    if (tighter.ending == Ending::kUserLimit) totals.ending = tighter.ending;
+  }
+  return totals;
+}
+
+Enclosure to_enclosure(std::span<const Interval> bounds) {
+  Enclosure enclosure(std::ssize(bounds));
+  for (std::size_t state = 0; state < bounds.size(); ++state) {
+    enclosure.values[state] = bounds[state].middle();
+    enclosure.lower[state] = bounds[state].low;
+    enclosure.upper[state] = bounds[state].high;
+  }
+  return enclosure;
+}
+
+}  // namespace bellmanite::detail

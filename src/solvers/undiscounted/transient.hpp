@@ -1,0 +1,30 @@
+#pragma once
+
+// Solving a Part in which every state can get to the sink for sure, all rewards are finite, and a
+// policy that never gets there is worth -inf.
+
+#include <optional>
+#include <vector>
+
+#include "solvers/tolerance.hpp"
+#include "solvers/undiscounted/part.hpp"
+
+namespace bellmanite::detail {
+
+struct Answer {
+  /// The lower bounds hold for the choices.
+  std::vector<Interval> bounds;
+  std::vector<std::int32_t> choices;
+};
+
+/// Policy iteration with each policy eliminated, from `choices`, which must get to the sink.
+/// Nothing if an elimination is over the budget, or no upper bound can be proven.
+std::optional<Answer> solve_by_elimination(const Part& part, std::vector<std::int32_t> choices,
+                                           double budget, Context& context);
+
+/// On the operator, by the method in the options. Nothing if no bounds can be proven. If `tight`,
+/// they are as close as rounding allows, whatever the tolerance.
+std::optional<Answer> solve_by_iteration(const Part& part, const SolveOptions& options, bool tight,
+                                         Context& context);
+
+}  // namespace bellmanite::detail
