@@ -7,12 +7,11 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
-from . import chart, held_out, workloads
-from .modes import busy, csv_file, evaluate, horizon, memory, methods, solve
+from . import chart, held_out, prism_cases, workloads
+from .failures import failure_as_row
+from .modes import average, busy, csv_file, evaluate, horizon, memory, methods, solve, storm
 from .options import Options
-from .ours import WrongAnswerError
 from .report import Row, note, print_table
-from .timing import TimeLimitError
 
 MODES = {
     "solve": solve,
@@ -22,6 +21,8 @@ MODES = {
     "evaluate": evaluate,
     "horizon": horizon,
     "csv": csv_file,
+    "average": average,
+    "storm": storm,
 }
 FAMILIES = workloads.FAMILIES | held_out.FAMILIES
 GROUPS = {"main": workloads.FAMILIES, "held_out": held_out.FAMILIES, "all": FAMILIES}
@@ -54,6 +55,14 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="of %(choices)s (default: main; for csv, garnet)",
     )
+    add(
+        "--models",
+        nargs="+",
+        choices=prism_cases.CASES,
+        default=list(prism_cases.CASES),
+        metavar="NAME",
+        help="for the storm mode, of %(choices)s (default: all)",
+    )
     add("--scale", type=positive(float), help="multiplies the sizes (default: 1; for csv, 0.5)")
     add("--seed", type=int, default=0, help="picks the instances (default: 0)")
     add("--no-peers", action="store_true", help="time Bellmanite alone")
@@ -61,7 +70,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--time-limit",
         type=positive(float),
-        help="seconds for one run (default: 60 x scale, 30 or more)",
+        help="seconds for one run (default: 60 x scale, 30 or more; for average, a quarter)",
     )
     add("--horizon", type=positive(int), default=100, help="for the horizon mode (default: 100)")
     add("--results", type=Path, help="a JSON file to save the table in")
@@ -76,7 +85,9 @@ def run(arguments: argparse.Namespace) -> list[Row]:
     )
     scale = arguments.scale or default_scale
     repeats = arguments.repeats or (3 if scale >= 0.01 else 20)
-    time_limit = arguments.time_limit or 60 * max(scale, 0.5)
+    time_limit = arguments.time_limit or (15 if arguments.mode == "average" else 60) * max(
+        scale, 0.5
+    )
     names = arguments.families or default_families
 
     rows: list[Row] = []
@@ -85,12 +96,8 @@ def run(arguments: argparse.Namespace) -> list[Row]:
         workload = FAMILIES[family](scale, arguments.seed)
         options = Options(family, repeats, time_limit, not arguments.no_peers, arguments.horizon)
         row: Row = {"family": family, "transitions": int(workload.transitions.nnz)}
-        try:
+        with failure_as_row(row, time_limit):
             row |= MODES[arguments.mode].row(workload, options)
-        except TimeLimitError:
-            row["failure"] = f"over {time_limit:g} s"
-        except (WrongAnswerError, ChildProcessError) as error:
-            row["failure"] = str(error)
         rows.append(row)
         del workload
 
@@ -99,6 +106,16 @@ def run(arguments: argparse.Namespace) -> list[Row]:
         f"{arguments.mode}: scale {scale:g}, seed {arguments.seed}, {repeats} repeats; {packages}"
     )
     print(MODES[arguments.mode].__doc__)
+    return rows
+
+
+def run_storm(arguments: argparse.Namespace) -> list[Row]:
+    repeats, time_limit = arguments.repeats or 3, arguments.time_limit or 60
+    rows: list[Row] = []
+    for model in arguments.models:
+        rows += storm.rows(Options(model, repeats, time_limit, not arguments.no_peers, 0))
+    packages = ", ".join(f"{p} {version(p)}" for p in ("bellmanite", "stormpy"))
+    print(f"storm: {repeats} repeats; {packages}\n{storm.__doc__}")
     return rows
 
 
@@ -116,7 +133,10 @@ def main() -> int:
         chart.draw(rows, arguments.image)
         return 0
 
-    rows = run(arguments)
+    if arguments.mode == "storm" and not prism_cases.FOLDER.is_dir():
+        parser.error(f"storm needs the benchmark models in {prism_cases.FOLDER}")
+
+    rows = run_storm(arguments) if arguments.mode == "storm" else run(arguments)
     print_table(rows)
     if arguments.results:
         arguments.results.write_text(json.dumps(rows, indent=1) + "\n")

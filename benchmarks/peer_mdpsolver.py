@@ -66,3 +66,19 @@ def solving(workload: Workload) -> dict[str, Run]:
         return run
 
     return {f"mdpsolver {name} {update}": setting(name, update) for name, update in SETTINGS}
+
+
+def averaging(workload: Workload) -> dict[str, Run]:
+    """Each run returns relative values. The updates in place are for the discounted criterion."""
+    unsolved = [load(workload)]
+
+    def setting(algorithm: str) -> Run:
+        def run(watch: Stopwatch) -> list[float]:
+            model = unsolved.pop() if unsolved else load(workload)
+            with watch:
+                model.solve(algorithm, ATOL, criterion="average", makeFinalCheck=False)
+            return model.getValueVector()
+
+        return run
+
+    return {f"mdpsolver {algorithm}": setting(algorithm) for algorithm in ("vi", "mpi", "pi")}

@@ -1,5 +1,7 @@
 """The default against each method by name. ratio: auto's time over the fastest method's."""
 
+from functools import partial
+
 from .. import ours
 from ..options import Options
 from ..race import race
@@ -22,7 +24,7 @@ def row(workload: Workload, options: Options) -> Row:
     settings = {method: ours.solving(workload, method) for method in METHODS}
     # A method this far behind cannot matter. If all are, the ratio is an upper bound.
     limit = 3 * auto.seconds + 0.3
-    times = dict(race(workload, settings, options, limit))
+    times = dict(race(settings, partial(ours.checked_error, workload), options, limit))
     return {
         "auto ms": 1e3 * auto.seconds,
         **{f"{name} ms": 1e3 * times[name] if name in times else "slower" for name in METHODS},

@@ -1,5 +1,7 @@
 """From the user's arrays to the optimal values. ratio: the fastest peer's time over ours."""
 
+from functools import partial
+
 from .. import ours, peer_mdpsolver, peer_quantecon
 from ..floor import floor_seconds
 from ..options import Options
@@ -22,7 +24,7 @@ def fastest_peer(workload: Workload, options: Options) -> tuple[str, float]:
     settings = peer_quantecon.solving(workload) | peer_mdpsolver.solving(workload)
     if first := LIKELY_FASTEST.get(options.family):
         settings = {first: settings[first]} | settings
-    finishers = race(workload, settings, options, options.time_limit)
+    finishers = race(settings, partial(ours.checked_error, workload), options, options.time_limit)
     return min(finishers, key=lambda entry: entry[1], default=("none in time", options.time_limit))
 
 
