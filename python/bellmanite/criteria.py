@@ -26,7 +26,7 @@ class Discounted:
 
     discount: From 0 to 1, where 1 means `Total()`. It may also be an array: by pair, by state, or
         states by actions. In continuous time it is the discount over one unit of time.
-    rate: Instead, in continuous time: what comes at time t counts exp(-rate * t).
+    rate: Instead of a discount: what comes at time t counts exp(-rate * t).
     """
 
     discount: ArrayLike | None = None

@@ -68,9 +68,12 @@ def build(source: Source, program: Any, properties: Any = None) -> Any:
     options.set_build_state_valuations()
     options.set_build_choice_labels(kind_of(program) == "MDP")
     # Otherwise a variable that leaves its range wraps around silently.
-    options.set_exploration_checks()
+    options.set_add_out_of_bounds_state()
     with storm_errors(str(source.path)):
-        return stormpy.build_model(program, options=options)
+        model = stormpy.build_model(program, options=options)
+    if model.labeling.contains_label("out_of_bounds"):
+        raise InputError(f"{source.path}: an update takes a variable out of its range")
+    return model
 
 
 @contextmanager
