@@ -39,7 +39,7 @@ class Explanation:
     state: Label
     value: float
     actions: tuple[ExplainedAction, ...]
-    """The available actions, best first. None for a terminal state."""
+    """The available actions, best first. None where the process or the criterion ends."""
     bias: float | None = None
     """For Average, whose `value` is the gain. Each q is then a bias too."""
 

@@ -332,9 +332,10 @@ class Mdp:
     def _members(self, states: StateSet, what: str) -> Positions:
         if isinstance(states, str) and self._core.has_state_set(states):
             return self._core.state_sets[states]
-        if self._variables is not None:
+        is_label = self._states.find(states) != MISSING
+        if self._variables is not None and not is_label:
             states = self._variables.resolve(states, self.num_states, self._core.state_sets, what)
-        elif isinstance(states, str) and self._states.find(states) == MISSING:
+        elif isinstance(states, str) and not is_label:
             sets = ", ".join(self._core.state_sets)
             hint = f"; the state sets are {sets}" if sets else ""
             raise InputError(f"{what}: {self._states.unknown(states)}{hint}")

@@ -150,6 +150,8 @@ def _actions(
 def _columns(valuations: Any) -> dict[str, NDArray[Any]]:
     columns: dict[str, NDArray[Any]] = {}
     for variable in sorted(valuations.get_all_variables(), key=lambda variable: variable.name):
+        if variable.name == "_OutOfBoundsBit":  # Storm's own, for the check of the ranges.
+            continue
         if variable.has_boolean_type():
             columns[variable.name] = np.zeros(valuations.get_number_of_entities(), bool)
             columns[variable.name][list(valuations.get_boolean_values(variable))] = True
