@@ -68,13 +68,53 @@ def test_finite_horizon_as_json(run):
     assert strict_json(run("solve model.csv --horizon 0 --json"))["policy"] == [None] * 3
 
 
-@pytest.mark.parametrize("criterion", ["--discount 0.9", "--horizon 3"])
+@pytest.mark.parametrize("criterion", ["--discount 0.9", "--horizon 3", "--total", "--average"])
 @pytest.mark.parametrize("example", ["delivery-robot", "grid-world", "gambler"])
 def test_a_written_policy_evaluates_to_no_loss(run, example, criterion):
     run(f"examples {example} --save example.csv")
     run(f"solve example.csv {criterion} --output policy.csv")
     result = strict_json(run(f"evaluate example.csv policy.csv {criterion} --json"))
     assert max(result["loss"]) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("options", "heading", "value"),
+    [
+        ("--total --minimize", "for least cost in total:", 12),
+        ("--discount 1 --minimize", "for least cost in total:", 12),
+        ("--until b --minimize", "for least cost in total until b:", 2),
+        ("--reach end", "to reach end:", 1),
+        ("--reach end --avoid b", "to reach end avoiding b:", 0),
+        ("--reach end --reach b --within 2", "b, end within 2 steps, at the first step:", 0.75),
+        ("--reach end --within 0", "to reach end within 0 steps", 0),
+        ("--average", "on average:", 0.5),
+    ],
+)
+def test_undiscounted_criteria(run, options, heading, value):
+    assert heading in run(f"solve model.csv {options}")
+    assert strict_json(run(f"solve model.csv {options} --json"))["values"][0] == pytest.approx(
+        value
+    )
+
+
+def test_infinite_values_in_every_output(run):
+    assert ["a", "stay", "inf"] in words(run("solve model.csv --total --atol 1e-9 -o best.csv"))
+    assert Path("best.csv").read_text().splitlines()[1] == "a,stay,inf,inf,inf"
+    result = strict_json(run("evaluate model.csv uniform --total --json"))
+    assert (result["loss"][0], result["criterion"]) == ("inf", "total")
+    assert strict_json(run("explain model.csv a --total --json"))["value"] == "inf"
+    bm.Mdp.from_rows([("pit", "wait", "pit", 1, -1)]).save("pit.csv")
+    assert strict_json(run("solve pit.csv --total --json"))["values"] == ["-inf"]
+
+
+def test_continuous_time_and_bias(run):
+    bm.Mdp.from_rates([("up", "run", "down", 1, 6), ("down", "fix", "up", 2, 0)]).save("rates.csv")
+    assert "in continuous time" in run("check rates.csv")
+    result = strict_json(run("solve rates.csv --average --json -o best.csv"))
+    assert result["gain"] == pytest.approx([4, 4])
+    assert result["bias"][0] - result["bias"][1] == pytest.approx(2)
+    assert Path("best.csv").read_text().startswith("state,action,value,lower,upper,bias")
+    assert ["up", "run", "4.5"] in words(run("solve rates.csv --discount-rate 1"))
 
 
 def test_output_files(run):
@@ -153,6 +193,11 @@ def test_labels_are_neither_markup_nor_escapes(run):
     [
         ("solve model.csv", "--discount"),
         ("solve model.csv --discount 2", "discount"),
+        ("solve model.csv --total --average", "--total and --average are different criteria"),
+        ("solve model.csv --reach end --horizon 3", "--within"),
+        ("solve model.csv --total --within 0", "--within needs --reach"),
+        ("solve model.csv --reach ends", "did you mean 'end'"),
+        ("solve model.csv --total --constants N=1", "only a PRISM or JANI model"),
         ("solve missing.csv --discount 0.9", "missing.csv: No such file"),
         ("solve model.csv --discount 0.9 --method magic", "magic"),
         ("solve model.csv --discount 0.9 -o nowhere/policy.csv", "nowhere"),

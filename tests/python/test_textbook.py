@@ -79,8 +79,44 @@ def test_policy_iteration_on_car_rental_takes_the_textbook_steps(rental):
     assert np.array_equal(best.trace[-1].policy, best.policy)
 
 
-def test_gambler():
-    best = bm.solve(bm.problems.gambler(), bm.FiniteHorizon(200))
+@pytest.mark.parametrize("method", ["auto", "iteration", "direct"])
+def test_small_grid_under_the_uniform_policy(method):
+    grid = bm.problems.grid_world("G...\n....\n....\n...G")
+    result = bm.evaluate(grid, bm.uniform_policy(grid), bm.Total(), method=method)
+    expected = [[0, 14, 20, 22], [14, 18, 20, 20], [20, 20, 18, 14], [22, 20, 14, 0]]
+    np.testing.assert_allclose(-result.values.reshape(4, 4), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_four_by_three_world(method):
+    world = bm.problems.grid_world(
+        "...G\n.#.P\nS...", slip=0.2, step_reward=-0.04, goal_reward=1, pit_reward=-1
+    )
+    best = bm.solve(world, bm.Total(), method=method, atol=1e-8)
+    # The book's last cells are worth +1 and -1. Here the move into them pays that.
+    top, middle = [0.811558, 0.867808, 0.917808, 0], [0.761558, 0.660274, 0]
+    expected = [*top, *middle, 0.705308, 0.655308, 0.611416, 0.387925]
+    np.testing.assert_allclose(best.values, expected, atol=6e-7, rtol=0)
+
+
+def test_cliff_walking():
+    cliff = bm.problems.grid_world("\n".join(["." * 12] * 3 + ["S" + "C" * 10 + "G"]))
+    best = bm.solve(cliff, bm.Total())
+    assert best.initial_value == pytest.approx(-13)
+
+    def exploring(state):
+        greedy = best.optimal_actions(state)
+        return {a: 0.025 + 0.9 * (a in greedy) / len(greedy) for a in cliff.actions}
+
+    explored = bm.evaluate(cliff, exploring, bm.Total(), atol=1e-8)
+    assert explored.initial_value == pytest.approx(-50.800048, abs=6e-7)
+
+
+@pytest.mark.parametrize(
+    "criterion", [bm.FiniteHorizon(200), bm.Total(), bm.Reach("goal")], ids=str
+)
+def test_gambler(criterion):
+    best = bm.solve(bm.problems.gambler(), criterion, atol=1e-10)
     expected = {1: 0.002065625, 25: 0.16, 50: 0.4, 51: 0.403098437, 75: 0.64, 99: 0.964332967}
     assert {state: best.value(state) for state in expected} == pytest.approx(expected, abs=1e-9)
 

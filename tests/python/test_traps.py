@@ -9,6 +9,7 @@ import pytest
 
 import bellmanite as bm
 from exact import ExactModel
+from exact_chains import ExactProcess
 from samples import METHODS
 
 TRAPS = [json.loads(p.read_text()) for p in sorted(Path(__file__).parent.glob("traps/*.json"))]
@@ -19,24 +20,33 @@ def traps_expecting(kind):
 
 
 def check(trap, mdp, method="auto"):
-    discount, is_finite = trap["discount"], trap["criterion"] == "finite"
-    criterion = (
-        bm.FiniteHorizon(trap["horizon"], discount) if is_finite else bm.Discounted(discount)
-    )
+    discount, kind = trap["discount"], trap["criterion"]
+    criterion = {
+        "discounted": bm.Discounted(discount),
+        "finite": bm.FiniteHorizon(trap["horizon"], discount),
+        "total": bm.Total(),
+        "average": bm.Average(),
+    }[kind]
     best = bm.solve(mdp, criterion, minimize=trap["sense"] == "min", method=method)
 
-    expected = np.array(trap["expect"]["values"])
+    expected = np.array(trap["expect"]["values"], float)
     assert best.converged
     np.testing.assert_allclose(best.values, expected, rtol=1e-6, atol=0)
     assert (best.lower <= expected).all()
     assert (expected <= best.upper).all()
 
-    exact = ExactModel(trap["transitions"], mdp.states)
-    if is_finite:
-        earned = exact.finite_value([exact.by_state(row) for row in best.policy], discount)
-    else:
-        earned = exact.discounted_value(exact.by_state(best.policy), discount)
-    np.testing.assert_allclose(list(map(float, earned.values())), expected, rtol=1e-6, atol=0)
+    earned = list(map(float, earned_by(best.policy, trap, mdp.states)))
+    np.testing.assert_allclose(earned, expected, rtol=1e-6, atol=0)
+
+
+def earned_by(policy, trap, states):
+    if trap["criterion"] in ("total", "average"):
+        chain = ExactProcess.of_rows(trap["transitions"], len(states)).chain(policy)
+        return chain.totals() if trap["criterion"] == "total" else chain.gains()
+    exact = ExactModel(trap["transitions"], states)
+    if trap["criterion"] == "finite":
+        return exact.finite_value(list(map(exact.by_state, policy)), trap["discount"]).values()
+    return exact.discounted_value(exact.by_state(policy), trap["discount"]).values()
 
 
 def write_csv(trap, path):
@@ -53,7 +63,7 @@ def test_trap_from_rows_and_from_csv(trap, tmp_path):
 
 @pytest.mark.parametrize("method", METHODS[1:])
 @pytest.mark.parametrize(
-    "trap", [t for t in traps_expecting("values") if t.values[0]["criterion"] == "discounted"]
+    "trap", [t for t in traps_expecting("values") if t.values[0]["criterion"] != "finite"]
 )
 def test_trap_by_each_method(trap, method):
     check(trap, bm.Mdp.from_rows(trap["transitions"]), method)
