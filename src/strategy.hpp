@@ -9,6 +9,12 @@
 #include <cmath>
 #include <cstdint>
 
+#include <cstdlib>
+#define XENV(n, d)                                           \
+  ([] {                                                      \
+    static const double v = getenv(n) ? atof(getenv(n)) : d; \
+    return v;                                                \
+  }())
 namespace bellmanite::strategy {
 
 // ---- Storing a model
@@ -188,21 +194,23 @@ inline bool crawling(std::int64_t slow_steps) { return slow_steps >= 4; }
 
 // ---- Without a discount
 
-/// Elimination is exact however stiff a component is, so it comes first where it is sure to be
-/// cheap, or where there is only one policy to eliminate. This is its budget in products, or 0.
-inline double first_elimination_budget(std::int64_t states, std::int64_t pairs, double entries) {
-  if (states <= 200) return 1e7;
-  return pairs <= states ? 1e6 + 20 * entries : 0;
+/// A component that is not tiny first gets sweeps, since its states come in the order in which
+/// value flows. They go on while the largest move falls quickly. The settled values are then moved
+/// out by a share of the tolerance.
+inline constexpr std::int64_t kFewestStatesToSweep = 32;
+inline constexpr double kMarginInTolerance = 1.0 / 32;
+inline bool ordered_sweeps_pay(int sweeps, double reduction) {
+  return sweeps < 200 && reduction <= 1e-13 + 2 * std::pow(0.7, sweeps - XENV("S0", 4));
 }
 
-/// Within this, the states' own order is good enough, and no better one is sought.
-inline double unordered_elimination_budget(double entries) { return 1e6 + 30 * entries; }
-
-/// A component's states come in the order in which value flows, so Gauss-Seidel sweeps are tried
-/// first, and kept up while each round cuts the residual well.
-inline constexpr int kOrderedSweepsInRound = 4;
-inline bool ordered_sweeps_pay(std::int64_t rounds, double reduction) {
-  return rounds < 3 || reduction <= 0.5;
+/// Next comes elimination, which is exact however stiff the component is, while it stays within
+/// this many products for each policy. It first tries a depth-first order, within the second
+/// budget.
+inline double first_elimination_budget(double entries) {
+  return XENV("B0", 1e6) + XENV("B1", 30) * entries;
+}
+inline double unordered_elimination_budget(double entries) {
+  return XENV("U0", 1e6) + XENV("U1", 30) * entries;
 }
 
 /// The slack in which bounds are verified, as a share of the relative tolerance. They end up wider

@@ -1,6 +1,7 @@
 #include "backends/absorbing_chain.hpp"
 
 #include "backends/cpu/linear/fill_order.hpp"
+#include "backends/cpu/linear/orders.hpp"
 #include "strategy.hpp"
 
 namespace bellmanite::detail {
@@ -21,6 +22,8 @@ std::optional<AbsorbingChain> AbsorbingChain::eliminate(const Transitions& rows,
   const double quick =
       strategy::unordered_elimination_budget(static_cast<double>(rows.num_entries));
   std::vector<StateIndex> order;
+  if (rows.num_states > strategy::kFewestStatesToSweep)
+    order = depth_first_order(rows, context.monitor);
   std::optional<Elimination> factors = in_order(order, std::min(budget, quick));
   if (!factors && budget > quick) {
     order = fill_order(rows, context.monitor);

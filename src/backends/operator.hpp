@@ -110,8 +110,8 @@ class Operator {
   /// time allows. backed_up is then undefined.
   virtual void evaluate(const Evaluation& evaluation) = 0;
 
-  /// Gauss-Seidel sweeps of values, in the order of the states.
-  virtual void sweep(const Sweeping& sweeping) = 0;
+  /// A Gauss-Seidel sweep of values, in the order of the states.
+  virtual void sweep() = 0;
   /// values = a rough guess, by Dijkstra's algorithm from the best states.
   virtual void march() = 0;
   /// Gauss-Seidel sweeps of values, outward from the best states, with self-loops solved away.

@@ -23,6 +23,7 @@ bellmanite_layer(
           undiscounted/total.cpp
           undiscounted/transient_by_elimination.cpp
           undiscounted/transient_by_iteration.cpp
+          undiscounted/transient_by_sweeps.cpp
           undiscounted/triage.cpp
   USES base kernels model backends)
 target_compile_options(bellmanite_solvers PRIVATE -fopenmp-simd)

@@ -8,43 +8,43 @@ double BoundSearch::least_surplus(const Equation& equation) {
   return 4 * (equation.rounding() + 2 * kRoundoff);
 }
 
-BoundSearch::BoundSearch(const Equation& equation, Operator& op, Context& context, Tactics tactics)
+BoundSearch::BoundSearch(const Equation& equation, Operator& op, Context& context, double surplus)
     : equation_(equation),
       op_(op),
       context_(context),
-      tactics_(tactics),
+      surplus_(surplus),
       proven_(equation.model.num_states()) {}
 
 bool BoundSearch::find(double direction, std::span<double> bound) {
   constexpr int kPatience = 40;
   constexpr int kMostSweeps = 32;
+  constexpr int kRoundsWithoutSweeps = 8;
   std::int64_t fewest_unsettled = INT64_MAX;
   int setbacks = 0;
-  int sweeps = tactics_.rounds_of_sweeps > 0 ? 3 : 1;
+  int sweeps = 1;
   for (int round = 0; setbacks < kPatience; ++round) {
     if (context_.monitor.at_limit()) return false;
     ++context_.monitor.progress.iterations;
     const Inflation rounding = directed_rounding(equation_, bound, direction);
-    const Inflation inflation{direction * tactics_.surplus, 4 * rounding.absolute};
-    if (round < tactics_.rounds_of_sweeps)
-      sweep({.sweeps = sweeps++, .inflation = inflation}, bound);
+    const Inflation inflation{direction * surplus_, 4 * rounding.absolute};
+
     inflated_backup(equation_.model, op_, bound, rounding);
     std::ranges::copy(op_.backed_up(), proven_.begin());
     const std::vector<std::int32_t> choices(op_.choices().begin(), op_.choices().end());
     inflated_backup(equation_.model, op_, bound, inflation);
     const Residuals residuals = compare(direction, bound);
-    // The sweeps may have brought in values that make underflow possible.
-    if (residuals.unsettled == 0 &&
-        directed_rounding(equation_, bound, 1).absolute <= std::abs(rounding.absolute)) {
+    if (residuals.unsettled == 0) {
       op_.set_choices(choices);
       return true;
     }
     setbacks = residuals.unsettled < fewest_unsettled ? 0 : setbacks + 1;
     fewest_unsettled = std::min(fewest_unsettled, residuals.unsettled);
-    if (round + 1 < tactics_.rounds_of_sweeps) continue;
+
     // A Newton step settles the largest residuals, and sweeps reach the values far below them.
-    if (newton_step(residuals, bound) && round < tactics_.rounds_of_sweeps + 3) continue;
-    sweep({.sweeps = sweeps, .inflation = inflation}, bound);
+    if (newton_step(residuals, bound) && round < kRoundsWithoutSweeps) continue;
+    std::ranges::copy(bound, op_.values().begin());
+    op_.sweep_outward({.sweeps = sweeps, .inflation = inflation});
+    std::ranges::copy(op_.values(), bound.begin());
     sweeps = std::min(2 * sweeps, kMostSweeps);
   }
   return false;
@@ -82,16 +82,6 @@ bool BoundSearch::newton_step(const Residuals& residuals, std::span<double> boun
     if (std::abs(bound[state]) <= kTrusted * std::abs(step[state])) bound[state] = 0;
   }
   return enough;
-}
-
-void BoundSearch::sweep(const Sweeping& sweeping, std::span<double> bound) {
-  std::ranges::copy(bound, op_.values().begin());
-  if (tactics_.in_order) {
-    op_.sweep(sweeping);
-  } else {
-    op_.sweep_outward(sweeping);
-  }
-  std::ranges::copy(op_.values(), bound.begin());
 }
 
 }  // namespace bellmanite::detail

@@ -12,18 +12,10 @@ namespace bellmanite::detail {
 /// inequality can be verified.
 class BoundSearch {
  public:
-  struct Tactics {
-    double surplus;
-    /// Whether the states are numbered in the order in which value flows.
-    bool in_order = false;
-    /// For how many rounds sweeps alone are likely to do.
-    int rounds_of_sweeps = 0;
-  };
-
   /// The least surplus that leaves any slack.
   static double least_surplus(const Equation& equation);
 
-  BoundSearch(const Equation& equation, Operator& op, Context& context, Tactics tactics);
+  BoundSearch(const Equation& equation, Operator& op, Context& context, double surplus);
 
   /// Moves a guess to an upper bound, for a direction of +1, or a lower one, for -1. On success the
   /// operator's policy is greedy for it.
@@ -41,12 +33,11 @@ class BoundSearch {
   Residuals compare(double direction, std::span<const double> bound);
   /// Says whether it was accurate enough for every state.
   bool newton_step(const Residuals& residuals, std::span<double> bound);
-  void sweep(const Sweeping& sweeping, std::span<double> bound);
 
   const Equation& equation_;
   Operator& op_;
   Context& context_;
-  Tactics tactics_;
+  double surplus_;
   Buffer<double> proven_;
 };
 

@@ -89,7 +89,7 @@ Ending tighten_locally(const Equation& equation, Operator& op, const Tolerance& 
     for (std::size_t state = 0; state < local.values.size(); ++state) {
       local.upper[state] = allows_zero(enclosure, state) ? 0 : enclosure.values[state];
     }
-    BoundSearch search(equation, op, context, {.surplus = surplus});
+    BoundSearch search(equation, op, context, surplus);
     const bool has_upper = search.find(+1, local.upper);
     local.lower = local.upper;
     if (!has_upper || !search.find(-1, local.lower)) {

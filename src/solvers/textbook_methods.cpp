@@ -6,7 +6,7 @@ namespace bellmanite::detail {
 void value_iteration_step(Operator& op, const Situation& /*situation*/) { op.accept(); }
 
 void gauss_seidel_step(Operator& op, const Situation& situation) {
-  situation.may_sweep() ? op.sweep({}) : op.accept();
+  situation.may_sweep() ? op.sweep() : op.accept();
 }
 
 void modified_policy_iteration_step(Operator& op, const Situation& situation) {

@@ -78,14 +78,14 @@ class CpuOperator final : public Operator {
     solver_.correct(policy_rows(), evaluation, values_, backed_up_);
   }
 
-  void sweep(const Sweeping& sweeping) override {
+  void sweep() override {
     read_all_rows_ = true;
     if (!in_order_) {
       std::vector<StateIndex> order(model_.num_states());
       std::iota(order.begin(), order.end(), 0);
       in_order_.emplace(equation_, std::move(order), false, context_);
     }
-    in_order_->run(sweeping, terms_.shift, values_);
+    in_order_->run({}, terms_.shift, values_);
   }
 
   void march() override { values_ = plan_outward_sweeps(); }

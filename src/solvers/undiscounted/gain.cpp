@@ -3,6 +3,7 @@
 #include "model/row_writer.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/methods.hpp"
+#include "solvers/undiscounted/total.hpp"
 #include "strategy.hpp"
 
 namespace bellmanite::detail {
@@ -47,9 +48,36 @@ struct Closed {
   std::vector<std::int32_t> origin;
 };
 
+/// If no reward is positive and some policy keeps to rewards of 0, the gain is exactly 0.
+std::optional<Gain> free_of_charge(const Equation& equation, Context& context) {
+  if (std::ranges::max(equation.rewards) != 0 || equation.facts.absolute_error > 0)
+    return std::nullopt;
+  const Model& model = equation.model;
+  const Graph graph(model, context.monitor);
+  const EndComponents loops = graph.end_components(
+      graph.pairs_where([&](PairIndex pair) { return equation.rewards[pair] == 0; }));
+  if (loops.size() == 0) return std::nullopt;
+  Mask in_loop(model.num_states());
+  for (const StateIndex state : loops.states) in_loop[state] = 1;
+  // The relative values are what it costs to get to such a loop.
+  Totals way = solve_total({.equation = equation,
+                            .endless = Endless::kWorst,
+                            .stops = in_loop,
+                            .range = {-kInfinity, 0},
+                            .cycles_lose = true},
+                           {}, context);
+  if (way.ending != Ending::kRounding)
+    graph.possibly(Mask(model.num_pairs(), 1), in_loop, way.choices);
+  for (const StateIndex state : loops.states) {
+    while (loops.pairs[model.first_pair[state] + way.choices[state]] == 0) ++way.choices[state];
+  }
+  return Gain{{0, 0}, std::move(way.choices), to_enclosure(way.bounds).values};
+}
+
 Gain solve_closed(const Equation& equation, const SolveOptions& options, const Tolerance& tolerance,
                   Context& context) {
   const Model& model = equation.model;
+  if (std::optional<Gain> free = free_of_charge(equation, context)) return std::move(*free);
   const auto entries = static_cast<double>(model.transitions.num_entries);
   const bool direct = options.method == Method::kDirect;
   const bool small =

@@ -103,10 +103,14 @@ class GainSolver {
         std::ranges::minmax(rewards_of(chosen_pairs(model_, choices_), equation_.rewards));
     const double inexact =
         equation_.facts.relative_error * std::max(-least, most) + equation_.facts.absolute_error;
-    gain_ = {Inflation{-4 * kRoundoff, -inexact}.output(
-                 tour_reward.low / (tour_reward.low < 0 ? tour_time.low : tour_time.high)),
-             Inflation{4 * kRoundoff, inexact}.output(
-                 tour_reward.high / (tour_reward.high < 0 ? tour_time.high : tour_time.low))};
+    // Rewards of one sign cannot cancel, so their errors stay small beside the gain.
+    const bool cancels = least < 0 && most > 0;
+    const Inflation outward{4 * kRoundoff + (cancels ? 0 : 2 * equation_.facts.relative_error),
+                            cancels ? inexact : equation_.facts.absolute_error};
+    gain_ = {
+        Inflation{-outward.relative, -outward.absolute}.output(
+            tour_reward.low / (tour_reward.low < 0 ? tour_time.low : tour_time.high)),
+        outward.output(tour_reward.high / (tour_reward.high < 0 ? tour_time.high : tour_time.low))};
     values_.resize(pairs.size());
     for (std::size_t state = 0; state < pairs.size(); ++state) {
       const double size = gain_.magnitude() * time[state].high;

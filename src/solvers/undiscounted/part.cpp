@@ -63,7 +63,10 @@ Part Frontier::extract(const Classes& classes, std::span<const Interval> stay_va
       for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {
         if (std::isinf(equation_.rewards[pair])) continue;
         const Departure departure = depart(pair, where, move);
-        if (pruned && (departure.leaving == 0 || departure.worth.low == -kInfinity)) {
+        const bool within_free_loop =
+            !classes.starts.empty() && departure.leaving == 0 && departure.worth.low == 0;
+        if (within_free_loop ||
+            (pruned && (departure.leaving == 0 || departure.worth.low == -kInfinity))) {
           writer.drop_row();
           continue;
         }

@@ -63,8 +63,9 @@ class Frontier {
         [](StateIndex, double) {});
   }
 
-  /// `stay_values` has what staying for ever is worth in each state, and is empty for 0. If
-  /// `pruned`, it leaves out the pairs that are no use: worth -inf, or never leaving.
+  /// `stay_values` has what staying for ever is worth in each state, and is empty for 0. Free moves
+  /// within merged classes are left out. If `pruned`, so are all pairs that are no use: worth -inf,
+  /// or never leaving.
   Part extract(const Classes& classes, std::span<const Interval> stay_values, bool pruned,
                Context& context);
 

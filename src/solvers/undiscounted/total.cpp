@@ -241,7 +241,9 @@ class TotalSolver {
       const PairIndex first = part.model.first_pair[index];
       if (!std::isnan(value)) {
         frontier_.release(classes[index]);
-        adopt(classes[index], {value, value}, part.origin[first + settled.choices[index]]);
+        const bool has_pair = part.model.num_pairs(index) > 0;
+        adopt(classes[index], {value, value},
+              has_pair ? part.origin[first + settled.choices[index]] : Part::kStay);
         continue;
       }
       open.add(classes[index], !classes.stays.empty() && classes.stays[index]);
@@ -275,13 +277,20 @@ class TotalSolver {
       return solve_by_elimination(part, std::move(choices), budget, context_);
     };
     const bool direct = options_.method == Method::kDirect;
-    const double first_budget =
-        direct ? kInfinity
-        : options_.method != Method::kAuto
-            ? 0
-            : strategy::first_elimination_budget(part.sink(), model.num_pairs(), entries);
+    const bool automatic = options_.method == Method::kAuto;
     std::optional<Answer> answer;
-    if (first_budget > 0) answer = eliminate(first_budget);
+    if (automatic && !tight_ && part.sink() >= strategy::kFewestStatesToSweep) {
+      answer = solve_by_sweeps(part, Tolerance(options_), context_);
+      iterated_ = iterated_ || answer.has_value();
+    }
+    if (getenv("V") && part.sink() > 5000)
+      printf(" n %d swept %d it %ld t %.1f\n", part.sink(), answer.has_value(),
+             context_.monitor.progress.iterations, context_.monitor.seconds() * 1e3);
+    if (!answer && (automatic || direct))
+      answer = eliminate(direct ? kInfinity : strategy::first_elimination_budget(entries));
+    if (getenv("V") && part.sink() > 5000)
+      printf(" n %d elim %d it %ld t %.1f\n", part.sink(), answer.has_value(),
+             context_.monitor.progress.iterations, context_.monitor.seconds() * 1e3);
     if (!answer) {
       iterated_ = true;
       answer = solve_by_iteration(part, options_, tight_, context_);

@@ -1,0 +1,132 @@
+// Optimistic value iteration (Hartmanns and Kaminski, 2020), in place: sweep until the values
+// settle, move them out by a share of the tolerance, and sweep again with directed rounding. If
+// that moves none of them further out, they are a bound.
+
+#include "solvers/undiscounted/policies.hpp"
+#include "solvers/undiscounted/transient.hpp"
+#include "strategy.hpp"
+
+namespace bellmanite::detail {
+namespace {
+
+class Sweeper {
+ public:
+  Sweeper(const Part& part, const Tolerance& tolerance, Context& context)
+      : part_(part),
+        model_(part.model),
+        tolerance_(tolerance),
+        context_(context),
+        rounding_(weighing_error(model_)),
+        values_(model_.num_states(), 0.0) {}
+
+  std::optional<Answer> run() {
+    Answer answer{std::vector<Interval>(model_.num_states()),
+                  std::vector<std::int32_t>(model_.num_states())};
+    Buffer<double> bound(model_.num_states());
+    if (!settle(part_.high.data()) || !prove(+1, part_.high.data(), bound, answer.choices))
+      return std::nullopt;
+    for (StateIndex state = 0; state < part_.sink(); ++state)
+      answer.bounds[state].high = bound[state];
+    if (!prove(-1, part_.low.data(), bound, answer.choices) &&
+        !(settle(part_.low.data()) && prove(-1, part_.low.data(), bound, answer.choices))) {
+      return std::nullopt;
+    }
+    for (StateIndex state = 0; state < part_.sink(); ++state)
+      answer.bounds[state].low = bound[state];
+    return answer;
+  }
+
+ private:
+  [[nodiscard]] double margin(double value) const {
+    return strategy::kMarginInTolerance * tolerance_.at(std::abs(value)) + kUnderflow * 0x1p40;
+  }
+
+  /// Gives update(state, best, choice) each state's best q(pair) in turn.
+  template <typename Q, typename Update>
+  void sweep(const Q& q, const Update& update) {
+    ++context_.monitor.progress.iterations;
+    const PairIndex* first = model_.first_pair.data();
+    const auto grain = static_cast<StateIndex>(model_.transitions.grain());
+    for (StateIndex begin = 0, sink = part_.sink(); begin < sink;
+         begin += std::min(grain, sink - begin)) {
+      for (StateIndex state = begin, end = begin + std::min(grain, sink - begin); state < end;
+           ++state) {
+        double best = q(first[state]);
+        PairIndex chosen = first[state];
+        for (PairIndex pair = first[state] + 1; pair < first[state + 1]; ++pair) {
+          const double rival = q(pair);
+          chosen = rival > best ? pair : chosen;
+          best = std::max(best, rival);
+        }
+        update(state, best, static_cast<std::int32_t>(chosen - first[state]));
+      }
+      context_.monitor.poll();
+    }
+  }
+
+  /// Until what the values have still to move is well within their margins, if that comes soon.
+  bool settle(const double* rewards) {
+    double* values = values_.data();
+    const auto value = [values](StateIndex state) { return values[state]; };
+    double last = kInfinity;
+    double first_move = 0;
+    for (int sweeps = 1; !context_.monitor.at_limit(); ++sweeps) {
+      double change = 0;  // In margins.
+      double moved_most = 0;
+      sweep([&](PairIndex pair) { return weigh(model_, pair, rewards[pair], value).q; },
+            [&](StateIndex state, double best, std::int32_t /*choice*/) {
+              const double moved = std::abs(best - std::exchange(values[state], best));
+              change = std::max(change, moved / margin(best));
+              moved_most = std::max(moved_most, moved);
+            });
+      const double rate = change / last;
+      if (change <= 1e-3 || (sweeps > 1 && change * rate <= (1 - rate) / 4)) return true;
+      first_move = sweeps == 1 ? moved_most : first_move;
+      if (!strategy::ordered_sweeps_pay(sweeps, moved_most / first_move)) return false;
+      last = change;
+    }
+    return false;
+  }
+
+  bool prove(double direction, const double* rewards, Buffer<double>& bounds,
+             std::span<std::int32_t> choices) {
+    constexpr int kTries = 8;
+    double* bound = bounds.data();
+    for (StateIndex state = 0; state < part_.sink(); ++state)
+      bound[state] = values_[state] + direction * margin(values_[state]);
+    bound[part_.sink()] = 0;
+    const auto value = [bound](StateIndex state) { return bound[state]; };
+    for (int tries = 0; tries < kTries; ++tries) {
+      bool holds = true;
+      sweep(
+          [&](PairIndex pair) {
+            const Weighed sum = weigh(model_, pair, rewards[pair], value);
+            return sum.q + direction * (rounding_ * sum.size + kUnderflow);
+          },
+          [&](StateIndex state, double best, std::int32_t choice) {
+            holds &= direction * (best - std::exchange(bound[state], best)) <= 0;
+            choices[state] = choice;
+          });
+      if (holds) return true;
+    }
+    return false;
+  }
+
+  const Part& part_;
+  const Model& model_;
+  Tolerance tolerance_;
+  Context& context_;
+  double rounding_;
+  Buffer<double> values_;
+};
+
+}  // namespace
+
+std::optional<Answer> solve_by_sweeps(const Part& part, const Tolerance& tolerance,
+                                      Context& context) {
+  std::optional<Answer> answer = Sweeper(part, tolerance, context).run();
+  if (answer) context.note("optimistic sweeps");
+  return answer;
+}
+
+}  // namespace bellmanite::detail
