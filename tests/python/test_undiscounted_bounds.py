@@ -107,7 +107,7 @@ class Case:
             else:
                 error = abs(Fraction(value) - expected[s])
                 assert error <= solution.error_bound, (self, context, s)
-                assert error <= 1e-6 * abs(expected[s]) + noise, (self, context, s)
+                assert error <= 1e-6 * abs(expected[s]) + noise, (self, context, s, value)
 
 
 def on_cycles(chains, with_gain):
