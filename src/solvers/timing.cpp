@@ -71,7 +71,7 @@ void Timing::set_discounts(const Model& model, const Discounted& criterion) {
   // keeps its digits, so the common one is any double safely above all, and the rest is the chance
   // to end.
   const double least_loss = 1 / (1 + 1 / (rate * std::ranges::min(model.durations)));
-  discount = least_loss < 1e-9 ? 1 : 1 - least_loss / 2;
+  discount = least_loss < 1e-6 ? 1 : 1 - least_loss / 2;
   for (const double duration : model.durations) {
     kept.push_back(1 / (1 + rate * duration));
     lost.push_back(1 / (1 + 1 / (rate * duration)) - (1 - discount));

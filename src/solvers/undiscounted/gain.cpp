@@ -86,12 +86,13 @@ Gain solve_closed(const Equation& equation, const SolveOptions& options, const T
   std::optional<Gain> eliminated;
   if (direct || small) {
     eliminated = gain_by_elimination(equation, std::vector<std::int32_t>(model.num_states()),
-                                     budget, context);
+                                     tolerance, budget, context);
     if (eliminated && is_within(tolerance, eliminated->bounds)) return std::move(*eliminated);
   }
   Gain gain = gain_by_iteration(equation, options, tolerance, context);
   if (is_within(tolerance, gain.bounds)) return gain;
-  if (!eliminated) eliminated = gain_by_elimination(equation, gain.choices, budget, context);
+  if (!eliminated)
+    eliminated = gain_by_elimination(equation, gain.choices, tolerance, budget, context);
   if (!eliminated) return gain;
   const double high = std::min(gain.bounds.high, eliminated->bounds.high);
   if (eliminated->bounds.low >= gain.bounds.low) gain = std::move(*eliminated);

@@ -28,7 +28,8 @@ Gain gain_by_iteration(const Equation& equation, const SolveOptions& options,
 /// Policy iteration with each policy eliminated, for a model whose states can all reach each other.
 /// A gain is then the reward between two visits to one state, over the time between them.
 std::optional<Gain> gain_by_elimination(const Equation& equation, std::vector<std::int32_t> choices,
-                                        double budget, Context& context);
+                                        const Tolerance& tolerance, double budget,
+                                        Context& context);
 
 /// The gain within an end component, by whichever of the two suits. The results follow the order of
 /// `states`, and the choices are positions among all of a state's pairs.

@@ -172,8 +172,45 @@ class GainSolver {
 }  // namespace
 
 std::optional<Gain> gain_by_elimination(const Equation& equation, std::vector<std::int32_t> choices,
-                                        double budget, Context& context) {
-  return GainSolver(equation, std::move(choices), budget, context).run();
+                                        const Tolerance& tolerance, double budget,
+                                        Context& context) {
+  std::optional<Gain> gain = GainSolver(equation, std::move(choices), budget, context).run();
+  // Where parts almost never meet, relative values are huge and have too few digits to rank actions
+  // by. Each further round solves for what they lack, with the advantages as its rewards.
+  constexpr int kMostRounds = 8;
+  const Model& model = equation.model;
+  const auto [least, most] = std::ranges::minmax(equation.rewards);
+  std::vector<double> rewards(equation.rewards.begin(), equation.rewards.end());
+  std::optional<Gain> last = gain;
+  double charged = 0;
+  double slack = equation.facts.absolute_error;
+  for (int round = 1; last && round <= kMostRounds && !is_within(tolerance, gain->bounds);
+       ++round) {
+    const double charge = last->bounds.low;
+    std::vector<double> lacking = advantages(model, rewards, last->relative_values, charge);
+    double largest_shift = 0;
+    for (std::size_t pair = 0; round > 1 && pair < rewards.size(); ++pair) {
+      largest_shift = std::max(largest_shift, std::abs(lacking[pair] - rewards[pair]));
+    }
+    charged += charge;
+    slack += 2 * round * kRoundoff * (largest_shift + std::abs(charged));
+    rewards = std::move(lacking);
+    last = GainSolver({model, rewards, {.relative_error = 2 * round * kRoundoff}, 1, 1},
+                      last->choices, budget, context)
+               .run();
+    if (!last) break;
+    const Interval found{charged + last->bounds.low, charged + last->bounds.high};
+    const double error =
+        slack + (sensitivity(model) + 2 * equation.facts.relative_error) *
+                    (least < 0 && most > 0 ? std::max(-least, most) : found.magnitude());
+    for (StateIndex state = 0; state < model.num_states(); ++state)
+      gain->relative_values[state] += last->relative_values[state];
+    gain->bounds.high = std::min(gain->bounds.high, found.high + error);
+    if (found.low - error <= gain->bounds.low) continue;
+    gain->bounds.low = found.low - error;
+    gain->choices = last->choices;
+  }
+  return gain;
 }
 
 }  // namespace bellmanite::detail

@@ -22,6 +22,27 @@ void Frontier::release(std::span<const StateIndex> states) {
   for (const StateIndex state : states) class_of_[state] = -1;
 }
 
+// A component's states are scattered, and each takes three loads that wait on one another.
+void Frontier::fetch_ahead(const Classes& classes, StateIndex index) const {
+  constexpr StateIndex kAhead = 6;
+  if (classes.size() - index <= 3 * kAhead) return;
+  const Model& model = equation_.model;
+  const Transitions& rows = model.transitions;
+  const auto first_pair = [&](int steps) {
+    return &model.first_pair[classes[index + steps * kAhead][0]];
+  };
+  __builtin_prefetch(first_pair(3));
+  const PairIndex soon = *first_pair(2);
+  __builtin_prefetch(&equation_.rewards[soon]);
+  if (rows.shaped()) {
+    __builtin_prefetch(&rows.shape[soon]);
+    __builtin_prefetch(&rows.base[soon]);
+  } else {
+    __builtin_prefetch(&rows.starts[soon]);
+    rows.prefetch(*first_pair(1));
+  }
+}
+
 Part Frontier::extract(const Classes& classes, std::span<const Interval> stay_values, bool pruned,
                        Context& context) {
   const Model& model = equation_.model;
@@ -32,9 +53,7 @@ Part Frontier::extract(const Classes& classes, std::span<const Interval> stay_va
     for (const StateIndex state : classes[index]) {
       class_of_[state] = index;
       pairs += model.num_pairs(state);
-      for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {
-        entries += model.transitions.row(pair).length;
-      }
+      entries += model.transitions.entries_in(model.first_pair[state], model.first_pair[state + 1]);
     }
   }
   RowWriter writer(sink + 1, pairs, entries);
@@ -46,6 +65,7 @@ Part Frontier::extract(const Classes& classes, std::span<const Interval> stay_va
     writer.end_row(total);
   };
   for (StateIndex index = 0; index < sink; ++index) {
+    fetch_ahead(classes, index);
     // First, so that it wins ties.
     if (!classes.stays.empty() && classes.stays[index]) {
       writer.add(sink, 1);

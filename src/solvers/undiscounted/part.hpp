@@ -35,6 +35,15 @@ struct Part {
 
   [[nodiscard]] StateIndex sink() const { return model.num_states() - 1; }
 
+  /// Whether a pair stays inside for nothing.
+  [[nodiscard]] bool is_free(PairIndex pair) const {
+    return low[pair] == 0 && high[pair] == 0 && !may_exit(pair);
+  }
+  [[nodiscard]] bool may_exit(PairIndex pair) const {
+    const kernels::Row row = model.transitions.row(pair);
+    return row.base + row.next[row.length - 1] == sink();
+  }
+
   Model model;
   /// Bounds on each pair's reward. Both are infinite if the pair may lead to an infinite value;
   /// they differ if it may lead to either.
@@ -106,13 +115,15 @@ class Frontier {
     if (leaving == 0) return {sum, 0};
     if (seen.low == -kInfinity && seen.high == kInfinity && terms > 8) return {seen, leaving};
     if (std::isinf(size)) return {sum, leaving};
-    const bool free = reward == 0 && equation_.facts.absolute_error == 0;
+    const bool free = reward == 0 && (equation_.facts.absolute_error == 0 || seen.low > seen.high);
     if (free && all_outside && seen.exact()) return {seen, leaving};
     if (free && !(seen.magnitude() > 0)) return {{0, 0}, leaving};
     const double error = (fixed_error_ + terms * kRoundoff) * size +
                          equation_.facts.absolute_error + (size < 0x1p-900 ? kUnderflow : 0);
     return {{(sum.low - error) / leaving, (sum.high + error) / leaving}, leaving};
   }
+
+  void fetch_ahead(const Classes& classes, StateIndex index) const;
 
   const Equation& equation_;
   double fixed_error_;

@@ -47,6 +47,33 @@ Weighed weigh(const Model& model, PairIndex pair, double reward, const Value& va
   return sum;
 }
 
+/// For each pair, reward - charge + sum_s' P(s') (values[s'] - values[s]), to an ulp. With these as
+/// its rewards, a problem's solution is what `values` lacks, which is small and so has more digits.
+inline std::vector<double> advantages(const Model& model, std::span<const double> rewards,
+                                      std::span<const double> values, double charge) {
+  std::vector<double> found(model.num_pairs());
+  ExactSum sum;
+  for (StateIndex state = 0; state < model.num_states(); ++state) {
+    for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {
+      sum.clear();
+      sum.add(rewards[pair]);
+      sum.add(-charge);
+      model.transitions.for_each(pair, [&](StateIndex next, double probability) {
+        sum.add_product(probability, values[next]);
+        sum.add_product(probability, -values[state]);
+      });
+      found[pair] = sum.value();
+    }
+  }
+  return found;
+}
+
+/// Advantages take the stored probabilities for exact. Their errors move a sum of rewards of one
+/// sign by no more than this share of it, however stiff the chain.
+inline double sensitivity(const Model& model) {
+  return 4.04 * (model.transitions.relative_error + kRoundoff) * model.num_states();
+}
+
 /// The error of such a Q, relative to its size.
 inline double weighing_error(const Model& model) {
   const Transitions& rows = model.transitions;

@@ -128,8 +128,7 @@ class TotalSolver {
     const Charted whole(frontier_.extract(classes, {}, false, context_), context_.monitor);
     const EndComponents loops =
         whole.graph.end_components(whole.graph.pairs_where([&](PairIndex pair) {
-          return problem_.endless != Endless::kBest &&
-                 equation_.sign * equation_.rewards[whole.part.origin[pair]] == 0;
+          return problem_.endless != Endless::kBest && whole.part.is_free(pair);
         }));
     if (getenv("V") && states.size() > 20000)
       printf("comp %zu loops %zu t %.1f\n", states.size(), loops.size(),
@@ -193,30 +192,33 @@ class TotalSolver {
   /// Exact values, such as probabilities of 0 and 1, are those of the best way out when nothing is
   /// to be gained on the way.
   [[nodiscard]] std::optional<Ceiling> find_ceiling(const Part& part) const {
-    std::vector<Interval> exits(part.model.num_pairs(), {kInfinity, -kInfinity});
+    std::vector<std::pair<PairIndex, double>> sure_exits;
     double top = -kInfinity;
+    Mask pairs(part.model.num_pairs());
     for (PairIndex pair = 0; pair < part.model.num_pairs(); ++pair) {
-      Interval& exit = exits[pair];
-      const PairIndex origin = part.origin[pair];
-      if (origin == Part::kStay) {
-        exit = {part.low[pair], part.high[pair]};
-      } else {
+      if (!part.may_exit(pair)) {
+        if (part.high[pair] > 0) return std::nullopt;
+        pairs[pair] = static_cast<char>(part.low[pair] == 0);
+        continue;
+      }
+      Interval exit{part.low[pair], part.high[pair]};
+      if (const PairIndex origin = part.origin[pair]; origin != Part::kStay) {
         const double reward = equation_.sign * equation_.rewards[origin];
         if (reward > 0 || equation_.facts.absolute_error > 0) return std::nullopt;
+        exit = {reward < 0 ? -kInfinity : kInfinity, -kInfinity};
         model_.transitions.for_each(origin, [&](StateIndex next, double) {
           if (frontier_.is_inside(next)) return;
           exit = {std::min(exit.low, frontier_.bounds[next].low),
                   std::max(exit.high, frontier_.bounds[next].high)};
         });
-        if (reward < 0) exit.low = -kInfinity;
       }
       top = std::max(top, exit.high);
+      if (exit.low == top) sure_exits.emplace_back(pair, top);
     }
-    if (std::isinf(top) || std::ranges::count(exits, top, &Interval::low) == 0) return std::nullopt;
-    Ceiling ceiling{top, Mask(exits.size())};
-    std::ranges::transform(exits, ceiling.pairs.begin(),
-                           [&](Interval exit) { return exit.low >= top; });
-    return ceiling;
+    if (std::isinf(top) || sure_exits.empty() || sure_exits.back().second < top)
+      return std::nullopt;
+    for (const auto& [pair, value] : sure_exits) pairs[pair] = static_cast<char>(value == top);
+    return Ceiling{top, std::move(pairs)};
   }
 
   void adopt(std::span<const StateIndex> members, Interval value, PairIndex origin) {
@@ -234,32 +236,58 @@ class TotalSolver {
         problem_, part, charted.graph, find_ceiling(part),
         [&](StateIndex index) { return classes[index][0]; }, context_);
     if (!settled.finished) return false;
-    Classes open;
+    StateIndex open = 0;
     bool has_useless_pair = false;
     for (StateIndex index = 0; index < classes.size(); ++index) {
       const double value = settled.values[index];
       const PairIndex first = part.model.first_pair[index];
       if (!std::isnan(value)) {
-        frontier_.release(classes[index]);
         const bool has_pair = part.model.num_pairs(index) > 0;
+        frontier_.release(classes[index]);
         adopt(classes[index], {value, value},
               has_pair ? part.origin[first + settled.choices[index]] : Part::kStay);
+        has_useless_pair |= std::isinf(value);
         continue;
       }
-      open.add(classes[index], !classes.stays.empty() && classes.stays[index]);
+      ++open;
       for (PairIndex pair = first; pair < part.model.first_pair[index + 1]; ++pair) {
         const kernels::Row row = part.model.transitions.row(pair);
         has_useless_pair |= std::isinf(part.low[pair]) || row.base + row.next[0] == index;
       }
     }
-    if (getenv("V") && classes.size() > 20000)
-      printf("open %d useless %d t %.1f\n", open.size(), has_useless_pair,
-             context_.monitor.seconds() * 1e3);
-    if (open.size() == 0) return true;
-    if (open.size() == classes.size() && !has_useless_pair)
-      return solve_transient(open, part, &charted.graph);
-    return solve_transient(open, frontier_.extract(open, problem_.stay_values, true, context_),
-                           nullptr);
+    if (open == 0) return true;
+    // Sweeps can pass over the settled states, which the other ways need taken out first.
+    if (!has_useless_pair && sweep(classes, part, settled.values)) return true;
+    if (!has_useless_pair && open == classes.size())
+      return solve_transient(classes, part, &charted.graph);
+    Classes rest;
+    for (StateIndex index = 0; index < classes.size(); ++index) {
+      if (std::isnan(settled.values[index]))
+        rest.add(classes[index], !classes.stays.empty() && classes.stays[index]);
+    }
+    const Part pruned = frontier_.extract(rest, problem_.stay_values, true, context_);
+    return (has_useless_pair && sweep(rest, pruned, std::vector(rest.size(), std::nan("")))) ||
+           solve_transient(rest, pruned, nullptr);
+  }
+
+  bool sweep(const Classes& classes, const Part& part, std::span<const double> settled) {
+    if (options_.method != Method::kAuto || tight_ || part.sink() < strategy::kFewestStatesToSweep)
+      return false;
+    // From above, sweeps would creep down along cycles that lose little.
+    const double start = std::isfinite(problem_.range.low) ? problem_.range.low : 0;
+    const std::optional<Answer> answer =
+        solve_by_sweeps(part, settled, start, Tolerance(options_), context_);
+    if (!answer) return false;
+    iterated_ = true;
+    for (StateIndex index = 0; index < classes.size(); ++index) {
+      if (std::isnan(settled[index])) adopt(classes, index, part, *answer);
+    }
+    return true;
+  }
+
+  void adopt(const Classes& classes, StateIndex index, const Part& part, const Answer& answer) {
+    adopt(classes[index], answer.bounds[index],
+          part.origin[part.model.first_pair[index] + answer.choices[index]]);
   }
 
   bool solve_transient(const Classes& classes, const Part& part, const Graph* graph) {
@@ -279,14 +307,7 @@ class TotalSolver {
     const bool direct = options_.method == Method::kDirect;
     const bool automatic = options_.method == Method::kAuto;
     std::optional<Answer> answer;
-    if (automatic && !tight_ && part.sink() >= strategy::kFewestStatesToSweep) {
-      answer = solve_by_sweeps(part, Tolerance(options_), context_);
-      iterated_ = iterated_ || answer.has_value();
-    }
-    if (getenv("V") && part.sink() > 5000)
-      printf(" n %d swept %d it %ld t %.1f\n", part.sink(), answer.has_value(),
-             context_.monitor.progress.iterations, context_.monitor.seconds() * 1e3);
-    if (!answer && (automatic || direct))
+    if (automatic || direct)
       answer = eliminate(direct ? kInfinity : strategy::first_elimination_budget(entries));
     if (getenv("V") && part.sink() > 5000)
       printf(" n %d elim %d it %ld t %.1f\n", part.sink(), answer.has_value(),
@@ -301,8 +322,7 @@ class TotalSolver {
     }
     if (!answer) return false;
     for (StateIndex index = 0; index < classes.size(); ++index) {
-      adopt(classes[index], answer->bounds[index],
-            part.origin[model.first_pair[index] + answer->choices[index]]);
+      adopt(classes, index, part, *answer);
     }
     return true;
   }

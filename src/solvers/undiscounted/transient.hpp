@@ -17,9 +17,10 @@ struct Answer {
   std::vector<std::int32_t> choices;
 };
 
-/// Gauss-Seidel sweeps in the order of the states. Nothing unless they converge quickly.
-std::optional<Answer> solve_by_sweeps(const Part& part, const Tolerance& tolerance,
-                                      Context& context);
+/// Gauss-Seidel sweeps in the order of the states. Nothing unless they converge quickly. `settled`
+/// has the value of each state that is known already, and NaN for the rest, which begin at `start`.
+std::optional<Answer> solve_by_sweeps(const Part& part, std::span<const double> settled,
+                                      double start, const Tolerance& tolerance, Context& context);
 
 /// Policy iteration with each policy eliminated, from `choices`, which must get to the sink.
 /// Nothing if an elimination is over the budget, or no upper bound can be proven.

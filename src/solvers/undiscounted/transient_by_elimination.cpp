@@ -11,50 +11,101 @@ class EliminatingSolver {
                     Context& context)
       : part_(part),
         model_(part.model),
+        rewards_(part.high.data(), model_.num_pairs()),
         budget_(budget),
         context_(context),
         rounding_(weighing_error(model_)),
         choices_(std::move(choices)) {}
 
   std::optional<Answer> run() {
-    std::optional<Answer> found;
-    // An action whose gain in one step is lost in rounding may still win over very many. The search
-    // for an upper bound favours long runs, so its policy is a second place to start from.
-    for (int start = 0; start < 2 && optimise(part_.high); ++start) {
-      Answer answer{chain_->enclose(rewards_of(pairs_, part_.low)), choices_};
-      const std::vector<Interval> most = chain_->enclose(rewards_of(pairs_, part_.high));
-      const bool alone = is_only_optimum(most);
-      if (!alone && !find_supersolution()) {
-        if (!chain_) break;
-        continue;
-      }
-      bool tight = true;
-      for (StateIndex state = 0; state < part_.sink(); ++state) {
-        answer.bounds[state].high = alone ? most[state].high : values_[state];
-        tight =
-            tight && (alone || values_[state] - most[state].high <= 1e-9 * most[state].magnitude());
-      }
-      found = std::move(answer);
-      if (tight) break;
+    if (!optimise(rewards_)) return std::nullopt;
+    std::optional<Answer> answer = bound_policy();
+    if (is_only_optimum()) return answer;
+    std::vector<double> upper(model_.num_states(), kInfinity);
+    if (find_supersolution(rewards_)) upper = values_;
+    if (!is_tight(*answer, upper)) refine(*answer, upper);
+    for (StateIndex state = 0; state < part_.sink(); ++state) {
+      if (!std::isfinite(upper[state])) return std::nullopt;
+      answer->bounds[state].high = upper[state];
     }
-    return found;
+    return answer;
   }
 
  private:
+  /// Of the policy that was last eliminated.
+  [[nodiscard]] Answer bound_policy() {
+    Answer answer{chain_->enclose(rewards_of(pairs_, part_.low)), choices_};
+    with_most_ = chain_->enclose(rewards_of(pairs_, rewards_));
+    for (StateIndex state = 0; state < part_.sink(); ++state)
+      answer.bounds[state].high = with_most_[state].high;
+    return answer;
+  }
+
+  [[nodiscard]] bool is_tight(const Answer& answer, std::span<const double> upper) const {
+    for (StateIndex state = 0; state < part_.sink(); ++state) {
+      const Interval own = answer.bounds[state];
+      if (!(upper[state] - own.high <= 1e-8 * own.magnitude() + 0x1p-900)) return false;
+    }
+    return true;
+  }
+
+  /// A bound on the sum of the rewards' sizes under any policy that matters: 0 if they have one
+  /// sign, since the value itself is that sum, and nothing if there is no simple one.
+  [[nodiscard]] std::optional<double> turnover() const {
+    const auto [least, most] = std::ranges::minmax(rewards_);
+    if (least >= -0x1p-900 || most <= 0x1p-900) return 0;
+    double largest = 0;
+    for (PairIndex pair = 0; pair < model_.num_pairs(); ++pair) {
+      if (rewards_[pair] == 0) continue;
+      if (!part_.may_exit(pair)) return std::nullopt;
+      const kernels::Row row = model_.transitions.row(pair);
+      largest = std::max(largest, std::abs(rewards_[pair]) / row.probability[row.length - 1]);
+    }
+    return largest;
+  }
+
+  /// Where runs are very long, one step's advantage may be lost in rounding and still decide. So
+  /// the problem is solved again for what the best policy's values lack.
+  void refine(Answer& answer, std::vector<double>& upper) {
+    constexpr int kMostRounds = 20;
+    const std::optional<double> mixed = turnover();
+    choices_ = answer.choices;
+    for (int round = 0; mixed && round < kMostRounds && evaluate(rewards_); ++round) {
+      const std::vector<double> base = values_;
+      const std::vector<double> lacking = advantages(model_, rewards_, base, 0);
+      const std::vector<std::int32_t> before = choices_;
+      if (!optimise(lacking)) return;
+      answer = bound_policy();
+      if (choices_ != before && round + 1 < kMostRounds) continue;
+      if (!find_supersolution(lacking)) return;
+      for (StateIndex state = 0; state < part_.sink(); ++state) {
+        const double sum = base[state] + values_[state];
+        upper[state] =
+            std::min(upper[state], sum + sensitivity(model_) * (std::abs(sum) + *mixed) + 0x1p-920);
+      }
+      return;
+    }
+  }
+
+  bool evaluate(std::span<const double> rewards) {
+    if (std::vector<PairIndex> pairs = chosen_pairs(model_, choices_); pairs != pairs_) {
+      pairs_ = std::move(pairs);
+      select_rows(model_.transitions, pairs_, context_.team, rows_);
+      chain_ = AbsorbingChain::eliminate(rows_, budget_, context_);
+    }
+    if (!chain_ || context_.monitor.at_limit()) return false;
+    ++context_.monitor.progress.iterations;
+    values_ = chain_->sums(rewards_of(pairs_, rewards));
+    return true;
+  }
+
   /// Policy iteration. It leaves the last policy's values.
   bool optimise(std::span<const double> rewards) {
-    for (std::int64_t iteration = 0;; ++iteration) {
-      if (std::vector<PairIndex> pairs = chosen_pairs(model_, choices_); pairs != pairs_) {
-        pairs_ = std::move(pairs);
-        select_rows(model_.transitions, pairs_, context_.team, rows_);
-        chain_ = AbsorbingChain::eliminate(rows_, budget_, context_);
-      }
-      if (!chain_ || context_.monitor.at_limit()) return false;
-      ++context_.monitor.progress.iterations;
-      values_ = chain_->sums(rewards_of(pairs_, rewards));
+    for (std::int64_t iteration = 0; evaluate(rewards); ++iteration) {
       // Should rounding make it cycle, the proof that follows decides whether the policy will do.
       if (iteration > model_.num_states() + 50 || !improve(rewards)) return true;
     }
+    return false;
   }
 
   /// In place, so that a better action is passed on within the same pass.
@@ -81,45 +132,47 @@ class EliminatingSolver {
 
   /// Whether test(state, pair, a bound on its Q) holds for every pair.
   template <typename Value, typename Test>
-  bool all_pairs(const Value& value, const Test& test) const {
+  [[nodiscard]] bool all_pairs(std::span<const double> rewards, const Value& value,
+                               const Test& test) const {
     for (StateIndex state = 0; state < part_.sink(); ++state) {
       for (PairIndex pair = model_.first_pair[state]; pair < model_.first_pair[state + 1]; ++pair) {
-        const Weighed q = weigh(model_, pair, part_.high[pair], value);
+        const Weighed q = weigh(model_, pair, rewards[pair], value);
         if (!test(state, pair, q.q + rounding_ * q.size + kUnderflow)) return false;
       }
     }
     return true;
   }
 
-  /// If every other action is worse, the policy's values are the optimal ones.
-  [[nodiscard]] bool is_only_optimum(std::span<const Interval> values) const {
+  /// If every other action is worse, the last bounded policy's values are the optimal ones.
+  [[nodiscard]] bool is_only_optimum() const {
     return all_pairs(
-        [&](StateIndex state) { return state == part_.sink() ? 0 : values[state].high; },
+        rewards_,
+        [&](StateIndex state) { return state == part_.sink() ? 0 : with_most_[state].high; },
         [&](StateIndex state, PairIndex pair, double q) {
-          return pair == pairs_[state] || q <= values[state].low;
+          return pair == pairs_[state] || q <= with_most_[state].low;
         });
   }
 
   /// Otherwise, the optimal values with a small bonus for each step are above their own backup.
-  bool find_supersolution() {
+  bool find_supersolution(std::span<const double> rewards) {
     const auto value = [&](StateIndex state) { return values_[state]; };
-    std::vector<double> rewards(model_.num_pairs());
+    std::vector<double> raised(model_.num_pairs());
     for (const double surplus : {6, 40, 1000}) {
       for (PairIndex pair = 0; pair < model_.num_pairs(); ++pair) {
-        const double size = weigh(model_, pair, part_.high[pair], value).size;
-        rewards[pair] = part_.high[pair] + surplus * (rounding_ * size + kUnderflow);
+        const double size = weigh(model_, pair, rewards[pair], value).size;
+        raised[pair] = rewards[pair] + surplus * (rounding_ * size + kUnderflow);
       }
-      if (!optimise(rewards)) return false;
-      if (all_pairs(value,
-                    [&](StateIndex state, PairIndex, double q) { return q <= values_[state]; })) {
+      if (!optimise(raised)) return false;
+      if (all_pairs(rewards, value,
+                    [&](StateIndex state, PairIndex, double q) { return q <= values_[state]; }))
         return true;
-      }
     }
     return false;
   }
 
   const Part& part_;
   const Model& model_;
+  std::span<const double> rewards_;
   double budget_;
   Context& context_;
   double rounding_;
@@ -128,6 +181,8 @@ class EliminatingSolver {
   Transitions rows_;
   std::optional<AbsorbingChain> chain_;
   std::vector<double> values_;
+  /// The last bounded policy's values with the largest rewards.
+  std::vector<Interval> with_most_;
 };
 
 }  // namespace

@@ -11,13 +11,23 @@ namespace {
 
 class Sweeper {
  public:
-  Sweeper(const Part& part, const Tolerance& tolerance, Context& context)
+  Sweeper(const Part& part, std::span<const double> settled, double start,
+          const Tolerance& tolerance, Context& context)
       : part_(part),
         model_(part.model),
         tolerance_(tolerance),
         context_(context),
         rounding_(weighing_error(model_)),
-        values_(model_.num_states(), 0.0) {}
+        values_(model_.num_states(), 0.0) {
+    for (StateIndex state = 0; state < part.sink(); ++state) {
+      if (std::isnan(settled[state])) {
+        open_.push_back(state);
+        values_[state] = start;
+      } else {
+        values_[state] = settled[state];
+      }
+    }
+  }
 
   std::optional<Answer> run() {
     Answer answer{std::vector<Interval>(model_.num_states()),
@@ -46,11 +56,10 @@ class Sweeper {
   void sweep(const Q& q, const Update& update) {
     ++context_.monitor.progress.iterations;
     const PairIndex* first = model_.first_pair.data();
-    const auto grain = static_cast<StateIndex>(model_.transitions.grain());
-    for (StateIndex begin = 0, sink = part_.sink(); begin < sink;
-         begin += std::min(grain, sink - begin)) {
-      for (StateIndex state = begin, end = begin + std::min(grain, sink - begin); state < end;
-           ++state) {
+    const std::size_t grain = model_.transitions.grain();
+    for (std::size_t begin = 0; begin < open_.size(); begin += grain) {
+      for (const StateIndex state :
+           std::span(open_).subspan(begin, std::min(grain, open_.size() - begin))) {
         double best = q(first[state]);
         PairIndex chosen = first[state];
         for (PairIndex pair = first[state] + 1; pair < first[state + 1]; ++pair) {
@@ -79,6 +88,10 @@ class Sweeper {
               change = std::max(change, moved / margin(best));
               moved_most = std::max(moved_most, moved);
             });
+      ++sweeps_;
+      if (getenv("V") && part_.sink() > 50000)
+        printf("  sweep %d change %.1e moved %.1e t %.1f\n", sweeps, change, moved_most,
+               context_.monitor.seconds() * 1e3);
       const double rate = change / last;
       if (change <= 1e-3 || (sweeps > 1 && change * rate <= (1 - rate) / 4)) return true;
       first_move = sweeps == 1 ? moved_most : first_move;
@@ -90,13 +103,12 @@ class Sweeper {
 
   bool prove(double direction, const double* rewards, Buffer<double>& bounds,
              std::span<std::int32_t> choices) {
-    constexpr int kTries = 8;
     double* bound = bounds.data();
-    for (StateIndex state = 0; state < part_.sink(); ++state)
-      bound[state] = values_[state] + direction * margin(values_[state]);
-    bound[part_.sink()] = 0;
+    std::ranges::copy(values_, bound);
+    for (const StateIndex state : open_) bound[state] += direction * margin(bound[state]);
     const auto value = [bound](StateIndex state) { return bound[state]; };
-    for (int tries = 0; tries < kTries; ++tries) {
+    // The margin may take as long to make itself felt everywhere as the values took to settle.
+    for (int tries = 0; tries < sweeps_ + 4; ++tries) {
       bool holds = true;
       sweep(
           [&](PairIndex pair) {
@@ -118,13 +130,15 @@ class Sweeper {
   Context& context_;
   double rounding_;
   Buffer<double> values_;
+  std::vector<StateIndex> open_;
+  int sweeps_ = 0;
 };
 
 }  // namespace
 
-std::optional<Answer> solve_by_sweeps(const Part& part, const Tolerance& tolerance,
-                                      Context& context) {
-  std::optional<Answer> answer = Sweeper(part, tolerance, context).run();
+std::optional<Answer> solve_by_sweeps(const Part& part, std::span<const double> settled,
+                                      double start, const Tolerance& tolerance, Context& context) {
+  std::optional<Answer> answer = Sweeper(part, settled, start, tolerance, context).run();
   if (answer) context.note("optimistic sweeps");
   return answer;
 }

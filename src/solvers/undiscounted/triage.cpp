@@ -85,8 +85,7 @@ class Examiner {
     // With every pair safe, one way out is enough, since the part is strongly connected.
     bool has_exit = false;
     for (PairIndex pair = 0; pair < model_.num_pairs() && !has_exit; ++pair) {
-      model_.transitions.for_each(
-          pair, [&](StateIndex next, double) { has_exit |= next == part_.sink(); });
+      has_exit = part_.may_exit(pair);
     }
     if (has_exit && std::ranges::count(safe_, 0) == 0) return;
     const Mask saved = graph_.almost_surely(safe_, sink_, found_.choices);

@@ -12,6 +12,11 @@ std::optional<Elimination> Elimination::factor(const FlowMatrix& matrix, double 
   Triangle& lower = factors.lower_;
   Triangle& upper = factors.upper_;
   factors.inverse_pivot_.resize(size);
+  for (Triangle* triangle : {&lower, &upper}) {
+    triangle->starts.reserve(size + std::size_t{1});
+    triangle->to.reserve(2 * matrix.starts[size]);
+    triangle->weight.reserve(2 * matrix.starts[size]);
+  }
   std::vector<double> leak(matrix.leak.begin(), matrix.leak.end());
   std::vector<double> flow(size);
   std::vector<StateIndex> last_row_with(size, -1);
