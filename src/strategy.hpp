@@ -9,12 +9,6 @@
 #include <cmath>
 #include <cstdint>
 
-#include <cstdlib>
-#define XENV(n, d)                                           \
-  ([] {                                                      \
-    static const double v = getenv(n) ? atof(getenv(n)) : d; \
-    return v;                                                \
-  }())
 namespace bellmanite::strategy {
 
 // ---- Storing a model
@@ -199,19 +193,15 @@ inline bool crawling(std::int64_t slow_steps) { return slow_steps >= 4; }
 /// out by a share of the tolerance.
 inline constexpr std::int64_t kFewestStatesToSweep = 32;
 inline constexpr double kMarginInTolerance = 1.0 / 32;
+inline constexpr int kMostOrderedSweeps = 200;
 inline bool ordered_sweeps_pay(int sweeps, double reduction) {
-  return sweeps < 200 && reduction <= 1e-13 + 2 * std::pow(0.7, sweeps - XENV("S0", 4));
+  return sweeps < kMostOrderedSweeps && reduction <= 1e-13 + 2 * std::pow(0.7, sweeps - 4);
 }
 
 /// Next comes elimination, which is exact however stiff the component is, while it stays within
-/// this many products for each policy. It first tries a depth-first order, within the second
-/// budget.
-inline double first_elimination_budget(double entries) {
-  return XENV("B0", 1e6) + XENV("B1", 30) * entries;
-}
-inline double unordered_elimination_budget(double entries) {
-  return XENV("U0", 1e6) + XENV("U1", 30) * entries;
-}
+/// this many products for each policy. So far too a depth-first order is tried, before a better is
+/// sought.
+inline double first_elimination_budget(double entries) { return 1e6 + 30 * entries; }
 
 /// The slack in which bounds are verified, as a share of the relative tolerance. They end up wider
 /// than it by the expected number of steps; if that is too wide, the solve is redone with the

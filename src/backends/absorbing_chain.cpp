@@ -19,8 +19,7 @@ std::optional<AbsorbingChain> AbsorbingChain::eliminate(const Transitions& rows,
   const auto in_order = [&](std::span<const StateIndex> order, double products) {
     return Elimination::factor(FlowMatrix::of_policy(rows, 1, order), products, context.monitor);
   };
-  const double quick =
-      strategy::unordered_elimination_budget(static_cast<double>(rows.num_entries));
+  const double quick = strategy::first_elimination_budget(static_cast<double>(rows.num_entries));
   std::vector<StateIndex> order;
   if (rows.num_states > strategy::kFewestStatesToSweep)
     order = depth_first_order(rows, context.monitor);

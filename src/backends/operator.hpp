@@ -27,7 +27,12 @@ struct Equation {
   [[nodiscard]] double rounding() const;
   /// The discount for linear solves and guesses. At 1 a policy that never ends would make them
   /// singular; just below, they are safe, and the next iteration corrects what that leaves.
-  [[nodiscard]] double safe_discount() const { return discount < 1 ? discount : 1 - 1e-9; }
+  [[nodiscard]] double safe_discount() const {
+    if (discount < 1) return discount;
+    // With no end at all, the constant in each solution is the inverse of this gap, and takes
+    // digits.
+    return model.terminal_states > 0 ? 1 - 1e-9 : 1 - 1e-6;
+  }
   /// Whether a product may underflow, when no nonzero value is smaller in size than `smallest`.
   [[nodiscard]] bool may_underflow(double smallest) const;
 };

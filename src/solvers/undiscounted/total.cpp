@@ -130,9 +130,6 @@ class TotalSolver {
         whole.graph.end_components(whole.graph.pairs_where([&](PairIndex pair) {
           return problem_.endless != Endless::kBest && whole.part.is_free(pair);
         }));
-    if (getenv("V") && states.size() > 20000)
-      printf("comp %zu loops %zu t %.1f\n", states.size(), loops.size(),
-             context_.monitor.seconds() * 1e3);
     if (loops.size() == 0) return solve_classes(classes, whole);
 
     // Within a free loop any state can be reached for nothing, so each loop becomes one state.
@@ -309,9 +306,6 @@ class TotalSolver {
     std::optional<Answer> answer;
     if (automatic || direct)
       answer = eliminate(direct ? kInfinity : strategy::first_elimination_budget(entries));
-    if (getenv("V") && part.sink() > 5000)
-      printf(" n %d elim %d it %ld t %.1f\n", part.sink(), answer.has_value(),
-             context_.monitor.progress.iterations, context_.monitor.seconds() * 1e3);
     if (!answer) {
       iterated_ = true;
       answer = solve_by_iteration(part, options_, tight_, context_);

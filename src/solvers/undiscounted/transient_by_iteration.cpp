@@ -28,9 +28,6 @@ std::optional<double> approach(const Equation& equation, Operator& op, const Sol
     const double residual = std::max(-change.change_low, change.change_high);
     const double ample = std::min(tolerance.at(size) / size, 1e-3) * strategy::kSurplusInTolerance;
     const double surplus = std::max(tight ? 0 : ample, BoundSearch::least_surplus(equation));
-    if (getenv("V"))
-      printf("  n %d size %.2e res %.2e changes %ld t %.1f\n", equation.model.num_states(), size,
-             residual, change.policy_changes, context.monitor.seconds() * 1e3);
     if (residual <= surplus * size) {
       return surplus;
     }
@@ -58,9 +55,6 @@ std::optional<Answer> solve_by_iteration(const Part& part, const SolveOptions& o
   if (!surplus) return std::nullopt;
   std::vector<double> upper(op->values().begin(), op->values().end());
   if (!BoundSearch(most, *op, context, *surplus).find(+1, upper)) return std::nullopt;
-  if (getenv("V"))
-    printf("  upper it %ld t %.1f\n", context.monitor.progress.iterations,
-           context.monitor.seconds() * 1e3);
   Answer answer{{}, {op->choices().begin(), op->choices().end()}};
   op.reset();
 
@@ -71,9 +65,6 @@ std::optional<Answer> solve_by_iteration(const Part& part, const SolveOptions& o
   op = make_operator(least, context);
   std::vector<double> lower = upper;
   if (!BoundSearch(least, *op, context, *surplus).find(-1, lower)) return std::nullopt;
-  if (getenv("V"))
-    printf("  lower it %ld t %.1f\n", context.monitor.progress.iterations,
-           context.monitor.seconds() * 1e3);
   answer.bounds.reserve(upper.size());
   for (std::size_t state = 0; state < upper.size(); ++state)
     answer.bounds.push_back({lower[state], upper[state]});

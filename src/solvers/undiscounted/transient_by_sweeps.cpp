@@ -88,10 +88,7 @@ class Sweeper {
               change = std::max(change, moved / margin(best));
               moved_most = std::max(moved_most, moved);
             });
-      ++sweeps_;
-      if (getenv("V") && part_.sink() > 50000)
-        printf("  sweep %d change %.1e moved %.1e t %.1f\n", sweeps, change, moved_most,
-               context_.monitor.seconds() * 1e3);
+
       const double rate = change / last;
       if (change <= 1e-3 || (sweeps > 1 && change * rate <= (1 - rate) / 4)) return true;
       first_move = sweeps == 1 ? moved_most : first_move;
@@ -107,19 +104,24 @@ class Sweeper {
     std::ranges::copy(values_, bound);
     for (const StateIndex state : open_) bound[state] += direction * margin(bound[state]);
     const auto value = [bound](StateIndex state) { return bound[state]; };
-    // The margin may take as long to make itself felt everywhere as the values took to settle.
-    for (int tries = 0; tries < sweeps_ + 4; ++tries) {
-      bool holds = true;
+    // Until the margin has made itself felt in a state, rounding alone moves it out.
+    std::int64_t fewest_rising = INT64_MAX;
+    for (int tries = 0, setbacks = 0; tries < strategy::kMostOrderedSweeps && setbacks < 8;
+         ++tries) {
+      std::int64_t rising = 0;
       sweep(
           [&](PairIndex pair) {
             const Weighed sum = weigh(model_, pair, rewards[pair], value);
             return sum.q + direction * (rounding_ * sum.size + kUnderflow);
           },
           [&](StateIndex state, double best, std::int32_t choice) {
-            holds &= direction * (best - std::exchange(bound[state], best)) <= 0;
+            rising += static_cast<std::int64_t>(
+                !(direction * (best - std::exchange(bound[state], best)) <= 0));
             choices[state] = choice;
           });
-      if (holds) return true;
+      if (rising == 0) return true;
+      setbacks = rising < fewest_rising ? 0 : setbacks + 1;
+      fewest_rising = std::min(fewest_rising, rising);
     }
     return false;
   }
@@ -131,7 +133,6 @@ class Sweeper {
   double rounding_;
   Buffer<double> values_;
   std::vector<StateIndex> open_;
-  int sweeps_ = 0;
 };
 
 }  // namespace
