@@ -13,7 +13,7 @@ bool copies_rows(const Transitions& from) {
 }
 
 std::int64_t length_of(const Transitions& from, PairIndex row) {
-  return row == kEmptyRow ? 0 : from.starts[row + 1] - from.starts[row];
+  return row == kEmptyRow ? 0 : from.row_ends()[row] - from.starts[row];
 }
 
 /// Each of these returns the number of entries.
