@@ -201,6 +201,7 @@ class BackwardInduction {
       std::ranges::fill(values_at(step), sign_ * (low / 2 + high / 2));
       solution_.errors_by_step[step] = high - low;
     }
+    check_finite(high - low);
     std::ranges::fill(enclosure.values, low / 2 + high / 2);
     std::ranges::fill(enclosure.lower, low);
     std::ranges::fill(enclosure.upper, high);

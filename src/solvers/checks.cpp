@@ -49,6 +49,11 @@ void check_finite(const Change& change, Operator& op) {
   refuse("the values grow past {}, near the largest double; scale the rewards down", kLargest);
 }
 
+void check_finite(double error_bound) {
+  if (std::isfinite(error_bound)) return;
+  refuse("the bounds grow past the largest double; scale the rewards down");
+}
+
 Equation equation_for(const Model& model, std::string_view reward, bool minimize, double discount) {
   const Reward& objective = model.objective(reward, minimize);
   return {model, objective.expected, objective.facts, minimize ? -1.0 : 1.0, discount};

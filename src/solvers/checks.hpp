@@ -14,6 +14,8 @@ void check_values(const Model& model, std::span<const double> values, std::strin
 void check_options(const SolveOptions& options);
 /// Refuses values that have overflowed, unless the true cause is a changed model.
 void check_finite(const Change& change, Operator& op);
+/// Refuses an error bound that has overflowed, since the bounds around it may be NaN.
+void check_finite(double error_bound);
 
 /// The equation for one of a model's own rewards.
 Equation equation_for(const Model& model, std::string_view reward, bool minimize, double discount);

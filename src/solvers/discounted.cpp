@@ -112,12 +112,14 @@ class DiscountedSolve {
       std::optional<Ending> ending = is_stuck(change, bounds, centre.has_value());
       if (context_.monitor.at_limit()) ending = Ending::kUserLimit;
       if (ending) {
+        check_finite(bounds.error);
         enclose(bounds);
         return *ending;
       }
       const double per_error = leak_ / std::max(equation_.discount, kRoundoff);
       steps_.take(*op_, {.equation = equation_,
                          .options = options_,
+                         .monitor = context_.monitor,
                          .change = change,
                          .iterations = progress.iterations,
 

@@ -8,6 +8,7 @@ namespace bellmanite::detail {
 struct Situation {
   const Equation& equation;
   const SolveOptions& options;
+  Monitor& monitor;
   Change change;
   /// The backups so far.
   std::int64_t iterations;

@@ -9,6 +9,7 @@ void gauss_seidel_step(Operator& op, const Situation& /*situation*/) { op.sweep(
 void modified_policy_iteration_step(Operator& op, const Situation& situation) {
   op.accept();
   for (int sweep = 0; sweep < situation.options.evaluation_sweeps; ++sweep) {
+    if (situation.monitor.out_of_time()) return;
     op.policy_backup();
     op.accept();
   }
