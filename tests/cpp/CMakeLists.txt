@@ -1,20 +1,23 @@
-find_package(GTest REQUIRED) include(GoogleTest)
+find_package(GTest REQUIRED)
+include(GoogleTest)
 
-    file(GLOB tests CONFIGURE_DEPENDS* _test.cpp) foreach (source ${tests})
-        cmake_path(GET source STEM name) add_executable(${name} ${source}) bellmanite_configure(${
-            name}) target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} / src)
-            target_link_libraries(${name} PRIVATE bellmanite GTest::gmock GTest::gtest_main)
-                gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST) endforeach()
+file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+foreach(source ${tests})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  bellmanite_configure(${name})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE bellmanite GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+endforeach()
 
-                    get_target_property(kernel_sources bellmanite_kernels SOURCES)
-                        foreach (set Avx2 Avx512)
-                            string(TOLOWER ${set} name) if (${name}.cpp IN_LIST kernel_sources)
-                                add_test(NAME KernelSymbols.${set} COMMAND ${CMAKE_COMMAND} - DNM =
-                                             $ {
-                                               CMAKE_NM
-                                             } "-DOBJECTS=$<TARGET_OBJECTS:bellmanite_kernels>" -
-                                             DNAME = ${name} -
-                                                     DTABLE = k${set} -
-                                                              P ${CMAKE_CURRENT_SOURCE_DIR} /
-                                                                  kernel_symbols.cmake) endif()
-                                    endforeach()
+get_target_property(kernel_sources bellmanite_kernels SOURCES)
+foreach(set Avx2 Avx512)
+  string(TOLOWER ${set} name)
+  if(${name}.cpp IN_LIST kernel_sources)
+    add_test(
+      NAME KernelSymbols.${set}
+      COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:bellmanite_kernels>"
+              -DNAME=${name} -DTABLE=k${set} -P ${CMAKE_CURRENT_SOURCE_DIR}/kernel_symbols.cmake)
+  endif()
+endforeach()
