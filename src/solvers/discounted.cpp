@@ -57,6 +57,10 @@ class DiscountedSolve {
       op_->confirm_model();
       op_->set_shift(0);
       ending = tighten_locally(equation_, *op_, tolerance_, context_, choices_, *enclosure_);
+      for (StateIndex state = 0; state < model_.num_states(); ++state) {
+        largest_value_ =
+            std::max({largest_value_, enclosure_->lower[state], -enclosure_->upper[state]});
+      }
     }
     op_->confirm_model();
     op_.reset();

@@ -28,8 +28,10 @@ SpanBounds::SpanBounds(const Equation& equation, const Change& change, double sh
       equation.facts.absolute_error + kUnderflow;
   // What the arithmetic from here to a state's bounds may lose.
   const double padding = 8 * kRoundoff * (after + (largest_change + std::abs(shift)) * horizon);
-  const double largest_value =
-      after + (discount * largest_change + std::abs(shift) + rounding) * horizon;
+  // The change and the shift may be far larger than their difference.
+  const double largest_step =
+      std::max(shift - discount * change.change_low, discount * change.change_high - shift);
+  const double largest_value = after + (largest_step + rounding) * horizon;
   noise = (rounding + typing_error(discount) * largest_value) * horizon * (1 + 1e-6) + padding;
   below = (discount * change.change_low - shift) * horizon - noise;
   above = (discount * change.change_high - shift) * horizon + noise;

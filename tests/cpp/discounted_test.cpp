@@ -167,6 +167,16 @@ TEST(Bounds, HoldAtDiscountsNearOne) {
   }
 }
 
+// Evaluating these up to a constant can leave a constant far larger than any value.
+TEST(Bounds, AreTightWhereStatesAlmostNeverLeave) {
+  for (int seed = 0; seed < 100; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomStream random(seed);
+    Problem problem(with_rare_outcomes(replacement(40), random), 0.9999999);
+    EXPECT_FALSE(used(problem.check({.method = kDirect}), "local bounds"));
+  }
+}
+
 TEST(Bounds, HoldAtTolerancesThatRoundingAlmostReaches) {
   Problem problem(with_rewards(random_model({80, 5, 2, 12}), 2, -1), 0.9);
   problem.check_everywhere(kAllMethods, {.atol = 1e-12});
@@ -339,6 +349,28 @@ TEST(LocalBounds, ProveThatAnAbsorbingGoalIsWorthExactlyZero) {
     EXPECT_EQ(solution.lower.back(), 0) << name_of(method);
     EXPECT_EQ(solution.upper.back(), 0) << name_of(method);
   }
+}
+
+TEST(LocalBounds, SettleWhereStatesAlmostNeverLeave) {
+  for (int seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomStream random(seed);
+    PlainModel model = with_rare_outcomes(replacement(60), random);
+    model.push_back({{1e-20, {{60, 1.0}}}});
+    EXPECT_TRUE(used(Problem(model, 0.99999).check(), "local bounds"));
+  }
+}
+
+TEST(LocalBounds, ForgiveUnderflowThoughSpanBoundsProvedNothing) {
+  constexpr double kDiscount = 0.9999999;
+  RandomStream random(4);
+  PlainModel model = with_rare_outcomes(replacement(300), random);
+  for (std::vector<Choice>& choices : model) {
+    for (Choice& choice : choices) choice.reward = random.below(4) == 0 ? -1 : 0;
+  }
+  const Solution solution = solve(to_mdp(model), Discounted(kDiscount), {.method = kDirect});
+  EXPECT_TRUE(solution.converged);
+  EXPECT_TRUE(encloses(solution, oracle::optimum(model, kDiscount, solution.policy)));
 }
 
 TEST(LocalBounds, ForgiveAValueThatCancels) {

@@ -3,6 +3,7 @@
 // Seeded models, each with the structure that some fast path looks for.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 #include <vector>
@@ -16,13 +17,17 @@ namespace bellmanite::tests {
 
 using detail::RandomStream;
 
+inline void normalize(Choice& choice) {
+  const auto sum = static_cast<double>(oracle::mass(choice));
+  for (auto& [next, probability] : choice.outcomes) probability /= sum;
+}
+
 inline Choice random_choice(int states, int length, RandomStream& random) {
   Choice choice{.reward = random.uniform(), .outcomes = {}};
   while (std::ssize(choice.outcomes) < length) {
     choice.outcomes[random.below(states)] = 0.01 + random.uniform();
   }
-  const auto sum = static_cast<double>(oracle::mass(choice));
-  for (auto& [next, probability] : choice.outcomes) probability /= sum;
+  normalize(choice);
   return choice;
 }
 
@@ -119,6 +124,19 @@ inline PlainModel with_unavailable_actions(PlainModel model) {
   for (std::vector<Choice>& choices : model) {
     for (std::size_t action = 0; action + 1 < choices.size(); ++action) {
       if (random.below(3) == 0) choices[action].reward = -kInf;
+    }
+  }
+  return model;
+}
+
+/// Makes outcomes up to 10^13 times less likely, so that many states almost never leave.
+inline PlainModel with_rare_outcomes(PlainModel model, RandomStream& random) {
+  for (std::vector<Choice>& choices : model) {
+    for (Choice& choice : choices) {
+      for (auto& [next, probability] : choice.outcomes) {
+        probability *= std::pow(10, -random.below(14));
+      }
+      normalize(choice);
     }
   }
   return model;

@@ -77,7 +77,7 @@ double Sweeps::back_up(std::size_t batch, const kernels::Choices& terms, const A
     const double value = values[order_[i]];
     double top = -kInfinity;
     for (PairIndex pair = first_pair_[i]; pair < first_pair_[i + 1]; ++pair) {
-      const double q = adjust(q_value(terms, rewards_[pair], expectations_[pair - first]));
+      const double q = adjust(q_value(terms, rewards_[pair], expectations_[pair - first]), value);
       top = std::max(top, q + (q - value) * overshoots_[pair]);
     }
     largest = std::max(largest, std::abs(top - value));
@@ -94,8 +94,12 @@ double Sweeps::run(const Sweeping& sweeping, double shift, std::span<double> val
   if (inflation.relative != 0) {
     for (double& value : values) value = inflation.input(value);
   }
-  const auto shifted = [shift](double q) { return q + shift; };
-  const auto inflated = [=](double q) { return inflation.input(inflation.output(q + shift)); };
+  const auto shifted = [shift](double q, double /*value*/) { return q + shift; };
+  const auto inflated = [=](double q, double value) {
+    const double moved = inflation.input(inflation.output(q + shift));
+    // Solving a self-loop would magnify a change that is only rounding, and no state would settle.
+    return 4 * std::abs(moved - value) <= std::abs(inflation.relative * value) ? value : moved;
+  };
   std::size_t begin = 0;
   std::size_t end = batch_starts_.size() - 1;
   for (int sweep = 0; sweep < sweeping.sweeps && begin < end; ++sweep) {
