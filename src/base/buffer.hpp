@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -7,6 +8,8 @@
 #include <type_traits>
 #include <utility>
 #include <vector>
+
+#include "base/monitor.hpp"
 
 namespace bellmanite::detail {
 
@@ -71,13 +74,18 @@ class Buffer {
   std::int64_t size_ = 0;
 };
 
-/// A zeroed vector for handing to the user, in huge pages if it is large.
+/// A zeroed vector for handing to the user, in huge pages if it is large. Zeroing gigabytes takes
+/// seconds, so the monitor is polled meanwhile.
 template <typename T>
-std::vector<T> result_vector(std::int64_t size) {
+std::vector<T> result_vector(std::int64_t size, Monitor* monitor = nullptr) {
+  constexpr std::int64_t kBetweenPolls = 1 << 20;
   std::vector<T> result;
   result.reserve(size);
   prefer_huge_pages(result.data(), size * sizeof(T));
-  result.resize(size);
+  while (std::ssize(result) < size) {
+    if (monitor != nullptr) monitor->poll();
+    result.resize(std::min<std::int64_t>(size, std::ssize(result) + kBetweenPolls));
+  }
   return result;
 }
 

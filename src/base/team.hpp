@@ -31,6 +31,11 @@ class Team {
   [[nodiscard]] int threads_used() const { return static_cast<int>(workers_.size()) + 1; }
   [[nodiscard]] int size() const { return size_; }
 
+  /// Monitor::count_work, for what the calling thread does between jobs.
+  void count_work(std::int64_t entries) {
+    if (monitor_ != nullptr) monitor_->count_work(entries);
+  }
+
   /// Calls task(index, thread) for every index below `count`. If any throw, this throws what the
   /// first of them did.
   template <typename Task>

@@ -35,6 +35,17 @@ void follow_one_action(const Model& model, const PolicyView& policy,
   measure(paid, chain.rewards[0].facts);
 }
 
+std::int64_t entries_taken(const Model& model, const PolicyView& policy, Team& team) {
+  std::int64_t entries = 0;
+  for (StateIndex state = 0; state < model.num_states(); ++state) {
+    team.count_work(model.work(state));
+    policy.for_each(state, [&](PairIndex pair, double /*weight*/) {
+      entries += model.transitions.row(pair).length;
+    });
+  }
+  return entries;
+}
+
 void follow_mixture(const Model& model, const PolicyView& policy, std::span<const double> rewards,
                     const RewardFacts& facts, Team& team, Model& chain) {
   std::vector<StateIndex> states;
@@ -42,11 +53,16 @@ void follow_mixture(const Model& model, const PolicyView& policy, std::span<cons
   std::vector<StateIndex> next;
   std::vector<double> weights;
   std::vector<double> paid;
+  const std::int64_t entries = entries_taken(model, policy, team);
+  require_memory(12.0 * static_cast<double>(entries), "following a stochastic policy");
+  next.reserve(entries);
+  weights.reserve(entries);
   double absolute_error = 0;
   ExactSum total;
   ExactSum mass;
   for (StateIndex state = 0; state < model.num_states(); ++state) {
     if (model.num_pairs(state) == 0) continue;
+    team.count_work(model.work(state));
     total.clear();
     mass.clear();
     double magnitude = 0;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <memory>
 #include <stdexcept>
@@ -10,10 +11,14 @@
 #include <vector>
 
 #include "assertions.hpp"
+#include "backends/cpu/linear/fill_order.hpp"
+#include "base/buffer.hpp"
+#include "base/monitor.hpp"
 #include "base/team.hpp"
 #include "bellmanite/bellman.hpp"
 #include "bellmanite/solve.hpp"
 #include "families.hpp"
+#include "model/policy_model.hpp"
 #include "oracle.hpp"
 
 namespace bellmanite::tests {
@@ -62,6 +67,13 @@ TEST(Limits, EndTheSweepsOfModifiedPolicyIteration) {
   EXPECT_GT(solution.error_bound, 5e8) << "all the sweeps were taken";
 }
 
+TEST(LargeOrdering, IsLeftBehindAtTheTimeLimit) {
+  const Mdp mdp = to_mdp(random_model({50'000, 1, 8, 8}));
+  const SolveOptions options{.time_limit = 0};
+  detail::Monitor monitor(options);
+  EXPECT_TRUE(detail::fill_order(mdp.model().transitions, monitor).empty());
+}
+
 struct Cancelled {
   Progress progress;
 };
@@ -88,6 +100,25 @@ TEST(Cancelling, ReachesTheSweepsOfModifiedPolicyIteration) {
   } catch (const Cancelled& cancelled) {
     EXPECT_LE(cancelled.progress.iterations, 1);
   }
+}
+
+TEST(Cancelling, ReachesTheWorkBeforeTheFirstIteration) {
+  const SolveOptions options{.progress = cancel};
+  detail::Monitor monitor(options);
+  while (monitor.seconds() < 0.11) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_THROW(detail::result_vector<double>(100, &monitor), Cancelled);
+
+  PlainModel model = random_model({1100, 1, 1, 1});
+  RandomStream random(1);
+  model[0][0] = random_choice(1100, 1100, random);
+  const Mdp mdp = to_mdp(model);
+  StochasticPolicy policy = uniform_policy(mdp);
+  // Getting as far as the last state would be an InputError.
+  policy.pair_probabilities.back() = 0;
+  const Policy checked = policy;
+  Team team(1, &monitor);
+  EXPECT_THROW(detail::follow(mdp.model(), {mdp.model(), checked}, mdp.rewards(), {}, team),
+               Cancelled);
 }
 
 TEST(Threads, AreCancelledFromTheCallingOne) {

@@ -30,7 +30,9 @@ std::vector<StateIndex> fill_order(const Transitions& rows, Monitor& monitor) {
   }
   // The ordering cannot be interrupted, so it runs where a cancelled solve can leave it to finish.
   std::thread(std::move(ordering)).detach();
-  while (order.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) monitor.poll();
+  while (order.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    if (monitor.out_of_time()) return {};
+  }
   return order.get();
 }
 
