@@ -17,7 +17,8 @@ class Monitor {
   /// For loops whose steps are too short to read the clock in: polls after every so many entries.
   void count_work(std::int64_t entries) {
     constexpr std::int64_t kEntriesBetweenPolls = 1 << 20;
-    if ((work_ += entries) < kEntriesBetweenPolls) return;
+    work_ += entries;
+    if (work_ < kEntriesBetweenPolls) return;
     work_ = 0;
     poll();
   }

@@ -55,9 +55,9 @@ template <typename Lanes>
   constexpr std::int64_t kAhead = 256;
   const auto fetch = [](const void* array, std::int64_t bytes) {
     // In integers, since the address may be past the end of the array.
+    const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(array) + bytes;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(array) + bytes), 0, 3);
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 3);
   };
   fetch(rows.probability, 8 * (entry + kAhead));
   fetch(rows.probability, 8 * (entry + kAhead + 8));

@@ -1,3 +1,8 @@
+// Under sanitizers, GCC 12 warns about the alternatives that a Label does not hold.
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -122,7 +127,7 @@ TEST(Making, FromAFunctionExploresWhatIsReachable) {
   const auto outcomes = [](const Label& state, const Label& action) {
     const Choice& choice = kMachine.at(std::stoi(state.text())).at(std::stoi(action.text()));
     std::vector<Outcome> found{{"never", 0}};
-    for (const auto& [next, p] : choice.outcomes) found.emplace_back(next, p, choice.reward);
+    for (const auto& [next, p] : choice.outcomes) found.push_back({next, p, choice.reward});
     return found;
   };
   const Mdp mdp = Mdp::from_function(1, actions, outcomes);

@@ -74,11 +74,12 @@ TEST(LargeOrdering, IsLeftBehindAtTheTimeLimit) {
   EXPECT_TRUE(detail::fill_order(mdp.model().transitions, monitor).empty());
 }
 
-struct Cancelled {
+struct Cancelled : std::exception {
+  explicit Cancelled(const Progress& last) : progress(last) {}
   Progress progress;
 };
 
-void cancel(const Progress& progress) { throw Cancelled{progress}; }
+void cancel(const Progress& progress) { throw Cancelled(progress); }
 
 TEST(Cancelling, ThrowsWhatTheCallbackThrew) {
   try {
