@@ -274,6 +274,21 @@ TEST(SharedArrays, ThatChangeInOneLongRowNeverChangeTheAnswer) {
   EXPECT_GT(refused, 0);
 }
 
+TEST(SharedArrays, ShowAChangeThatKeepsTheBestActionFromEverWinning) {
+  const Shared shared(random_model(kLongRows));
+  const DeterministicPolicy best = solve(shared.mdp, Discounted(0.9)).policy;
+  const DeterministicPolicy first = solve(shared.mdp, Discounted(0)).policy;
+  ASSERT_NE(best, first);
+  for (StateIndex state = 0; state < kLongRows.states; ++state) {
+    if (best[state] == first[state]) continue;
+    const PairIndex pair = *shared.mdp.find_pair(state, best[state]);
+    double& entry = shared.arrays->probabilities[shared.arrays->row_starts[pair]];
+    const double original = std::exchange(entry, -1);
+    EXPECT_TRUE(refuses([&] { solve(shared.mdp, Discounted(0.9)); }, kChanged)) << state;
+    entry = original;
+  }
+}
+
 TEST(Team, RunsEveryTaskOnceInJobAfterJob) {
   Team team(4);
   for (int count = 0; count < 300; ++count) {
