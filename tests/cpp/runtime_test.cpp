@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <thread>
 #include <vector>
@@ -276,16 +277,20 @@ TEST(SharedArrays, ThatChangeInOneLongRowNeverChangeTheAnswer) {
 
 TEST(SharedArrays, ShowAChangeThatKeepsTheBestActionFromEverWinning) {
   const Shared shared(random_model(kLongRows));
-  const DeterministicPolicy best = solve(shared.mdp, Discounted(0.9)).policy;
+  const Solution before = solve(shared.mdp, Discounted(0.9));
+  const DeterministicPolicy& best = before.policy;
+  const auto worst = std::ranges::min_element(before.values) - before.values.begin();
   const DeterministicPolicy first = solve(shared.mdp, Discounted(0)).policy;
   ASSERT_NE(best, first);
   for (StateIndex state = 0; state < kLongRows.states; ++state) {
     if (best[state] == first[state]) continue;
     const PairIndex pair = *shared.mdp.find_pair(state, best[state]);
-    double& entry = shared.arrays->probabilities[shared.arrays->row_starts[pair]];
-    const double original = std::exchange(entry, -1);
+    const std::span row(&shared.arrays->next_states[shared.arrays->row_starts[pair]],
+                        kLongRows.shortest_row);
+    const std::vector original(row.begin(), row.end());
+    std::ranges::fill(row, worst);
     EXPECT_TRUE(refuses([&] { solve(shared.mdp, Discounted(0.9)); }, kChanged)) << state;
-    entry = original;
+    std::ranges::copy(original, row.begin());
   }
 }
 
