@@ -57,7 +57,26 @@ inline bool worth_skipping_actions(double states, double pairs, double entries) 
   return pairs >= 3 * states && entries >= 5 * pairs;
 }
 
+/// Where most pairs have to be read anyway, it is quicker to stream them all.
+inline bool too_many_challengers(std::int64_t challengers, std::int64_t pairs, double mean_length) {
+  return static_cast<double>(challengers) * (mean_length + 16) >
+         static_cast<double>(pairs) * (mean_length + 2);
+}
+
 // ---- Evaluating a policy
+
+/// Sweeps in single precision pad every row to the longest, and need a few slices of states.
+inline bool worth_single_precision(std::int64_t states, double mean_length, std::int64_t longest) {
+  return states >= 64 && longest > 0 && longest <= 64 &&
+         static_cast<double>(longest) <= 2 * mean_length;
+}
+/// Packing for them costs several sweeps, which a chain that mixes quickly would not earn back.
+inline bool many_sweeps_ahead(int sweeps, double reduction) {
+  return sweeps >= 4 && reduction > std::pow(0.7, sweeps);
+}
+/// Past either of these, their rounding could outweigh what is left of the residual.
+inline constexpr double kSingleReduction = 1e-5;
+inline constexpr int kMostSingleSweeps = 256;
 
 /// The ways to solve (I - discount P) x = b, from the cheapest step to the dearest.
 enum class Rung : std::uint8_t {
@@ -73,7 +92,10 @@ enum class Rung : std::uint8_t {
 /// for one not yet tried is what it typically gives where those before it fail.
 class Ladder {
  public:
-  explicit Ladder(std::int64_t states) : rung_(states <= 16 ? Rung::kElimination : Rung::kSweeps) {}
+  Ladder(std::int64_t states, bool single_precision)
+      : rung_(states <= 16 ? Rung::kElimination : Rung::kSweeps) {
+    if (single_precision) records_[0].cost = 0.5;
+  }
 
   [[nodiscard]] Rung rung() const { return rung_; }
 

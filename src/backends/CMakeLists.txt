@@ -16,6 +16,7 @@ bellmanite_layer(
           cpu/linear/orders.cpp
           cpu/linear/policy_solver.cpp
           cpu/linear/relaxation.cpp
+          cpu/linear/single_sweeps.cpp
   USES base kernels model)
 # For the reductions in `#pragma omp simd` alone; no OpenMP runtime is linked.
 target_compile_options(bellmanite_backends PRIVATE -fopenmp-simd)

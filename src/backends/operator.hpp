@@ -64,6 +64,8 @@ struct Evaluation {
   double residual = 0;
   /// Whether the values may come out off by a constant, which is the slowest part to find.
   bool up_to_constant = false;
+  /// Whether it may stop at five digits of the correction, which single precision gives sooner.
+  bool rough = false;
   /// If not 0, it takes plain sweeps, and at most this many.
   int sweeps = 0;
   /// By sparse elimination, whatever it costs.
@@ -117,6 +119,9 @@ class Operator {
 
   /// Q of every pair for values, without the shift.
   virtual void q_values(std::span<double> out) = 0;
+
+  /// Frees what is kept for further steps, to make room for the results.
+  virtual void trim() = 0;
 
   /// Throws InputError if rows that were read have been changed by the caller who shares them.
   virtual void confirm_model() = 0;

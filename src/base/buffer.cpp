@@ -36,6 +36,15 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 #endif
 }
 
+void populate(void* memory, std::size_t bytes, Team& team) {
+  team.split(static_cast<std::int64_t>(bytes), kHugePage,
+             [&](std::int64_t begin, std::int64_t end) {
+               constexpr std::int64_t kPage = 4096;
+               for (std::int64_t at = begin; at < end; at += kPage)
+                 static_cast<volatile char*>(memory)[at] = 0;
+             });
+}
+
 void* allocate(std::size_t bytes) {
   if (!is_large(bytes)) return ::operator new(bytes);
   const std::size_t size = mapped_size(bytes);

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/monitor.hpp"
+#include "base/team.hpp"
 
 namespace bellmanite::detail {
 
@@ -17,6 +17,9 @@ namespace bellmanite::detail {
 void* allocate(std::size_t bytes);
 void release(void* memory, std::size_t bytes) noexcept;
 void prefer_huge_pages(void* memory, std::size_t bytes);
+
+/// Faults pages in.
+void populate(void* memory, std::size_t bytes, Team& team);
 
 /// Refuses work that needs more than the machine's memory, before the system kills the process.
 void require_memory(double bytes, const char* purpose);
@@ -74,17 +77,18 @@ class Buffer {
   std::int64_t size_ = 0;
 };
 
-/// A zeroed vector for handing to the user, in huge pages if it is large. Zeroing gigabytes takes
-/// seconds, so the monitor is polled meanwhile.
+/// A zeroed vector for handing to the user, in huge pages if it is large. For gigabytes that takes
+/// seconds, so a team may share the faults, and keep it open to cancelling.
 template <typename T>
-std::vector<T> result_vector(std::int64_t size, Monitor* monitor = nullptr) {
-  constexpr std::int64_t kBetweenPolls = 1 << 20;
+std::vector<T> result_vector(std::int64_t size, Team* team = nullptr) {
+  constexpr std::int64_t kAtATime = 1 << 20;
   std::vector<T> result;
   result.reserve(size);
   prefer_huge_pages(result.data(), size * sizeof(T));
+  if (team != nullptr) populate(result.data(), size * sizeof(T), *team);
   while (std::ssize(result) < size) {
-    if (monitor != nullptr) monitor->poll();
-    result.resize(std::min<std::int64_t>(size, std::ssize(result) + kBetweenPolls));
+    if (team != nullptr) team->count_work(kAtATime);
+    result.resize(std::min<std::int64_t>(size, std::ssize(result) + kAtATime));
   }
   return result;
 }

@@ -62,7 +62,7 @@ class Team {
     split(size, grain,
           [&](std::int64_t begin, std::int64_t end) { parts[begin / grain] = task(begin, end); });
     for (std::size_t part = 1; part < parts.size(); ++part) parts[0] += parts[part];
-    return parts[0];
+    return std::move(parts[0]);
   }
 
  private:

@@ -9,6 +9,8 @@ struct Avx2Lanes {
   static constexpr int kWidth = 4;
   static constexpr int kShortestGatheredRow = 32;
   using Doubles = double __attribute__((vector_size(32)));
+  using Floats = float __attribute__((vector_size(32)));
+  using Places = std::int32_t __attribute__((vector_size(32)));
   using Words = std::uint64_t __attribute__((vector_size(32)));
   using Indices = std::uint32_t __attribute__((vector_size(16)));
 
@@ -34,6 +36,12 @@ struct Avx2Lanes {
     const int differing = _mm256_movemask_pd(reinterpret_cast<__m256d>(left != right)) |
                           _mm_movemask_ps(reinterpret_cast<__m128>(left_index != right_index));
     return (differing & ((1 << count) - 1)) == 0;
+  }
+  static Floats gather(const float* from, Places at) {
+    return _mm256_i32gather_ps(from, reinterpret_cast<__m256i>(at), 4);
+  }
+  static bool all_equal(Places left, Places right) {
+    return _mm256_movemask_ps(reinterpret_cast<__m256>(left != right)) == 0;
   }
   static double sum(Doubles lanes) { return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]); }
   static double max(Doubles lanes) {

@@ -15,6 +15,8 @@ struct Avx512Lanes {
   static constexpr int kWidth = 8;
   static constexpr int kShortestGatheredRow = 32;
   using Doubles = double __attribute__((vector_size(64)));
+  using Floats = float __attribute__((vector_size(64)));
+  using Places = std::int32_t __attribute__((vector_size(64)));
   using Words = std::uint64_t __attribute__((vector_size(64)));
   using Indices = std::uint32_t __attribute__((vector_size(32)));
 
@@ -38,6 +40,13 @@ struct Avx512Lanes {
     return (_mm512_mask_cmp_pd_mask(first(count), left, right, _CMP_NEQ_UQ) |
             _mm256_mask_cmpneq_epi32_mask(first(count), reinterpret_cast<__m256i>(left_index),
                                           reinterpret_cast<__m256i>(right_index))) == 0;
+  }
+  static Floats gather(const float* from, Places at) {
+    return _mm512_i32gather_ps(reinterpret_cast<__m512i>(at), from, 4);
+  }
+  static bool all_equal(Places left, Places right) {
+    return _mm512_cmpneq_epi32_mask(reinterpret_cast<__m512i>(left),
+                                    reinterpret_cast<__m512i>(right)) == 0;
   }
   static double sum(Doubles lanes) { return _mm512_reduce_add_pd(lanes); }
   static double max(Doubles lanes) { return _mm512_reduce_max_pd(lanes); }

@@ -78,6 +78,30 @@ struct Relaxing {
   double* x;
 };
 
+/// One entry of each of kSlice adjacent states' rows.
+inline constexpr int kSlice = 16;
+struct SingleColumn {
+  float probability[kSlice];
+  std::int32_t next[kSlice];
+};
+
+/// x += residual - centre, and next_residual = discount * P (residual - centre), where each slice
+/// of P has `width` columns.
+struct SingleSweep {
+  const SingleColumn* columns;
+  std::int32_t width;
+  float discount;
+  float centre;
+  const float* residual;
+  float* next_residual;
+  float* x;
+};
+
+struct SingleRange {
+  float low;
+  float high;
+};
+
 struct RowScan {
   /// Whether every row has increasing next states, all in range, and positive probabilities.
   bool well_formed;
@@ -105,6 +129,9 @@ struct Kernels {
   /// Relaxes `count` states in turn, from position `first` on in steps of `direction`.
   void (*relax)(const Rows& rows, const Relaxing& relaxing, std::int64_t first, std::int64_t count,
                 int direction);
+
+  /// For whole slices. Returns the range of the next residual.
+  SingleRange (*sweep_single)(const SingleSweep& sweep, std::int64_t begin, std::int64_t end);
 
   // These three maximise over the pairs of the states begin..end. They differ in where a pair's
   // expectation is: at expectation[pair - first_pair[begin]], at table[shape * num_states + base],

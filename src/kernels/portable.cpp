@@ -8,6 +8,8 @@ struct PortableLanes {
   static constexpr int kWidth = 2;
   static constexpr int kShortestGatheredRow = 64;
   using Doubles = double __attribute__((vector_size(16)));
+  using Floats = float __attribute__((vector_size(16)));
+  using Places = std::int32_t __attribute__((vector_size(16)));
   using Words = std::uint64_t __attribute__((vector_size(16)));
   using Indices = std::uint32_t __attribute__((vector_size(8)));
 
@@ -28,6 +30,12 @@ struct PortableLanes {
                           int count) {
     return left[0] == right[0] && left_index[0] == right_index[0] &&
            (count < 2 || (left[1] == right[1] && left_index[1] == right_index[1]));
+  }
+  static Floats gather(const float* from, Places at) {
+    return Floats{from[at[0]], from[at[1]], from[at[2]], from[at[3]]};
+  }
+  static bool all_equal(Places left, Places right) {
+    return __builtin_memcmp(&left, &right, sizeof left) == 0;
   }
   static double sum(Doubles lanes) { return lanes[0] + lanes[1]; }
   static double max(Doubles lanes) { return lanes[0] > lanes[1] ? lanes[0] : lanes[1]; }

@@ -4,6 +4,7 @@
 #include "kernels/expectation.hpp"
 #include "kernels/inspection.hpp"
 #include "kernels/maximum.hpp"
+#include "kernels/single.hpp"
 
 namespace bellmanite::kernels {
 
@@ -14,6 +15,7 @@ consteval Kernels make_kernels(InstructionSet instruction_set) {
           .expect_list = expect_list<Lanes>,
           .expect_shifts = expect_shifts<Lanes>,
           .relax = relax<Lanes>,
+          .sweep_single = sweep_single<Lanes>,
           .best_of_list = best_of_list<Lanes>,
           .best_of_table = best_of_table<Lanes>,
           .best_of_constant = best_of_constant<Lanes>,

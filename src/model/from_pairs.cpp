@@ -150,14 +150,22 @@ bool adopt_pairs(const PairArrays& input, Team& team, Model& model) {
   return true;
 }
 
-bool adopt_reward(const RewardArray& given, IntegerView states, Team& team, Reward& reward) {
+/// A pair's reward if all its transitions have the same, as in most tables; otherwise NaN.
+double shared_reward(std::span<const double> by_transition, std::int64_t start, std::int64_t end) {
+  if (start < 0 || end <= start || end > std::ssize(by_transition)) return std::nan("");
+  const auto own = by_transition.subspan(start, end - start);
+  return std::ranges::count(own, own[0]) == end - start ? own[0] : std::nan("");
+}
+
+bool adopt_reward(const RewardArray& given, IntegerView states, IntegerView starts, Team& team,
+                  Reward& reward) {
   struct Range {
     double low, high, poison;
     void operator+=(const Range& other) {
       *this = {std::min(low, other.low), std::max(high, other.high), poison + other.poison};
     }
   };
-  if (given.on == RewardOn::kTransition) return false;
+
   reward.expected = Buffer<double>(states.size());
   const auto extremes = kernels::kernels_for().extremes;
   const Range range =
@@ -166,8 +174,11 @@ bool adopt_reward(const RewardArray& given, IntegerView states, Team& team, Rewa
         if (given.on == RewardOn::kPair) {
           std::copy_n(&given.values[begin], end - begin, out);
         } else {
-          for (PairIndex pair = begin; pair < end; ++pair)
-            out[pair - begin] = given.values[states[pair]];
+          for (PairIndex pair = begin; pair < end; ++pair) {
+            out[pair - begin] = given.on == RewardOn::kState
+                                    ? given.values[states[pair]]
+                                    : shared_reward(given.values, starts[pair], starts[pair + 1]);
+          }
         }
         const kernels::Extremes found = extremes(out, out, end - begin);
         return Range{found.after_low, found.after_high, found.poison};
@@ -210,7 +221,8 @@ bool adopt(const PairArrays& input, const ModelOptions& options, Team& team, Mod
   const auto has_actions = [&](StateIndex state) { return model.num_pairs(state) > 0; };
   if (std::ranges::any_of(options.terminal, has_actions)) return false;
   for (std::size_t index = 0; index < input.rewards.size(); ++index) {
-    if (!adopt_reward(input.rewards[index], input.states, team, model.rewards[index])) return false;
+    if (!adopt_reward(input.rewards[index], input.states, starts, team, model.rewards[index]))
+      return false;
   }
   if (!adopt_transitions(input, team, model)) return false;
   model.largest_correction = model.transitions.largest_deviation;

@@ -16,16 +16,28 @@ using detail::refuse;
 
 /// The stretches of a table that have one state and action.
 struct Runs {
-  Runs(IntegerView of_state, IntegerView of_action) {
-    for (std::int64_t row = 0; row < of_state.size(); ++row) {
-      if (row > 0 && of_state[row] == of_state[row - 1] && of_action[row] == of_action[row - 1]) {
-        continue;
-      }
-      starts.push_back(row);
-      states.push_back(of_state[row]);
-      actions.push_back(of_action[row]);
-    }
-    starts.push_back(of_state.size());
+  static Runs of(IntegerView of_state, IntegerView of_action, detail::Team& team) {
+    Runs runs = team.sum(of_state.size(), 32 * detail::kLightGrain,
+                         [&](std::int64_t begin, std::int64_t end) {
+                           Runs piece;
+                           for (std::int64_t row = begin; row < end; ++row) {
+                             if (row > 0 && of_state[row] == of_state[row - 1] &&
+                                 of_action[row] == of_action[row - 1])
+                               continue;
+                             piece.starts.push_back(row);
+                             piece.states.push_back(of_state[row]);
+                             piece.actions.push_back(of_action[row]);
+                           }
+                           return piece;
+                         });
+    runs.starts.push_back(of_state.size());
+    return runs;
+  }
+
+  void operator+=(const Runs& later) {
+    starts.insert(starts.end(), later.starts.begin(), later.starts.end());
+    states.insert(states.end(), later.states.begin(), later.states.end());
+    actions.insert(actions.end(), later.actions.begin(), later.actions.end());
   }
 
   std::vector<std::int64_t> starts;
@@ -57,7 +69,8 @@ Mdp Mdp::from_rows(const RowArrays& rows, const ModelOptions& options) {
   check_sizes(rows);
   detail::Model labelled;
   detail::set_labels(rows.num_states, options, labelled);
-  Runs runs(rows.states, rows.actions);
+  detail::Team team(options.threads);
+  const Runs runs = Runs::of(rows.states, rows.actions, team);
   PairArrays pairs{.num_states = rows.num_states,
                    .states = view(runs.states),
                    .actions = view(runs.actions),
@@ -91,7 +104,6 @@ Mdp Mdp::from_rows(const RowArrays& rows, const ModelOptions& options) {
     }
   }
   starts.push_back(placed);
-  detail::Team team(options.threads);
   const auto gathered = [&](const auto& column) {
     Buffer<std::decay_t<decltype(column[0])>> copy(sources.size());
     team.split(copy.size(), detail::kLightGrain, [&](std::int64_t begin, std::int64_t end) {

@@ -62,11 +62,7 @@ void copy_rows(const Transitions& from, std::span<const PairIndex> which,
     constexpr std::int64_t kAhead = 16;
     for (std::int64_t i = begin; i < end; ++i) {
       if (i + kAhead < end && which[positions[i + kAhead]] != kEmptyRow) {
-        const kernels::Row coming = from.stored_row(which[positions[i + kAhead]], 0);
-        __builtin_prefetch(coming.next);
-        __builtin_prefetch(coming.next + coming.length - 1);
-        __builtin_prefetch(coming.probability);
-        __builtin_prefetch(coming.probability + coming.length - 1);
+        from.prefetch(which[positions[i + kAhead]]);
       }
       const std::int64_t position = positions[i];
       if (which[position] == kEmptyRow) continue;

@@ -56,6 +56,14 @@ struct Transitions {
   [[nodiscard]] kernels::Row row(std::int64_t index) const {
     return shaped() ? stored_row(shape[index], base[index]) : stored_row(index, 0);
   }
+  /// Asks for a short row that will be read soon.
+  void prefetch(std::int64_t index) const {
+    const kernels::Row coming = row(index);
+    __builtin_prefetch(coming.next);
+    __builtin_prefetch(coming.next + coming.length - 1);
+    __builtin_prefetch(coming.probability);
+    __builtin_prefetch(coming.probability + coming.length - 1);
+  }
   /// Calls visit(next_state, probability) for each entry of a row.
   template <typename Visit>
   void for_each(std::int64_t index, const Visit& visit) const {

@@ -60,9 +60,9 @@ class BackwardInduction {
         size_(solution.mdp.num_states()),
         sign_(solution.minimize ? -1 : 1) {
     solution.values_by_step =
-        result_vector<double>((criterion_.horizon + 1) * size_, &context.monitor);
-    solution.errors_by_step = result_vector<double>(criterion_.horizon + 1, &context.monitor);
-    solution.policy = result_vector<ActionIndex>(criterion_.horizon * size_, &context.monitor);
+        result_vector<double>((criterion_.horizon + 1) * size_, &context.team);
+    solution.errors_by_step = result_vector<double>(criterion_.horizon + 1, &context.team);
+    solution.policy = result_vector<ActionIndex>(criterion_.horizon * size_, &context.team);
     std::ranges::copy(criterion_.terminal_values, values_at(criterion_.horizon).begin());
     context.monitor.progress.total_iterations = criterion_.horizon;
   }
@@ -150,8 +150,8 @@ class BackwardInduction {
     context_.note("local bounds");
     require_memory(24.0 * static_cast<double>(solution_.values_by_step.size()),
                    "bounding every step");
-    auto errors = result_vector<double>(std::ssize(solution_.values_by_step), &context_.monitor);
-    auto policy = result_vector<ActionIndex>(std::ssize(solution_.policy), &context_.monitor);
+    auto errors = result_vector<double>(std::ssize(solution_.values_by_step), &context_.team);
+    auto policy = result_vector<ActionIndex>(std::ssize(solution_.policy), &context_.team);
     Enclosure local = enclosure;
     for (const double direction : {1.0, -1.0}) {
       std::vector<double>& bound = direction > 0 ? local.upper : local.lower;

@@ -142,6 +142,7 @@ class DiscountedSolve {
   /// Otherwise it sets the target for the error.
   bool is_within_tolerance(const SpanBounds& bounds) {
     if (bounds.error <= tolerance_.at(bounds.smallest)) {
+      op_->trim();
       enclose(bounds);
       return true;
     }

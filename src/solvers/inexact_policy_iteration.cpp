@@ -57,6 +57,7 @@ bool InexactPolicyIteration::open(Operator& op, const Situation& situation) {
   const double actions = static_cast<double>(model.num_pairs()) / model.num_states();
   op.evaluate({.residual = residual_to_reach(strategy::forcing(changed, 0), situation),
                .up_to_constant = situation.up_to_constant(),
+               .rough = true,
                .sweeps = strategy::opening_sweeps(actions)});
   return true;
 }
@@ -85,7 +86,8 @@ void InexactPolicyIteration::evaluate(Operator& op, const Situation& situation) 
 
   const bool crawling = changed > 0 && strategy::crawling(slow_steps_);
   op.evaluate({.residual = residual_to_reach(strategy::forcing(changed, setbacks_), situation),
-               .up_to_constant = situation.up_to_constant() && !crawling});
+               .up_to_constant = situation.up_to_constant() && !crawling,
+               .rough = true});
   if (crawling) op.sweep_outward({.sweeps = strategy::kSweepsWhenCrawling});
 }
 
@@ -94,7 +96,8 @@ void InexactPolicyIteration::operator()(Operator& op, const Situation& situation
   if (model.num_pairs() + model.terminal_states == model.num_states()) {
     // There is only one policy.
     return op.evaluate({.residual = residual_to_reach(0, situation),
-                        .up_to_constant = situation.up_to_constant()});
+                        .up_to_constant = situation.up_to_constant(),
+                        .rough = true});
   }
   const bool done = (phase_ == Phase::kOpening && open(op, situation)) ||
                     (phase_ == Phase::kSweeping && sweep(op, situation));

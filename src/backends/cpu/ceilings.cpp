@@ -5,6 +5,7 @@
 
 #include "base/rounding.hpp"
 #include "kernels/q_value.hpp"
+#include "strategy.hpp"
 
 namespace bellmanite::detail {
 
@@ -77,6 +78,23 @@ std::int64_t Ceilings::find_challengers(const kernels::Choices& shared_terms,
   return count;
 }
 
+void Ceilings::maximise_over_all(const kernels::Choices terms, std::span<const double> values,
+                                 StateIndex begin, StateIndex end, kernels::Best best,
+                                 Scratch& scratch) {
+  const PairIndex first = terms.first_pair[begin];
+  const std::int64_t count = terms.first_pair[end] - first;
+  double* expectations = scratch.expectations.data();
+  context_.kernels.expect_range(equation_.model.transitions.rows(), values.data(), first, count,
+                                expectations);
+  context_.kernels.best_of_list(terms, expectations, begin, end, best);
+  const double rise = rise_;
+  for (std::int64_t i = 0; i < count; ++i) {
+    ceilings_[first + i] = q_value(terms, terms.reward[first + i], expectations[i]) - rise;
+  }
+  std::fill_n(&rivals_[begin], end - begin, kInfinity);
+  if (!read_.empty()) std::fill_n(&read_[first], count, true);
+}
+
 void Ceilings::maximise(const kernels::Choices& shared_terms, std::span<const double> values,
                         std::span<const std::int32_t> choices, StateIndex begin, StateIndex end,
                         kernels::Best best, Scratch& scratch) {
@@ -86,6 +104,10 @@ void Ceilings::maximise(const kernels::Choices& shared_terms, std::span<const do
   kernels.expect_range(incumbents_, values.data(), begin, end - begin, best.value + begin);
   const std::int64_t count = find_challengers(terms, choices, begin, end, best.value, scratch);
   scratch.expectations.make_room(scratch.pairs.size());
+  if (strategy::too_many_challengers(count, first[end] - first[begin],
+                                     equation_.model.transitions.mean_length())) {
+    return maximise_over_all(terms, values, begin, end, best, scratch);
+  }
   kernels.expect_list(equation_.model.transitions.rows(), values.data(), scratch.pairs.data(),
                       count, scratch.expectations.data());
 

@@ -37,6 +37,9 @@ class Ceilings {
                                 std::span<const std::int32_t> choices, StateIndex begin,
                                 StateIndex end, double* q, Scratch& scratch);
 
+  void maximise_over_all(kernels::Choices terms, std::span<const double> values, StateIndex begin,
+                         StateIndex end, kernels::Best best, Scratch& scratch);
+
   Equation equation_;
   Context& context_;
   /// A pair's ceiling is its entry here, plus `rise_`.

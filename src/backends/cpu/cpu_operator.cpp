@@ -24,8 +24,7 @@ class CpuOperator final : public Operator {
         values_(model_.num_states()),
         backed_up_(model_.num_states()),
         choices_(model_.num_states(), 0),
-        greedy_(equation, context),
-        solver_(equation, context) {}
+        greedy_(equation, context) {}
 
   std::span<double> values() override { return values_; }
   std::span<double> backed_up() override { return backed_up_; }
@@ -47,8 +46,7 @@ class CpuOperator final : public Operator {
   }
 
   Change backup() override {
-    const Change change = greedy_.run(terms_, values_, backed_up_, choices_,
-                                      [this]() -> auto& { return policy_rows(); });
+    const Change change = greedy_.run(terms_, values_, backed_up_, choices_, gather_policy_rows_);
     policy_rows_current_ = policy_rows_current_ && change.policy_changes == 0;
     return change;
   }
@@ -75,7 +73,8 @@ class CpuOperator final : public Operator {
   void accept() override { values_.swap(backed_up_); }
 
   void evaluate(const Evaluation& evaluation) override {
-    solver_.correct(policy_rows(), evaluation, values_, backed_up_);
+    if (!solver_) solver_.emplace(equation_, context_);
+    solver_->correct(choices_, gather_policy_rows_, evaluation, values_, backed_up_);
   }
 
   void sweep() override {
@@ -106,6 +105,12 @@ class CpuOperator final : public Operator {
                             out[pair] = q_value(terms_, terms_.reward[pair], out[pair]);
                           }
                         });
+  }
+
+  void trim() override {
+    solver_.reset();
+    in_order_.reset();
+    outward_.reset();
   }
 
   void confirm_model() override {
@@ -145,7 +150,7 @@ class CpuOperator final : public Operator {
     if (!policy_rows_.own_next.empty()) selected_ = std::move(chosen);
     policy_rows_current_ = true;
     policy_rewards_ = {};
-    solver_.forget_matrix();
+    if (solver_) solver_->forget_matrix();
     return policy_rows_;
   }
 
@@ -157,7 +162,10 @@ class CpuOperator final : public Operator {
   Buffer<double> backed_up_;
   Buffer<std::int32_t> choices_;
   GreedyBackup greedy_;
-  PolicySolver solver_;
+  std::optional<PolicySolver> solver_;
+  std::function<const Transitions&()> gather_policy_rows_ = [this]() -> auto& {
+    return policy_rows();
+  };
   std::optional<Sweeps> in_order_;
   std::optional<Sweeps> outward_;
   Transitions policy_rows_;

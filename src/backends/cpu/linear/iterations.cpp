@@ -22,25 +22,22 @@ struct Totals {
     low = std::min(low, other.low);
     high = std::max(high, other.high);
   }
-
-  [[nodiscard]] double size(const LinearSystem& system) const {
-    return system.up_to_constant ? high - low : std::max(high, 0.0) - std::min(low, 0.0);
-  }
 };
 
 }  // namespace
 
 void Iterations::sweep(LinearSystem& system, const Stop& stop) {
+  const Transitions& rows = system.rows();
   const std::int64_t size = std::ssize(system.x);
-  context_.note("policy sweeps");
+
   image_.make_room(size);
   double* from = system.residual.data();
   double* to = image_.data();
   double centre = 0;
   for (int products = 0; !stop(products); ++products) {
     const Totals totals =
-        context_.team.sum(size, system.rows.grain(), [&](std::int64_t begin, std::int64_t end) {
-          context_.kernels.expect_range(system.rows.rows(), from, begin, end - begin, to + begin);
+        context_.team.sum(size, rows.grain(), [&](std::int64_t begin, std::int64_t end) {
+          context_.kernels.expect_range(rows.rows(), from, begin, end - begin, to + begin);
           double* x = system.x.data();
           for (std::int64_t i = begin; i < end; ++i) {
             x[i] += from[i] - centre;
@@ -50,17 +47,17 @@ void Iterations::sweep(LinearSystem& system, const Stop& stop) {
           return Totals{.low = found.after_low, .high = found.after_high};
         });
     std::swap(from, to);
-    system.size = totals.size(system);
+    system.set_size(totals.low, totals.high);
     if (system.up_to_constant) centre = totals.low / 2 + totals.high / 2;
   }
   if (from != system.residual.data()) std::copy_n(from, size, system.residual.data());
 }
 
 void Iterations::take_back(LinearSystem& system, double first_size) {
+  const Transitions& rows = system.rows();
   const std::int64_t size = std::ssize(system.x);
-  context_.team.split(size, system.rows.grain(), [&](std::int64_t begin, std::int64_t end) {
-    context_.kernels.expect_range(system.rows.rows(), system.x.data(), begin, end - begin,
-                                  &image_[begin]);
+  context_.team.split(size, rows.grain(), [&](std::int64_t begin, std::int64_t end) {
+    context_.kernels.expect_range(rows.rows(), system.x.data(), begin, end - begin, &image_[begin]);
     for (std::int64_t i = begin; i < end; ++i) {
       system.residual[i] += system.x[i] - system.discount * image_[i];
     }
@@ -73,6 +70,7 @@ void Iterations::take_back(LinearSystem& system, double first_size) {
 // which would otherwise cost more steps than the rest together.
 void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditioner,
                           const Stop& stop) {
+  const Transitions& rows = system.rows();
   const std::int64_t size = std::ssize(system.x);
   context_.note("bicgstab");
   const double mean_weight = system.up_to_constant ? 1 / static_cast<double>(size) : 0;
@@ -102,9 +100,9 @@ void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditi
   };
   // out = A in, with its sum, its square and its product with `other`, or else with the shadow.
   const auto multiply = [&](const double* in, double* out, const double* other) {
-    const std::int64_t grain = std::min(system.rows.grain(), kLightGrain);
+    const std::int64_t grain = std::min(rows.grain(), kLightGrain);
     return context_.team.sum(size, grain, [&](std::int64_t begin, std::int64_t end) {
-      context_.kernels.expect_range(system.rows.rows(), in, begin, end - begin, out + begin);
+      context_.kernels.expect_range(rows.rows(), in, begin, end - begin, out + begin);
       const double* with = other != nullptr ? other + begin : shadow_from(begin);
       const double discount = system.discount;
       double sum = 0;
@@ -135,7 +133,7 @@ void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditi
       const auto found = context_.kernels.extremes(r + begin, r + begin, end - begin);
       return Totals{.first_dot = dot, .low = found.after_low, .high = found.after_high};
     });
-    system.size = totals.size(system);
+    system.set_size(totals.low, totals.high);
     return totals.first_dot;
   };
 

@@ -9,7 +9,8 @@ namespace bellmanite::detail {
 
 /// (I - discount P) x = b, part of the way to its solution.
 struct LinearSystem {
-  const Transitions& rows;
+  /// Gathers them on first need.
+  const std::function<const Transitions&()>& rows;
   double discount;
   /// Whether a constant residual counts as none.
   bool up_to_constant;
@@ -18,6 +19,10 @@ struct LinearSystem {
   std::span<double> residual;
   /// Its span, or where a constant counts, the span of it and 0.
   double size;
+
+  void set_size(double low, double high) {
+    size = up_to_constant ? high - low : std::max(high, 0.0) - std::min(low, 0.0);
+  }
 };
 
 /// Says, from the products spent so far, whether to stop. It sees the system's current size.

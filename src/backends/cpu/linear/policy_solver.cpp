@@ -38,9 +38,35 @@ Preconditioner PolicySolver::preconditioner(const Transitions& rows,
   return {};
 }
 
-void PolicySolver::climb(LinearSystem& system, double goal, std::span<const double> values) {
+void PolicySolver::sweep(LinearSystem& system, double& goal, const Stop& stop) {
+  context_.note("policy sweeps");
+  int done = 0;
+  if (!slow_mixing_ || rough_choices_.empty()) {
+    const double start = system.size;
+    bool switching = false;
+    iterations_.sweep(system, [&](int products) {
+      done = products;
+      if (stop(products)) return true;
+      switching =
+          !rough_choices_.empty() && strategy::many_sweeps_ahead(products, system.size / start);
+      return switching;
+    });
+    if (!switching) return;
+    slow_mixing_ = true;
+  }
+  if (!single_) single_.emplace(model_, context_);
+  single_->set_policy(rough_choices_);
+  goal = std::max(goal, strategy::kSingleReduction * system.size);
+  single_->sweep(system, [&](int products) {
+    if (products == strategy::kMostSingleSweeps) goal = system.size;
+    return stop(done + products);
+  });
+}
+
+void PolicySolver::climb(LinearSystem& system, double& goal, std::span<const double> values) {
+  if (ladder_.rung() != Rung::kSweeps) single_.reset();
   if (ladder_.rung() == Rung::kElimination) {
-    const auto entries = static_cast<double>(system.rows.num_entries);
+    const auto entries = static_cast<double>(system.rows().num_entries);
     if (!eliminate(system, strategy::elimination_budget(entries))) ladder_.record(1, 1, true);
     return;
   }
@@ -56,22 +82,24 @@ void PolicySolver::climb(LinearSystem& system, double goal, std::span<const doub
     return too_slow;
   };
   if (ladder_.rung() == Rung::kSweeps) {
-    iterations_.sweep(system, stop);
+    sweep(system, goal, stop);
   } else {
-    iterations_.bicgstab(system, preconditioner(system.rows, values), stop);
+    iterations_.bicgstab(system, preconditioner(system.rows(), values), stop);
     // Cut short, it may have made things worse.
     if (!(system.size <= start)) iterations_.take_back(system, start);
   }
   // A breakdown that came after some progress is worth a restart.
-  ladder_.record(steps, system.size / start, too_slow || system.size > std::max(goal, start / 2));
+  ladder_.record(
+      steps, system.size / start,
+      too_slow || (ladder_.rung() != Rung::kSweeps && system.size > std::max(goal, start / 2)));
 }
 
 bool PolicySolver::eliminate(LinearSystem& system, double budget) {
+  const Transitions& rows = system.rows();
   std::vector<StateIndex>& order = elimination_order_;
   if (!factors_) {
-    if (system.rows.num_states > strategy::kCoarsestStates)
-      order = fill_order(system.rows, context_.monitor);
-    factors_ = Elimination::factor(FlowMatrix::of_policy(system.rows, discount_, order), budget,
+    if (rows.num_states > strategy::kCoarsestStates) order = fill_order(rows, context_.monitor);
+    factors_ = Elimination::factor(FlowMatrix::of_policy(rows, discount_, order), budget,
                                    context_.monitor);
     if (!factors_) return false;
   }
@@ -85,8 +113,10 @@ bool PolicySolver::eliminate(LinearSystem& system, double budget) {
   return true;
 }
 
-void PolicySolver::correct(const Transitions& rows, const Evaluation& evaluation,
-                           std::span<double> values, std::span<double> backed_up) {
+void PolicySolver::correct(std::span<const std::int32_t> choices,
+                           const std::function<const Transitions&()>& rows,
+                           const Evaluation& evaluation, std::span<double> values,
+                           std::span<double> backed_up) {
   const std::int64_t size = std::ssize(values);
   Team& team = context_.team;
   const Change change = team.sum(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
@@ -108,14 +138,14 @@ void PolicySolver::correct(const Transitions& rows, const Evaluation& evaluation
   });
 
   LinearSystem system{rows, discount_, relative, correction_, backed_up, (high - low) / scale};
-  const double goal = std::max(evaluation.residual / scale, 1e-14 * system.size);
+  rough_choices_ = evaluation.rough && SingleSweeps::suits(model_) ? choices : choices.first(0);
+  double goal = std::max(evaluation.residual / scale, 1e-14 * system.size);
   do {
     if (evaluation.direct) {
       eliminate(system, kInfinity);
     } else if (evaluation.sweeps > 0 && ladder_.rung() != Rung::kElimination) {
-      iterations_.sweep(system, [&](int products) {
-        return products == evaluation.sweeps || system.size <= goal;
-      });
+      sweep(system, goal,
+            [&](int products) { return products == evaluation.sweeps || system.size <= goal; });
       system.size = 0;
     } else {
       climb(system, goal, values);

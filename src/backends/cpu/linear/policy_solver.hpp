@@ -8,6 +8,7 @@
 #include "backends/cpu/linear/iterations.hpp"
 #include "backends/cpu/linear/multilevel.hpp"
 #include "backends/cpu/linear/relaxation.hpp"
+#include "backends/cpu/linear/single_sweeps.hpp"
 #include "backends/operator.hpp"
 #include "strategy.hpp"
 
@@ -18,29 +19,38 @@ namespace bellmanite::detail {
 class PolicySolver {
  public:
   PolicySolver(const Equation& equation, Context& context)
-      : discount_(equation.discount),
+      : model_(equation.model),
+        discount_(equation.discount),
         context_(context),
-        ladder_(equation.model.num_states()),
+        ladder_(model_.num_states(), SingleSweeps::suits(model_)),
         iterations_(context) {}
 
-  /// Operator::evaluate, for the policy with these rows.
-  void correct(const Transitions& rows, const Evaluation& evaluation, std::span<double> values,
-               std::span<double> backed_up);
+  /// Operator::evaluate, for the policy with these choices and rows.
+  void correct(std::span<const std::int32_t> choices,
+               const std::function<const Transitions&()>& rows, const Evaluation& evaluation,
+               std::span<double> values, std::span<double> backed_up);
   /// The next rows will be different ones.
   void forget_matrix();
 
  private:
   /// Works on the current rung until the goal is met or the rung is left.
-  void climb(LinearSystem& system, double goal, std::span<const double> values);
+  void climb(LinearSystem& system, double& goal, std::span<const double> values);
+  /// In single precision it raises the goal to what that can reach.
+  void sweep(LinearSystem& system, double& goal, const Stop& stop);
   /// Says whether it kept within the budget.
   bool eliminate(LinearSystem& system, double budget);
 
   Preconditioner preconditioner(const Transitions& rows, std::span<const double> values);
 
+  const Model& model_;
   double discount_;
   Context& context_;
   strategy::Ladder ladder_;
   Iterations iterations_;
+  std::optional<SingleSweeps> single_;
+  bool slow_mixing_ = false;
+  /// Of the evaluation at hand, if it may use single precision.
+  std::span<const std::int32_t> rough_choices_;
   Buffer<double> correction_;
   std::optional<Relaxation> relaxation_;
   std::optional<Multilevel> multilevel_;
