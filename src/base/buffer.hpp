@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,12 +9,17 @@
 #include <utility>
 #include <vector>
 
+#include "base/team.hpp"
+
 namespace bellmanite::detail {
 
 /// Large blocks come in huge pages, since faulting in small ones costs more than most solves.
 void* allocate(std::size_t bytes);
 void release(void* memory, std::size_t bytes) noexcept;
 void prefer_huge_pages(void* memory, std::size_t bytes);
+
+/// Faults pages in.
+void populate(void* memory, std::size_t bytes, Team& team);
 
 /// Refuses work that needs more than the machine's memory, before the system kills the process.
 void require_memory(double bytes, const char* purpose);
@@ -71,13 +77,19 @@ class Buffer {
   std::int64_t size_ = 0;
 };
 
-/// A zeroed vector for handing to the user, in huge pages if it is large.
+/// A zeroed vector for handing to the user, in huge pages if it is large. For gigabytes that takes
+/// seconds, so a team may share the faults, and keep it open to cancelling.
 template <typename T>
-std::vector<T> result_vector(std::int64_t size) {
+std::vector<T> result_vector(std::int64_t size, Team* team = nullptr) {
+  constexpr std::int64_t kAtATime = 1 << 20;
   std::vector<T> result;
   result.reserve(size);
   prefer_huge_pages(result.data(), size * sizeof(T));
-  result.resize(size);
+  if (team != nullptr) populate(result.data(), size * sizeof(T), *team);
+  while (std::ssize(result) < size) {
+    if (team != nullptr) team->count_work(kAtATime);
+    result.resize(std::min<std::int64_t>(size, std::ssize(result) + kAtATime));
+  }
   return result;
 }
 

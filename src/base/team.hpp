@@ -31,7 +31,7 @@ class Team {
   [[nodiscard]] int threads_used() const { return static_cast<int>(workers_.size()) + 1; }
   [[nodiscard]] int size() const { return size_; }
 
-  /// For long work on the calling thread; see Monitor::count_work.
+  /// Monitor::count_work, for what the calling thread does between jobs.
   void count_work(std::int64_t entries) {
     if (monitor_ != nullptr) monitor_->count_work(entries);
   }
@@ -62,7 +62,7 @@ class Team {
     split(size, grain,
           [&](std::int64_t begin, std::int64_t end) { parts[begin / grain] = task(begin, end); });
     for (std::size_t part = 1; part < parts.size(); ++part) parts[0] += parts[part];
-    return parts[0];
+    return std::move(parts[0]);
   }
 
  private:

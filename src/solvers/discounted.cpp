@@ -33,6 +33,10 @@ class DiscountedSolve {
       op_->confirm_model();
       op_->set_shift(0);
       ending = tighten_locally(equation_, *op_, tolerance_, context_, choices_, *enclosure_);
+      for (StateIndex state = 0; state < model_.num_states(); ++state) {
+        largest_value_ =
+            std::max({largest_value_, enclosure_->lower[state], -enclosure_->upper[state]});
+      }
     }
     op_->confirm_model();
     op_.reset();
@@ -88,12 +92,14 @@ class DiscountedSolve {
       std::optional<Ending> ending = is_stuck(change, bounds, centre.has_value());
       if (context_.monitor.at_limit()) ending = Ending::kUserLimit;
       if (ending) {
+        check_finite(bounds.error);
         enclose(bounds);
         return *ending;
       }
       const double per_error = leak_ / std::max(equation_.discount, kRoundoff);
       steps_.take(*op_, {.equation = equation_,
                          .options = options_,
+                         .monitor = context_.monitor,
                          .change = change,
                          .iterations = progress.iterations,
 
@@ -112,6 +118,7 @@ class DiscountedSolve {
   /// Otherwise it sets the target for the error.
   bool is_within_tolerance(const SpanBounds& bounds) {
     if (bounds.error <= tolerance_.at(bounds.smallest)) {
+      op_->trim();
       enclose(bounds);
       return true;
     }

@@ -10,3 +10,14 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE bellmanite GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
 endforeach()
+
+get_target_property(kernel_sources bellmanite_kernels SOURCES)
+foreach(set Avx2 Avx512)
+  string(TOLOWER ${set} name)
+  if(${name}.cpp IN_LIST kernel_sources)
+    add_test(
+      NAME KernelSymbols.${set}
+      COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:bellmanite_kernels>"
+              -DNAME=${name} -DTABLE=k${set} -P ${CMAKE_CURRENT_SOURCE_DIR}/kernel_symbols.cmake)
+  endif()
+endforeach()
