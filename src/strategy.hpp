@@ -210,6 +210,12 @@ inline bool crawling(std::int64_t slow_steps) { return slow_steps >= 4; }
 
 // ---- Without a discount
 
+/// Rounding in a backup grows by 1 / (1 - discount). Where that has cost the accuracy, the discount
+/// is taken as a chance to end, and elimination has another try.
+inline bool worth_solving_undiscounted(double discount, std::int64_t states) {
+  return discount >= 0.99999 && discount < 1 && states <= 100'000;
+}
+
 /// A component that is not tiny first gets sweeps, since its states come in the order in which
 /// value flows. They go on while the largest move falls quickly. The settled values are then moved
 /// out by a share of the tolerance.

@@ -20,6 +20,8 @@ struct RewardFacts {
   /// Each is within relative_error * |reward| + absolute_error of its exact value.
   double relative_error = 0;
   double absolute_error = 0;
+
+  [[nodiscard]] bool may_cancel() const { return low < 0 && high > 0; }
 };
 
 struct Reward {

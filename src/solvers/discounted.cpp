@@ -42,8 +42,9 @@ class DiscountedSolve {
     op_.reset();
     solution_.policy = std::move(choices_);
     write_policy(model_, solution_.policy, solution_.policy, context_.team);
+    const RewardFacts& facts = equation_.facts;
     const double scale =
-        std::max(largest_value_, equation_.facts.absolute_error / kRoundoff / leak_);
+        std::max(facts.may_cancel() ? largest_value_ : 0, facts.absolute_error / kRoundoff / leak_);
     return deliver(std::move(*enclosure_), ending, scale, tolerance_, context_.team, solution_);
   }
 

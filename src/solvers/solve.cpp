@@ -9,6 +9,7 @@
 #include "solvers/discounted.hpp"
 #include "solvers/timing.hpp"
 #include "solvers/undiscounted/questions.hpp"
+#include "strategy.hpp"
 
 namespace bellmanite {
 namespace detail {
@@ -92,7 +93,7 @@ Complaint answer_with_sink(const Equation& equation, const Policy* policy, const
 
 Complaint answer(const Policy* policy, const SolveOptions& options, Context& context,
                  Solution& solution) {
-  const Timing timing(solution);
+  Timing timing(solution);
   if (std::holds_alternative<FiniteHorizon>(solution.criterion))
     return backward_induction(policy, options, context, solution);
   const Model& model = solution.mdp.model();
@@ -107,6 +108,22 @@ Complaint answer(const Policy* policy, const SolveOptions& options, Context& con
   Complaint complaint =
       timing.kept.empty() ? answer(equation, policy, timing, options, context, solution)
                           : answer_with_sink(equation, policy, timing, options, context, solution);
+  if (complaint && timing.kept.empty() &&
+      strategy::worth_solving_undiscounted(timing.discount, model.num_states()) && !options.trace) {
+    timing.make_discount_a_chance_to_end(model.num_pairs());
+    SolveOptions cold = options;
+    cold.initial_values.clear();
+    cold.initial_policy.clear();
+    cold.method = Method::kAuto;
+    Solution second = solution;
+    if (!answer_with_sink({model, reward.expected, reward.facts, equation.sign, 1}, policy, timing,
+                          cold, context, second) &&
+        second.converged) {
+      second.method = solution.method;
+      solution = std::move(second);
+      complaint.reset();
+    }
+  }
   if (policy == nullptr) return complaint;
   PolicyView(model, *policy).likeliest(solution.policy);
   for (Iterate& iterate : solution.trace) iterate.policy = solution.policy;
@@ -152,8 +169,9 @@ Solution evaluate(const Mdp& mdp, const Policy& policy, const Criterion& criteri
 
 Loss loss(const Solution& evaluation, const Solution& optimum) {
   if (evaluation.values.size() != optimum.values.size() ||
-      evaluation.minimize != optimum.minimize) {
-    detail::refuse("a loss needs two solutions of one model, in one direction");
+      evaluation.minimize != optimum.minimize ||
+      evaluation.criterion.index() != optimum.criterion.index()) {
+    detail::refuse("a loss needs two solutions of one model, criterion and direction");
   }
   constexpr double kFar = std::numeric_limits<double>::infinity();
   const Solution& larger = optimum.minimize ? evaluation : optimum;

@@ -1,19 +1,8 @@
 #include "solvers/span_bounds.hpp"
 
+#include "solvers/timing.hpp"
+
 namespace bellmanite::detail {
-
-namespace {
-
-/// How far a discount such as 0.99999 is from the double that stands for it. The values move by
-/// this much times V / (1 - discount), which can be more than all the rounding of a solve.
-double typing_error(double discount) {
-  constexpr double kNineDigits = 1e9;
-  const double digits = std::round(discount * kNineDigits);
-  if (digits / kNineDigits != discount) return 0;
-  return std::abs(std::fma(discount, kNineDigits, -digits)) / kNineDigits;
-}
-
-}  // namespace
 
 SpanBounds::SpanBounds(const Equation& equation, const Change& change, double shift) {
   const double discount = equation.discount;

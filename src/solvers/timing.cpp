@@ -27,6 +27,20 @@ void check_each(const Model& model, std::span<const double> numbers, const char*
 
 }  // namespace
 
+double typing_error(double discount) {
+  constexpr double kNineDigits = 1e9;
+  const double digits = std::round(discount * kNineDigits);
+  if (digits / kNineDigits != discount) return 0;
+  return std::abs(std::fma(discount, kNineDigits, -digits)) / kNineDigits;
+}
+
+void Timing::make_discount_a_chance_to_end(PairIndex pairs) {
+  error = kRoundoff + typing_error(discount) / (1 - discount);
+  kept.assign(pairs, discount);
+  lost.assign(pairs, 1 - discount);
+  discount = 1;
+}
+
 Timing::Timing(const Solution& solution) {
   const Model& model = solution.mdp.model();
   const bool continuous = !model.durations.empty();

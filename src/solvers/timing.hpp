@@ -8,10 +8,17 @@
 
 namespace bellmanite::detail {
 
+/// How far a discount such as 0.99999 is from the double that stands for it. The values move by
+/// this much times V / (1 - discount), which can be more than all the rounding of a solve.
+double typing_error(double discount);
+
 /// How a solution's criterion weighs each pair, where that is not the same for all. The numbers are
 /// checked on the way.
 struct Timing {
   explicit Timing(const Solution& solution);
+
+  /// Makes a plain discount one by pair, of which the common part is 1.
+  void make_discount_a_chance_to_end(PairIndex pairs);
 
   /// The discount of every pair, or the largest.
   double discount = 1;

@@ -51,10 +51,12 @@ std::optional<StateIndex> Enclosure::first_miss(const Tolerance& tolerance, Team
 std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double scale,
                                    const Tolerance& tolerance, Team& team, Solution& solution) {
   solution.error_bound = enclosure.largest_error(team);
-  const std::optional<StateIndex> miss = enclosure.first_miss(tolerance, team);
-  // Bounds that are tight beside the terms, and not beside a value, mean that the value cancelled.
-  solution.converged = !miss || (tolerance.forgives_cancellation && ending == Ending::kRounding &&
-                                 solution.error_bound <= tolerance.at(scale) + 0x1p-900);
+  Tolerance allowed = tolerance;
+  // What is left of terms that cancel, or underflow, cannot be known to its own six digits.
+  if (tolerance.forgives_cancellation && ending == Ending::kRounding)
+    allowed.absolute = tolerance.at(scale) + 0x1p-900;
+  const std::optional<StateIndex> miss = enclosure.first_miss(allowed, team);
+  solution.converged = !miss;
   std::optional<std::string> complaint;
   if (!solution.converged && ending != Ending::kUserLimit) {
     complaint = fmt::format(

@@ -60,7 +60,7 @@ enum class Ending : std::uint8_t {
 };
 
 /// Moves the bounds into the solution and says whether it converged. `scale` is the size of the
-/// terms that may have cancelled. Returns what to tell the user if accuracy was missed.
+/// terms that may have cancelled, or 0. Returns what to tell the user if accuracy was missed.
 std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double scale,
                                    const Tolerance& tolerance, Team& team, Solution& solution);
 

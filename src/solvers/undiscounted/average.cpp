@@ -84,7 +84,7 @@ class AverageSolver {
                  std::vector<double>(size),
                  {}};
     // Gains of both signs may cancel in a mix, so each then needs all the digits it can get.
-    const bool mixed = components.size() > 1 && equation_.facts.low < 0 && equation_.facts.high > 0;
+    const bool mixed = components.size() > 1 && equation_.facts.may_cancel();
     Tolerance share = tolerance_;
     share.absolute /= 4;
     share.relative = mixed ? std::min(share.relative / 4, 1e-12) : share.relative / 4;

@@ -130,7 +130,8 @@ Gain gain_by_iteration(const Equation& equation, const SolveOptions& options,
     }
     if (steps.evaluates) {
       steps.take(*op, {.equation = equation,
-                       .options = options, .monitor = context.monitor,
+                       .options = options,
+                       .monitor = context.monitor,
                        .change = change,
                        .iterations = iteration,
                        .goal = std::max(tolerance.within(gain.bounds.low, gain.bounds.high),

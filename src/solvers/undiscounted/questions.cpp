@@ -54,10 +54,10 @@ std::optional<std::string> finish(const Equation& equation, std::span<const Inte
   equation.model.transitions.confirm(context.team);
   solution.policy = std::move(choices);
   write_policy(equation.model, solution.policy, solution.policy, context.team);
-  // Only rewards of both signs can cancel.
+
   const RewardFacts& facts = equation.facts;
   double scale = facts.absolute_error / kRoundoff;
-  if (equation.sign != 0 && facts.low < 0 && facts.high > 0) {
+  if (equation.sign != 0 && facts.may_cancel()) {
     scale = std::max({scale, -facts.low, facts.high});
     for (const Interval value : bounds) {
       if (std::isfinite(value.magnitude())) scale = std::max({scale, value.low, -value.high});

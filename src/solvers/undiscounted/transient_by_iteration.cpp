@@ -35,7 +35,8 @@ std::optional<double> approach(const Equation& equation, Operator& op, const Sol
         residual < 0.9 * least_residual ? 0 : setbacks + (change.policy_changes > 0 ? 1 : 10);
     least_residual = setbacks == 0 ? residual : least_residual;
     steps.take(op, {.equation = equation,
-                    .options = options, .monitor = context.monitor,
+                    .options = options,
+                    .monitor = context.monitor,
                     .change = change,
                     .iterations = ++taken,
                     .goal = surplus * size,
