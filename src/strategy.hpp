@@ -161,6 +161,10 @@ inline int coarse_visits(double states, double entries) {
   return entries <= 0.45 ? 2 : 1;
 }
 
+/// A cycle on a chain that never ends loses its way in the constant, which the Krylov method takes
+/// off anyway. So for an average it is built with this discount.
+inline constexpr double kDiscountForAverages = 0.9999;
+
 /// With a discount, sweeps get there in the end. Without one they may not, and the caller has other
 /// ways to go on.
 inline std::int64_t steps_for_one_policy(double discount) {

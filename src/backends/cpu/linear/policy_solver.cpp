@@ -30,7 +30,7 @@ Preconditioner PolicySolver::preconditioner(const Transitions& rows,
   }
   if (ladder_.rung() == Rung::kMultilevel) {
     if (!multilevel_) {
-      multilevel_.emplace(rows, discount_,
+      multilevel_.emplace(rows, coarse_discount_,
                           numbering_follows_flow(rows) ? Order() : value_order(values), context_);
     }
     return [this](auto in, auto out) { multilevel_->apply(in, out); };

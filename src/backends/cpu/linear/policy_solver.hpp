@@ -21,6 +21,9 @@ class PolicySolver {
   PolicySolver(const Equation& equation, Context& context)
       : model_(equation.model),
         discount_(equation.safe_discount()),
+        coarse_discount_(equation.discount == 1 && model_.terminal_states == 0
+                             ? strategy::kDiscountForAverages
+                             : discount_),
         step_limit_(strategy::steps_for_one_policy(equation.discount)),
         context_(context),
         ladder_(model_.num_states(), SingleSweeps::suits(model_)),
@@ -45,6 +48,7 @@ class PolicySolver {
 
   const Model& model_;
   double discount_;
+  double coarse_discount_;
   std::int64_t step_limit_;
   std::int64_t steps_left_ = 0;
   Context& context_;
