@@ -290,7 +290,7 @@ class TotalSolver {
   bool solve_transient(const Classes& classes, const Part& part, const Graph* graph) {
     const Model& model = part.model;
     const auto entries = static_cast<double>(model.transitions.num_entries);
-    const auto eliminate = [&](double budget) {
+    const auto eliminate = [&](double budget, double cap) {
       std::vector<std::int32_t> choices(model.num_states());
       if (model.num_pairs() > part.sink()) {
         std::optional<Graph> own;
@@ -299,18 +299,21 @@ class TotalSolver {
         (graph != nullptr ? *graph : own.emplace(model, context_.monitor))
             .possibly(Mask(model.num_pairs(), 1), sink, choices);
       }
-      return solve_by_elimination(part, std::move(choices), budget, context_);
+      return solve_by_elimination(part, std::move(choices), budget, cap, context_);
     };
     const bool direct = options_.method == Method::kDirect;
     const bool automatic = options_.method == Method::kAuto;
     std::optional<Answer> answer;
-    if (automatic || direct)
-      answer = eliminate(direct ? kInfinity : strategy::first_elimination_budget(entries));
+    if (automatic || direct) {
+      answer = direct ? eliminate(kInfinity, problem_.range.high)
+                      : eliminate(strategy::first_elimination_budget(entries), kInfinity);
+    }
     if (!answer) {
       iterated_ = true;
       answer = solve_by_iteration(part, options_, tight_, context_);
       if (!direct && (!answer || (tight_ && !is_ample(*answer)))) {
-        std::optional<Answer> exact = eliminate(strategy::elimination_budget(entries));
+        std::optional<Answer> exact =
+            eliminate(strategy::elimination_budget(entries), problem_.range.high);
         if (exact && (!answer || is_ample(*exact))) answer = std::move(exact);
       }
     }

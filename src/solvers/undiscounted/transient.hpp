@@ -23,9 +23,10 @@ std::optional<Answer> solve_by_sweeps(const Part& part, std::span<const double> 
                                       double start, const Tolerance& tolerance, Context& context);
 
 /// Policy iteration with each policy eliminated, from `choices`, which must get to the sink.
-/// Nothing if an elimination is over the budget, or no upper bound can be proven.
+/// Nothing if an elimination is over the budget, or no upper bound can be proven and `cap`, one
+/// that is known beforehand, is infinite.
 std::optional<Answer> solve_by_elimination(const Part& part, std::vector<std::int32_t> choices,
-                                           double budget, Context& context);
+                                           double budget, double cap, Context& context);
 
 /// On the operator, by the method in the options. Nothing if no bounds can be proven. If `tight`,
 /// they are as close as rounding allows, whatever the tolerance.

@@ -17,7 +17,7 @@ class EliminatingSolver {
         rounding_(weighing_error(model_)),
         choices_(std::move(choices)) {}
 
-  std::optional<Answer> run() {
+  std::optional<Answer> run(double cap) {
     if (!optimise(rewards_)) return std::nullopt;
     std::optional<Answer> answer = bound_policy();
     if (is_only_optimum()) return answer;
@@ -25,8 +25,8 @@ class EliminatingSolver {
     if (find_supersolution(rewards_)) upper = values_;
     if (!is_tight(*answer, upper)) refine(*answer, upper);
     for (StateIndex state = 0; state < part_.sink(); ++state) {
-      if (!std::isfinite(upper[state])) return std::nullopt;
-      answer->bounds[state].high = upper[state];
+      answer->bounds[state].high = std::min(cap, upper[state]);
+      if (!std::isfinite(answer->bounds[state].high)) return std::nullopt;
     }
     return answer;
   }
@@ -188,8 +188,8 @@ class EliminatingSolver {
 }  // namespace
 
 std::optional<Answer> solve_by_elimination(const Part& part, std::vector<std::int32_t> choices,
-                                           double budget, Context& context) {
-  return EliminatingSolver(part, std::move(choices), budget, context).run();
+                                           double budget, double cap, Context& context) {
+  return EliminatingSolver(part, std::move(choices), budget, context).run(cap);
 }
 
 }  // namespace bellmanite::detail
