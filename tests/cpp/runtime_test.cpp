@@ -108,7 +108,8 @@ TEST(Cancelling, ReachesTheWorkBeforeTheFirstIteration) {
   const SolveOptions options{.progress = cancel};
   detail::Monitor monitor(options);
   while (monitor.seconds() < 0.11) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  EXPECT_THROW(detail::result_vector<double>(100, &monitor), Cancelled);
+  detail::Team filler(1, &monitor);
+  EXPECT_THROW(detail::result_vector<double>(100, &filler), Cancelled);
 
   PlainModel model = random_model({1100, 1, 1, 1});
   RandomStream random(1);
