@@ -235,6 +235,11 @@ inline bool ordered_sweeps_pay(int sweeps, double reduction) {
 /// sought.
 inline double first_elimination_budget(double entries) { return 1e6 + 30 * entries; }
 
+/// The last resort for a stiff component is to eliminate each of the policies that seem to tie.
+inline bool worth_enumerating(double policies, double entries) {
+  return policies <= 4096 && policies * entries <= 1e7;
+}
+
 /// The slack in which bounds are verified, as a share of the relative tolerance. They end up wider
 /// than it by the expected number of steps; if that is too wide, the solve is redone with the
 /// least.

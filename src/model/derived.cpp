@@ -28,6 +28,7 @@ Model derive(const Model& model, StateIndex extra_states, RewardFacts facts, dou
     derived.states = model.states;
   } else if (!model.states.is_range()) {
     std::vector<Label> labels;
+    labels.reserve(derived.num_states());
     for (StateIndex state = 0; state < model.num_states(); ++state)
       labels.push_back(model.states[state]);
     labels.resize(derived.num_states(), "(the end)");

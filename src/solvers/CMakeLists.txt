@@ -22,6 +22,7 @@ bellmanite_layer(
           undiscounted/reach_within.cpp
           undiscounted/total.cpp
           undiscounted/transient_by_elimination.cpp
+          undiscounted/transient_by_enumeration.cpp
           undiscounted/transient_by_iteration.cpp
           undiscounted/transient_by_sweeps.cpp
           undiscounted/triage.cpp

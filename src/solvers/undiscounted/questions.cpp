@@ -19,6 +19,7 @@ std::vector<StateIndex> members_of(const Model& model, const StateSet& set) {
     return found->second;
   if (const auto state = model.states.find(name)) return {*state};
   std::vector<std::string_view> names;
+  names.reserve(model.state_sets.size());
   for (const auto& entry : model.state_sets) names.push_back(entry.first);
   if (names.empty()) refuse("the model has no state, and no state set, named '{}'", name);
   refuse("the model has no state, and no state set, named '{}'; its sets are {}", name,

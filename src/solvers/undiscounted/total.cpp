@@ -44,9 +44,9 @@ class TotalSolver {
           if (solved_) return;
           for (const StateIndex state : states) frontier_.bounds[state] = unknown();
         });
-    const Ending failure = context_.monitor.at_limit() ? Ending::kUserLimit : Ending::kStalled;
+    const Ending ending = solved_ ? Ending::kRounding : Ending::kStalled;
     return {std::move(frontier_.bounds), std::move(choices_), std::move(stays_),
-            solved_ ? Ending::kRounding : failure};
+            context_.monitor.at_limit() ? Ending::kUserLimit : ending};
   }
 
   [[nodiscard]] bool could_be_tighter() const { return iterated_; }

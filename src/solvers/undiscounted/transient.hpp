@@ -28,6 +28,11 @@ std::optional<Answer> solve_by_sweeps(const Part& part, std::span<const double> 
 std::optional<Answer> solve_by_elimination(const Part& part, std::vector<std::int32_t> choices,
                                            double budget, double cap, Context& context);
 
+/// For runs too long for any comparison of single steps: eliminates every policy made of the
+/// actions that cannot be told from `choices`. Nothing if there are too many.
+std::optional<Answer> solve_by_enumeration(const Part& part, std::span<const std::int32_t> choices,
+                                           Context& context);
+
 /// On the operator, by the method in the options. Nothing if no bounds can be proven. If `tight`,
 /// they are as close as rounding allows, whatever the tolerance.
 std::optional<Answer> solve_by_iteration(const Part& part, const SolveOptions& options, bool tight,

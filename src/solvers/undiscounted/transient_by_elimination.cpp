@@ -24,6 +24,10 @@ class EliminatingSolver {
     std::vector<double> upper(model_.num_states(), kInfinity);
     if (find_supersolution(rewards_)) upper = values_;
     if (!is_tight(*answer, upper)) refine(*answer, upper);
+    if (!is_tight(*answer, upper)) {
+      if (auto enumerated = solve_by_enumeration(part_, answer->choices, context_))
+        return enumerated;
+    }
     for (StateIndex state = 0; state < part_.sink(); ++state) {
       answer->bounds[state].high = std::min(cap, upper[state]);
       if (!std::isfinite(answer->bounds[state].high)) return std::nullopt;
