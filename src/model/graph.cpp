@@ -10,13 +10,16 @@ Graph::Graph(const Model& model, Monitor& monitor)
     : model_(model),
       monitor_(monitor),
       state_of_(model.num_pairs()),
+      moves_(model.num_pairs()),
       first_source_(model.num_states() + std::int64_t{2}, 0),
       sources_(model.transitions.num_entries) {
   for (StateIndex state = 0; state < model.num_states(); ++state) {
     for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {
       state_of_[pair] = state;
-      model.transitions.for_each(pair,
-                                 [&](std::int64_t next, double) { ++first_source_[next + 2]; });
+      model.transitions.for_each(pair, [&](std::int64_t next, double) {
+        ++first_source_[next + 2];
+        if (next != state) moves_[pair] = 1;
+      });
     }
     monitor.count_work(model.work(state));
   }
@@ -37,16 +40,18 @@ void Graph::prune(Mask& allowed, const Mask& kept) const {
   Buffer<std::int32_t> left(model_.num_states());
   std::vector<StateIndex> dead;
   for (StateIndex state = 0; state < model_.num_states(); ++state) {
-    const char* own = allowed.data() + model_.first_pair[state];
-    left[state] =
-        std::accumulate(own, own + model_.num_pairs(state), kept.empty() ? 0 : kept[state]);
+    left[state] = kept.empty() ? 0 : static_cast<std::int32_t>(kept[state] != 0);
+    for (PairIndex pair = model_.first_pair[state]; pair < model_.first_pair[state + 1]; ++pair) {
+      left[state] += allowed[pair] & moves_[pair];
+    }
     if (left[state] == 0) dead.push_back(state);
   }
   for (std::size_t done = 0; done < dead.size(); ++done) {
     const StateIndex state = dead[done];
     for (std::int64_t i = first_source_[state]; i < first_source_[state + 1]; ++i) {
       const PairIndex pair = sources_[i];
-      if (std::exchange(allowed[pair], 0) != 0 && --left[state_of_[pair]] == 0) {
+      if (moves_[pair] != 0 && std::exchange(allowed[pair], 0) != 0 &&
+          --left[state_of_[pair]] == 0) {
         dead.push_back(state_of_[pair]);
       }
     }

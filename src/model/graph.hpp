@@ -47,12 +47,14 @@ class Graph {
   Mask almost_surely(Mask allowed, const Mask& goal, std::span<std::int32_t> choices) const;
 
  private:
-  /// Takes away the pairs that may lead to a state with none left, unless that is in `kept`.
+  /// Takes away the pairs that may lead to a state with no way on, unless that is in `kept`.
   void prune(Mask& allowed, const Mask& kept) const;
 
   const Model& model_;
   Monitor& monitor_;
   Buffer<StateIndex> state_of_;
+  /// Whether a pair may leave its state.
+  Mask moves_;
   /// For each state, the pairs that may lead to it.
   Buffer<std::int64_t> first_source_;
   Buffer<PairIndex> sources_;

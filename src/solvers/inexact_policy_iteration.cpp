@@ -22,7 +22,8 @@ double plateau_share(Operator& op, const Situation& situation) {
   if (residuals.empty()) return 0;
   const auto middle = residuals.begin() + std::ssize(residuals) / 2;
   std::ranges::nth_element(residuals, middle);
-  const double noise = 1e-9 * situation.residual();
+  // The sweeps before may have been in single precision.
+  const double noise = 1e-5 * situation.residual();
   if (situation.change.change_high <= *middle + noise) return 0;
   const auto on_plateau = [&](double residual) { return std::abs(residual - *middle) <= noise; };
   return static_cast<double>(std::ranges::count_if(residuals, on_plateau)) /

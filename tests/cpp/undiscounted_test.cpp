@@ -112,6 +112,56 @@ TEST(Reach, ChoosesBetweenOddsThatDifferByTooLittleInOneStep) {
   EXPECT_NEAR(solve(mdp, Reach{std::vector{0}}, {.minimize = true}).values[40], 0.25, 1e-7);
 }
 
+TEST(Reach, IsNotHeldUpByATiedPolicyThatTakesForEver) {
+  constexpr int kLength = 30;
+  PlainModel model(kLength + 3);
+  for (int state = 0; state < kLength; ++state) {
+    for (const double up : {0.875, 0.125}) {
+      model[state].push_back({0, {{state + 1, up}, {std::max(state - 1, 0), 1 - up}}});
+    }
+  }
+  model[kLength].push_back({0, {{kLength + 1, 0.25}, {kLength + 2, 0.75}}});
+  EXPECT_NEAR(solve(to_mdp(model), Reach{std::vector{kLength + 1}}).values[0], 0.25, 1e-8);
+}
+
+TEST(Total, CarriesNewsOfAPrizeAlongALineInEitherDirection) {
+  constexpr int kLength = 2000;
+  for (const int prize : {0, kLength - 1}) {
+    PlainModel model(kLength + 1);
+    for (int state = 0; state < kLength; ++state) {
+      model[state] = {{-1, {{std::max(state - 1, 0), 1.0}}},
+                      {-1, {{std::min(state + 1, kLength - 1), 1.0}}},
+                      {state == prize ? 2.0 * kLength : 0, {{kLength, 1.0}}}};
+    }
+    const Solution best = solve(to_mdp(model), Total{}, {.method = kDirect});
+    EXPECT_NEAR(best.values[kLength - 1 - prize], kLength + 1, 1e-4);
+    EXPECT_LT(best.iterations, 10);
+  }
+}
+
+TEST(Average, AtALimitBoundsItsPolicyAndOwnsUpToAnUnfinishedBias) {
+  const Mdp trap =
+      to_mdp({{{-100, {{0, 1.0}}}, {1, {{1, 1.0}}}}, {{-100, {{1, 1.0}}}, {3, {{0, 1.0}}}}});
+  const Mdp detour = to_mdp(
+      {{{1, {{1, 1.0}}}}, {{3, {{0, 1.0}}}}, {{50, {{3, 0.5}, {0, 0.5}}}}, {{7, {{2, 1.0}}}}});
+  for (std::int64_t limit = 1; limit < 12; ++limit) {
+    const Solution early = solve(trap, Average{}, {.max_iterations = limit});
+    EXPECT_LE(early.lower[0], evaluate(trap, early.policy, Average{}).upper[0]);
+    const Solution biased = solve(detour, Average{}, {.max_iterations = limit});
+    EXPECT_TRUE(!biased.converged || std::abs(biased.bias[3] - 105.5) < 1e-5) << limit;
+  }
+}
+
+TEST(Average, FindsTheBiasBesideAHugeGain) {
+  constexpr int kStates = 200;
+  PlainModel ring(kStates);
+  for (int state = 0; state < kStates; ++state) {
+    ring[state].push_back({state < kStates / 2 ? 1e7 + 1 : 1e7,
+                           {{(state + 1) % kStates, 0.5}, {(state + kStates - 1) % kStates, 0.5}}});
+  }
+  EXPECT_NEAR(std::ranges::max(solve(to_mdp(ring), Average{}).bias), 1250, 0.1);
+}
+
 TEST(Reach, IsExactAtZeroAndOne) {
   const Mdp mdp = to_mdp(corridor(20, 3, 0, 0));
   const Reach goal{std::vector{59}};

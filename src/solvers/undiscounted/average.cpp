@@ -46,7 +46,7 @@ class AverageSolver {
     // Most models have one gain, and bounds that close prove it with no look at the graph.
     if (model_.num_states() > strategy::kCoarsestStates && options_.method != Method::kDirect &&
         !has_absorbing_state(model_)) {
-      Gain gain = gain_by_iteration(equation_, options_, tolerance_, context_);
+      Gain gain = gain_by_iteration(equation_, options_, for_the_bias(tolerance_), context_);
       if (is_within(tolerance_, gain.bounds) || context_.monitor.at_limit()) {
         return {std::vector(model_.num_states(), gain.bounds), std::move(gain.choices),
                 std::move(gain.relative_values), Ending::kUserLimit};
@@ -64,6 +64,9 @@ class AverageSolver {
     for (StateIndex state = 0; state < model_.num_states(); ++state) {
       if (best.stays[state] != 0) found.choices[state] = own.choices[state];
       if (model_.num_pairs(state) == 0) best.stays[state] = 1;
+      // An unsolved state's choice is any at all.
+      if (best.ending != Ending::kRounding)
+        found.gains[state].low = std::min(found.gains[state].low, least_reward());
     }
     if (with_bias && found.ending == Ending::kRounding && std::ranges::count(best.stays, 0) > 0) {
       earn_on_the_way(best.stays, own, found);
@@ -72,6 +75,28 @@ class AverageSolver {
   }
 
  private:
+  [[nodiscard]] double least_reward() const {
+    const RewardFacts& facts = equation_.facts;
+    return Inflation{-2 * facts.relative_error, -facts.absolute_error}.output(
+        std::min(equation_.sign * facts.low, equation_.sign * facts.high));
+  }
+
+  /// Where the rewards differ by little beside their size, the gain has its digits long before the
+  /// bias has any.
+  [[nodiscard]] Tolerance for_the_bias(Tolerance tolerance) const {
+    Interval rewards{kInfinity, -kInfinity};
+    for (const double reward : equation_.rewards) {
+      if (std::isfinite(reward))
+        rewards = {std::min(rewards.low, reward), std::max(rewards.high, reward)};
+    }
+    if (rewards.low < rewards.high) {
+      tolerance.relative =
+          std::min(tolerance.relative,
+                   std::max(1e-6 * (rewards.high - rewards.low) / rewards.magnitude(), 1e-13));
+    }
+    return tolerance;
+  }
+
   /// What each state can do without leaving its end component, if it is in one.
   Averages within_end_components() {
     context_.note("end components");
@@ -85,7 +110,7 @@ class AverageSolver {
                  {}};
     // Gains of both signs may cancel in a mix, so each then needs all the digits it can get.
     const bool mixed = components.size() > 1 && equation_.facts.may_cancel();
-    Tolerance share = tolerance_;
+    Tolerance share = for_the_bias(tolerance_);
     share.absolute /= 4;
     share.relative = mixed ? std::min(share.relative / 4, 1e-12) : share.relative / 4;
     for (std::size_t index = 0; index < components.size(); ++index) {
@@ -104,7 +129,7 @@ class AverageSolver {
   /// Sets the bias of the states that do not stay, and improves their choices where the gain
   /// allows.
   void earn_on_the_way(const Mask& stays, const Averages& own, Averages& found) {
-    const SolveOptions roughly{.rtol = 1e-6,
+    const SolveOptions roughly{.rtol = 1e-7,
                                .atol = 1e-9 * std::max(-equation_.facts.low, equation_.facts.high)};
     std::vector<double> surplus(model_.num_pairs());
     for (const bool any_action : {true, false}) {
@@ -130,8 +155,8 @@ class AverageSolver {
       std::vector<std::int32_t> choices = found.choices;
       for (StateIndex state = 0; state < model_.num_states(); ++state) {
         if (stays[state] == 0) choices[state] = way.choices[state];
-        found.bias[state] = way.bounds[state].middle();
       }
+      found.bias = earned(way.bounds);
       if (way.ending == Ending::kRounding &&
           (choices == found.choices || adopt(choices, stays, own, found)))
         return;
@@ -145,15 +170,15 @@ class AverageSolver {
     const Model chain = chain_of(model_, choices, equation_.rewards, context_);
     std::vector<double> assured(model_.num_states());
     std::ranges::transform(own.gains, assured.begin(), &Interval::low);
-    const Totals earned = solve_total({.equation = {chain, chain.rewards[0].expected, {}, 0, 1},
-                                       .endless = Endless::kWorst,
-                                       .stops = stays,
-                                       .stop_values = assured,
-                                       .range = range_},
-                                      options_, context_);
+    const Totals kept = solve_total({.equation = {chain, chain.rewards[0].expected, {}, 0, 1},
+                                     .endless = Endless::kWorst,
+                                     .stops = stays,
+                                     .stop_values = assured,
+                                     .range = range_},
+                                    options_, context_);
     std::vector<Interval> gains = found.gains;
     for (StateIndex state = 0; state < model_.num_states(); ++state) {
-      gains[state].low = earned.bounds[state].low;
+      gains[state].low = kept.bounds[state].low;
       if (!is_within(tolerance_, gains[state]) && gains[state].low < found.gains[state].low)
         return false;
     }
@@ -177,8 +202,8 @@ Averages solve_average(const Equation& equation, const SolveOptions& options, Co
   const Model& model = equation.model;
   Averages found = AverageSolver(equation, options, context).run(true);
   const auto [low, high] = std::ranges::minmax(found.bias);
-  if (context.monitor.at_limit() || (low == 0 && high == 0) || !std::isfinite(high - low))
-    return found;
+  found.has_bias = !context.monitor.at_limit();
+  if (!found.has_bias || (low == 0 && high == 0)) return found;
 
   // The bias comes to 0 in the long run, so what these values come to is taken off.
   Model chain = chain_of(model, found.choices, equation.rewards, context);
@@ -191,6 +216,7 @@ Averages solve_average(const Equation& equation, const SolveOptions& options, Co
   const Progress progress = context.monitor.progress;
   const Averages offset =
       AverageSolver(equation_for(chain, {}, false, 1), closely, context).run(false);
+  found.has_bias = !context.monitor.at_limit();
   context.monitor.progress = progress;
   for (StateIndex state = 0; state < model.num_states(); ++state)
     found.bias[state] -= offset.gains[state].middle();

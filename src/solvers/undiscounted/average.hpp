@@ -12,6 +12,8 @@ struct Averages {
   std::vector<std::int32_t> choices;
   std::vector<double> bias;
   Ending ending;
+  /// False if a limit of the user's came first.
+  bool has_bias = true;
 };
 
 /// The best gain from each state, and the bias of a policy that attains it.

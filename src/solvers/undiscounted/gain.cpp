@@ -71,7 +71,7 @@ std::optional<Gain> free_of_charge(const Equation& equation, Context& context) {
   for (const StateIndex state : loops.states) {
     while (loops.pairs[model.first_pair[state] + way.choices[state]] == 0) ++way.choices[state];
   }
-  return Gain{{0, 0}, std::move(way.choices), to_enclosure(way.bounds).values};
+  return Gain{{0, 0}, std::move(way.choices), earned(way.bounds)};
 }
 
 Gain solve_closed(const Equation& equation, const SolveOptions& options, const Tolerance& tolerance,

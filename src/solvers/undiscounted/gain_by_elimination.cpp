@@ -182,6 +182,7 @@ std::optional<Gain> gain_by_elimination(const Equation& equation, std::vector<st
   const auto [least, most] = std::ranges::minmax(equation.rewards);
   std::vector<double> rewards(equation.rewards.begin(), equation.rewards.end());
   std::optional<Gain> last = gain;
+  std::vector<double> relative_values = gain ? gain->relative_values : std::vector<double>();
   double charged = 0;
   double slack = equation.facts.absolute_error;
   for (int round = 1; last && round <= kMostRounds && !is_within(tolerance, gain->bounds);
@@ -204,11 +205,12 @@ std::optional<Gain> gain_by_elimination(const Equation& equation, std::vector<st
         slack + (sensitivity(model) + 2 * equation.facts.relative_error) *
                     (least < 0 && most > 0 ? std::max(-least, most) : found.magnitude());
     for (StateIndex state = 0; state < model.num_states(); ++state)
-      gain->relative_values[state] += last->relative_values[state];
+      relative_values[state] += last->relative_values[state];
     gain->bounds.high = std::min(gain->bounds.high, found.high + error);
     if (found.low - error <= gain->bounds.low) continue;
     gain->bounds.low = found.low - error;
     gain->choices = last->choices;
+    gain->relative_values = relative_values;
   }
   return gain;
 }

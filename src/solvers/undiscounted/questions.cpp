@@ -125,8 +125,10 @@ std::optional<std::string> answer_average(const Equation& equation, const SolveO
   Averages averages = solve_average(equation, options, context);
   solution.bias = std::move(averages.bias);
   for (double& bias : solution.bias) bias = equation.sign * bias + 0.0;
-  return finish(equation, averages.gains, std::move(averages.choices), averages.ending, options,
-                context, solution);
+  auto complaint = finish(equation, averages.gains, std::move(averages.choices), averages.ending,
+                          options, context, solution);
+  solution.converged = solution.converged && averages.has_bias;
+  return complaint;
 }
 
 }  // namespace bellmanite::detail

@@ -366,6 +366,13 @@ Totals solve_total(const TotalProblem& problem, const SolveOptions& options, Con
   return totals;
 }
 
+std::vector<double> earned(std::span<const Interval> bounds) {
+  std::vector<double> values(bounds.size());
+  std::ranges::transform(bounds, values.begin(),
+                         [](Interval value) { return std::isfinite(value.low) ? value.low : 0; });
+  return values;
+}
+
 Enclosure to_enclosure(std::span<const Interval> bounds) {
   Enclosure enclosure(std::ssize(bounds));
   for (std::size_t state = 0; state < bounds.size(); ++state) {

@@ -45,6 +45,8 @@ struct Totals {
 /// graph settles what is infinite or exact, and what is left of each is transient.
 Totals solve_total(const TotalProblem& problem, const SolveOptions& options, Context& context);
 
+/// What the choices earn, where that is known and finite, and otherwise 0.
+std::vector<double> earned(std::span<const Interval> bounds);
 Enclosure to_enclosure(std::span<const Interval> bounds);
 
 }  // namespace bellmanite::detail

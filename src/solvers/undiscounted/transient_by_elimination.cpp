@@ -21,8 +21,10 @@ class EliminatingSolver {
     if (!optimise(rewards_)) return std::nullopt;
     std::optional<Answer> answer = bound_policy();
     if (is_only_optimum()) return answer;
-    std::vector<double> upper(model_.num_states(), kInfinity);
-    if (find_supersolution(rewards_)) upper = values_;
+    std::vector<double> upper(model_.num_states(), best_exit());
+    cap = std::isfinite(cap) ? std::min(cap, upper[0]) : cap;
+    if (!is_tight(*answer, upper))
+      upper = find_supersolution(rewards_) ? values_ : std::vector(upper.size(), kInfinity);
     if (!is_tight(*answer, upper)) refine(*answer, upper);
     if (!is_tight(*answer, upper)) {
       if (auto enumerated = solve_by_enumeration(part_, answer->choices, context_))
@@ -53,6 +55,26 @@ class EliminatingSolver {
     return true;
   }
 
+  /// With nothing to gain on the way, no policy does better than the best way out. That settles
+  /// ties between policies that take for ever to choose it.
+  [[nodiscard]] double best_exit() const {
+    double top = -kInfinity;
+    for (PairIndex pair = 0; pair < model_.num_pairs(); ++pair) {
+      if (part_.may_exit(pair)) {
+        top = std::max(top, Inflation{2 * rounding_, kUnderflow}.output(exit_value(pair)));
+      } else if (rewards_[pair] > 0) {
+        return kInfinity;
+      }
+    }
+    return top;
+  }
+
+  /// A pair's reward, as if it were paid on getting out.
+  [[nodiscard]] double exit_value(PairIndex pair) const {
+    const kernels::Row row = model_.transitions.row(pair);
+    return rewards_[pair] / row.probability[row.length - 1];
+  }
+
   /// A bound on the sum of the rewards' sizes under any policy that matters: 0 if they have one
   /// sign, since the value itself is that sum, and nothing if there is no simple one.
   [[nodiscard]] std::optional<double> turnover() const {
@@ -62,8 +84,7 @@ class EliminatingSolver {
     for (PairIndex pair = 0; pair < model_.num_pairs(); ++pair) {
       if (rewards_[pair] == 0) continue;
       if (!part_.may_exit(pair)) return std::nullopt;
-      const kernels::Row row = model_.transitions.row(pair);
-      largest = std::max(largest, std::abs(rewards_[pair]) / row.probability[row.length - 1]);
+      largest = std::max(largest, std::abs(exit_value(pair)));
     }
     return largest;
   }
@@ -112,11 +133,13 @@ class EliminatingSolver {
     return false;
   }
 
-  /// In place, so that a better action is passed on within the same pass.
+  /// In place, and in each direction by turns, so that a better action is passed on within a pass.
   bool improve(std::span<const double> rewards) {
     const auto value = [&](StateIndex state) { return values_[state]; };
     bool changed = false;
-    for (StateIndex state = 0; state < part_.sink(); ++state) {
+    backwards_ = !backwards_;
+    for (StateIndex i = 0; i < part_.sink(); ++i) {
+      const StateIndex state = backwards_ ? part_.sink() - 1 - i : i;
       const PairIndex first = model_.first_pair[state];
       if (!changed && model_.num_pairs(state) == 1) continue;
       Weighed best = weigh(model_, pairs_[state], rewards[pairs_[state]], value);
@@ -182,6 +205,7 @@ class EliminatingSolver {
   double rounding_;
   std::vector<std::int32_t> choices_;
   std::vector<PairIndex> pairs_;
+  bool backwards_ = true;
   Transitions rows_;
   std::optional<AbsorbingChain> chain_;
   std::vector<double> values_;
