@@ -208,9 +208,9 @@ inline bool sweeps_pay(std::int64_t rounds, double newly_settled, double reducti
 /// iterations in which the number of changes hardly falls, and outward sweeps then speed it up.
 inline constexpr int kSweepsWhenCrawling = 4;
 inline bool is_slow_step(double changed, double changed_before) {
-  return changed > 0.6 * changed_before;
+  return changed > 0.8 * changed_before;
 }
-inline bool crawling(std::int64_t slow_steps) { return slow_steps >= 4; }
+inline bool crawling(std::int64_t slow_steps) { return slow_steps >= 6; }
 
 // ---- Without a discount
 
