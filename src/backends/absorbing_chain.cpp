@@ -21,8 +21,9 @@ std::optional<AbsorbingChain> AbsorbingChain::eliminate(const Transitions& rows,
   };
   const double quick = strategy::first_elimination_budget(static_cast<double>(rows.num_entries));
   std::vector<StateIndex> order;
-  if (rows.num_states > strategy::kFewestStatesToSweep)
-    order = depth_first_order(rows, context.monitor);
+  if (rows.num_states > strategy::kFewestStatesToSweep) {
+    order = depth_first_order(rows, context.monitor, upstream_states(rows));
+  }
   std::optional<Elimination> factors = in_order(order, std::min(budget, quick));
   if (!factors && budget > quick) {
     order = fill_order(rows, context.monitor);

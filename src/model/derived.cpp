@@ -23,7 +23,7 @@ Model derive(const Model& model, StateIndex extra_states, RewardFacts facts, dou
   }
   for (StateIndex extra = 0; extra < extra_states; ++extra) writer.end_state();
   model.transitions.confirm(team);
-  Model derived = std::move(writer).finish(model.transitions.relative_error + error, team);
+  Model derived = std::move(writer).finish(model.transitions.relative_error + error, true, team);
   if (extra_states == 0) {
     derived.states = model.states;
   } else if (!model.states.is_range()) {

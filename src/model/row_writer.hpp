@@ -54,7 +54,7 @@ class RowWriter {
   [[nodiscard]] PairIndex pairs() const { return pairs_; }
 
   /// `error` bounds the relative error of the weights. The model has no rewards yet.
-  Model finish(double error, Team& team) && {
+  Model finish(double error, bool seek_shapes, Team& team) && {
     Model model;
     model.states = Labels::range(states_);
     model.terminal_states = terminal_states_;
@@ -62,8 +62,8 @@ class RowWriter {
     if (starts_.size() > pairs_ + 1) {
       starts_ = Buffer<std::int64_t>(std::span<const std::int64_t>(starts_).first(pairs_ + 1));
     }
-    model.transitions =
-        own_rows(std::move(starts_), std::move(next_), std::move(probability_), states_, team);
+    model.transitions = own_rows(std::move(starts_), std::move(next_), std::move(probability_),
+                                 states_, seek_shapes, team);
     // What each entry may be off by, their sum may be too.
     model.transitions.relative_error +=
         2 * (error + static_cast<double>(most_merged_ + 1) * kRoundoff);

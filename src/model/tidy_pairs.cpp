@@ -362,7 +362,7 @@ void tidy_pairs(const PairArrays& arrays, const ModelOptions& options, Team& tea
   if (any_varies)
     model.branch_starts = Buffer<std::int64_t>(std::span<const std::int64_t>(output.starts));
   model.transitions = own_rows(std::move(output.starts), std::move(output.next),
-                               std::move(output.probability), model.num_states(), team);
+                               std::move(output.probability), model.num_states(), true, team);
   // Merging and dividing cost each entry 3 roundings, and their sum as many.
   model.transitions.relative_error += 6 * kRoundoff;
 }

@@ -157,13 +157,14 @@ std::optional<Transitions> adopt_rows(const RawRows& raw, std::shared_ptr<const 
 }
 
 Transitions own_rows(Buffer<std::int64_t> starts, Buffer<std::int32_t> next,
-                     Buffer<double> probability, StateIndex num_states, Team& team) {
+                     Buffer<double> probability, StateIndex num_states, bool seek_shapes,
+                     Team& team) {
   const auto entries = static_cast<std::size_t>(starts[starts.size() - 1]);
   const RawRows raw{std::span<const std::int64_t>(starts),
                     {next.data(), entries},
                     {probability.data(), entries},
                     num_states};
-  if (std::optional<Transitions> shaped = find_shapes(raw, team)) {
+  if (std::optional<Transitions> shaped = seek_shapes ? find_shapes(raw, team) : std::nullopt) {
     check_shapes(*shaped);
     return std::move(*shaped);
   }

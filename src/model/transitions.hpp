@@ -136,7 +136,8 @@ std::optional<Transitions> adopt_rows(const RawRows& raw, std::shared_ptr<const 
 
 /// Stores rows that are known to be tidy. The buffers may have room to spare.
 Transitions own_rows(Buffer<std::int64_t> starts, Buffer<std::int32_t> next,
-                     Buffer<double> probability, StateIndex num_states, Team& team);
+                     Buffer<double> probability, StateIndex num_states, bool seek_shapes,
+                     Team& team);
 
 /// Copies raw.starts[begin..end], both ends included, and says whether they rise within the
 /// entries.

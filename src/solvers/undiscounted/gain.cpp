@@ -40,7 +40,7 @@ struct Closed {
       writer.end_state();
       context.monitor.count_work(8 * from.work(state));
     }
-    model = std::move(writer).finish(from.transitions.relative_error, context.team);
+    model = std::move(writer).finish(from.transitions.relative_error, true, context.team);
   }
 
   Model model;

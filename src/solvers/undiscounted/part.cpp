@@ -98,7 +98,8 @@ Part Frontier::extract(const Classes& classes, std::span<const Interval> stay_va
     writer.end_state();
   }
   writer.end_state();
-  part.model = std::move(writer).finish(model.transitions.relative_error, context.team);
+  // A part is read too few times for shapes to pay.
+  part.model = std::move(writer).finish(model.transitions.relative_error, false, context.team);
   return part;
 }
 

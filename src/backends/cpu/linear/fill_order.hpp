@@ -7,8 +7,8 @@
 
 namespace bellmanite::detail {
 
-/// An order in which to eliminate the states of a chain so that few new entries appear: approximate
-/// minimum degree. Empty if time runs out.
+/// An order in which to eliminate the states of a chain so that few new entries appear: those
+/// upstream of all cycles, and the rest by approximate minimum degree. Empty if time runs out.
 std::vector<StateIndex> fill_order(const Transitions& rows, Monitor& monitor);
 
 }  // namespace bellmanite::detail

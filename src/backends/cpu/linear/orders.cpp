@@ -38,13 +38,35 @@ bool numbering_follows_flow(const Transitions& rows) {
   return strategy::numbering_follows_flow(kept_direction, turned);
 }
 
-std::vector<StateIndex> depth_first_order(const Transitions& rows, Monitor& monitor) {
+std::vector<StateIndex> upstream_states(const Transitions& rows) {
+  Buffer<StateIndex> sources(rows.num_states, 0);
+  for (StateIndex state = 0; state < rows.num_states; ++state) {
+    rows.for_each(state, [&](StateIndex next, double) {
+      sources[next] += static_cast<StateIndex>(next != state);
+    });
+  }
   std::vector<StateIndex> order;
   order.reserve(rows.num_states);
+  for (StateIndex state = 0; state < rows.num_states; ++state) {
+    if (sources[state] == 0) order.push_back(state);
+  }
+  for (std::size_t done = 0; done < order.size(); ++done) {
+    rows.for_each(order[done], [&](StateIndex next, double) {
+      if (--sources[next] == 0) order.push_back(next);
+    });
+  }
+  return order;
+}
+
+std::vector<StateIndex> depth_first_order(const Transitions& rows, Monitor& monitor,
+                                          std::vector<StateIndex> order) {
+  order.reserve(rows.num_states);
   Buffer<bool> entered(rows.num_states, false);
+  for (const StateIndex state : order) entered[state] = true;
   // States to enter, and the complements of those to leave.
   std::vector<StateIndex> stack;
   for (StateIndex root = 0; root < rows.num_states; ++root) {
+    if (entered[root]) continue;
     for (stack.push_back(root); !stack.empty();) {
       const StateIndex state = stack.back();
       stack.pop_back();

@@ -14,8 +14,14 @@ namespace bellmanite::detail {
 /// Whether the states' own order will do, judged by a few walks along the likeliest moves.
 bool numbering_follows_flow(const Transitions& rows);
 
-/// Each state after those that it can move to, but for the moves that close a cycle.
-std::vector<StateIndex> depth_first_order(const Transitions& rows, Monitor& monitor);
+/// The states that no cycle leads to, each before those that it can move to. Eliminating them first
+/// costs nothing.
+std::vector<StateIndex> upstream_states(const Transitions& rows);
+
+/// After the states in `order`, each after those that it can move to, but for the moves that close
+/// a cycle.
+std::vector<StateIndex> depth_first_order(const Transitions& rows, Monitor& monitor,
+                                          std::vector<StateIndex> order = {});
 
 /// Best first. It keeps neighbours near each other where a depth-first search would wander.
 std::vector<StateIndex> value_order(std::span<const double> values);
