@@ -63,6 +63,11 @@ inline bool too_many_challengers(std::int64_t challengers, std::int64_t pairs, d
          static_cast<double>(pairs) * (mean_length + 2);
 }
 
+/// Nor is it worth asking again until the values move much more evenly than they did then.
+inline bool skipping_is_hopeless(double share_streamed, double spread, double spread_then) {
+  return share_streamed > 0.75 && spread > spread_then / 8;
+}
+
 // ---- Evaluating a policy
 
 /// Sweeps in single precision pad every row to the longest, and need a few slices of states.
@@ -140,7 +145,7 @@ class Ladder {
   Rung rung_;
   std::array<Record, 5> records_{{{.cost = 1, .yield = 1e-12, .grace = 3},
                                   {.cost = 1.6, .yield = 0.5, .grace = 16},
-                                  {.cost = 6, .yield = 0.12, .grace = 10},
+                                  {.cost = 10, .yield = 0.08, .grace = 8},
                                   {.cost = 20, .yield = 0.02, .grace = 20},
                                   {.cost = 1, .yield = 0.008, .grace = 1}}};
 };

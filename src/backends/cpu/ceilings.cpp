@@ -27,8 +27,8 @@ Ceilings::Ceilings(const Equation& equation, Context& context)
   }
 }
 
-void Ceilings::move_to(std::span<const double> values, const Transitions& incumbents) {
-  incumbents_ = incumbents.rows();
+void Ceilings::move_to(std::span<const double> values,
+                       const std::function<const Transitions&()>& incumbents) {
   const Change moved =
       context_.team.sum(std::ssize(values), kLightGrain, [&](std::int64_t begin, std::int64_t end) {
         const Change part{
@@ -39,6 +39,14 @@ void Ceilings::move_to(std::span<const double> values, const Transitions& incumb
   const double size = std::max(
       {-moved.before_low, moved.before_high, -moved.after_low, moved.after_high, std::abs(rise_)});
   rise_ += equation_.discount * moved.change_high + 8 * equation_.rounding() * size + kUnderflow;
+  const double spread = moved.change_high - moved.change_low;
+  reading_all_ = strategy::skipping_is_hopeless(
+      static_cast<double>(pairs_streamed_) / static_cast<double>(ceilings_.size()), spread,
+      last_spread_);
+  if (reading_all_) return;
+  pairs_streamed_ = 0;
+  last_spread_ = spread;
+  incumbents_ = incumbents().rows();
 }
 
 std::int64_t Ceilings::find_challengers(const kernels::Choices& shared_terms,
@@ -83,6 +91,7 @@ void Ceilings::maximise_over_all(const kernels::Choices terms, std::span<const d
                                  Scratch& scratch) {
   const PairIndex first = terms.first_pair[begin];
   const std::int64_t count = terms.first_pair[end] - first;
+  scratch.expectations.make_room(count);
   double* expectations = scratch.expectations.data();
   context_.kernels.expect_range(equation_.model.transitions.rows(), values.data(), first, count,
                                 expectations);
@@ -101,11 +110,13 @@ void Ceilings::maximise(const kernels::Choices& shared_terms, std::span<const do
   const kernels::Choices terms = shared_terms;
   const kernels::Kernels& kernels = context_.kernels;
   const PairIndex* first = terms.first_pair;
+  if (reading_all_) return maximise_over_all(terms, values, begin, end, best, scratch);
   kernels.expect_range(incumbents_, values.data(), begin, end - begin, best.value + begin);
   const std::int64_t count = find_challengers(terms, choices, begin, end, best.value, scratch);
   scratch.expectations.make_room(scratch.pairs.size());
   if (strategy::too_many_challengers(count, first[end] - first[begin],
                                      equation_.model.transitions.mean_length())) {
+    pairs_streamed_ += first[end] - first[begin];
     return maximise_over_all(terms, values, begin, end, best, scratch);
   }
   kernels.expect_list(equation_.model.transitions.rows(), values.data(), scratch.pairs.data(),

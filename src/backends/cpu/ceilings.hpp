@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
 #include <span>
 
 #include "backends/operator.hpp"
@@ -22,7 +24,8 @@ class Ceilings {
   Ceilings(const Equation& equation, Context& context);
 
   /// Accounts for the change of values since the last backup, whose choices have these rows.
-  void move_to(std::span<const double> values, const Transitions& incumbents);
+  void move_to(std::span<const double> values,
+               const std::function<const Transitions&()>& incumbents);
   /// Backs up the states begin..end, whose last choices are in `choices`.
   void maximise(const kernels::Choices& terms, std::span<const double> values,
                 std::span<const std::int32_t> choices, StateIndex begin, StateIndex end,
@@ -49,6 +52,12 @@ class Ceilings {
   /// look.
   Buffer<double> rivals_;
   kernels::Rows incumbents_{};
+  /// Whether this backup reads every pair without asking.
+  bool reading_all_ = false;
+  /// Of the last backup that asked: the pairs that it read all of, and how unevenly the values had
+  /// moved.
+  std::atomic<std::int64_t> pairs_streamed_ = 0;
+  double last_spread_ = 0;
   Buffer<double> last_values_;
   /// Which pairs have been read. Kept only for long shared rows, where checking the rest costs
   /// most.

@@ -47,7 +47,7 @@ Change GreedyBackup::run(const kernels::Choices& terms, std::span<const double> 
   } else {
     if (!planned_) plan_route();
     if (table_) table_->fill(values, context_);
-    if (ceilings_) ceilings_->move_to(values, policy_rows());
+    if (ceilings_) ceilings_->move_to(values, policy_rows);
   }
   context_.team.run(std::ssize(changes_), [&](std::int64_t task, int thread) {
     const StateIndex begin = task_starts_[task];
