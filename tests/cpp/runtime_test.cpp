@@ -174,7 +174,7 @@ TEST(BadOptions, OfASolveAreNamed) {
   const auto with = [&](const SolveOptions& options) {
     return [&, options] { solve(mdp, Discounted(0.9), options); };
   };
-  EXPECT_TRUE(refuses([&] { solve(mdp, Discounted(1)); }, "it must be below 1"));
+  EXPECT_TRUE(refuses([&] { solve(mdp, Discounted::by_pair({0.5})); }, "1 discounts for"));
   EXPECT_TRUE(refuses([&] { solve(mdp, Discounted(NAN)); }, "the discount is nan"));
   EXPECT_TRUE(refuses(with({.rtol = -1}), "rtol is -1"));
   EXPECT_TRUE(refuses(with({.method = Method::kBackwardInduction}), "needs a finite horizon"));
