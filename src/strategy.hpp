@@ -205,8 +205,9 @@ inline double forcing(double changed, std::int64_t setbacks) {
 inline constexpr std::int64_t kPlateauIteration = 3;
 inline constexpr int kSweepsInRound = 16;
 inline bool is_plateau(double share) { return share >= 0.75; }
-inline bool sweeps_pay(std::int64_t rounds, double newly_settled, double reduction) {
-  return rounds < 3 || newly_settled >= 0.01 || reduction <= 0.1;
+inline bool sweeps_pay(std::int64_t rounds, double settled, double newly_settled,
+                       double reduction) {
+  return rounds < 3 || newly_settled > std::min(0.01, settled / 20) || reduction <= 0.1;
 }
 
 /// Elsewhere, better actions may turn out to spread by only a state an iteration. That shows as

@@ -64,7 +64,8 @@ bool InexactPolicyIteration::open(Operator& op, const Situation& situation) {
 }
 
 bool InexactPolicyIteration::sweep(Operator& op, const Situation& situation) {
-  if (!strategy::sweeps_pay(steps_++, newly_settled_, situation.residual() / last_residual_))
+  if (!strategy::sweeps_pay(steps_++, settled_, newly_settled_,
+                            situation.residual() / last_residual_))
     return false;
   const double settled =
       op.sweep_outward({.sweeps = strategy::kSweepsInRound,
