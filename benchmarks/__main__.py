@@ -4,10 +4,12 @@ import argparse
 import json
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import iter_modules
 
-from . import chart, held_out, prism_cases, workloads
+from . import chart, held_out, prism_cases, suites, workloads
 from .failures import failure_as_row
 from .modes import average, busy, csv_file, evaluate, horizon, memory, methods, solve, storm
 from .options import Options
@@ -24,6 +26,7 @@ MODES = {
     "average": average,
     "storm": storm,
 }
+SUITES = [module.name for module in iter_modules(suites.__path__)]
 FAMILIES = workloads.FAMILIES | held_out.FAMILIES
 GROUPS = {"main": workloads.FAMILIES, "held_out": held_out.FAMILIES, "all": FAMILIES}
 
@@ -43,7 +46,8 @@ def make_parser() -> argparse.ArgumentParser:
         description="Measures Bellmanite on families of models. Times are the best of the repeats.",
         epilog="modes:\n"
         + "".join(f"  {name:9} {mode.__doc__}\n" for name, mode in MODES.items())
-        + "  chart     Draws the --results of the solve mode into the --image.",
+        + "  chart     Draws the --results of the solve mode into the --image.\n\n"
+        + f"suites, each with its own --help: {', '.join(SUITES)}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -120,6 +124,8 @@ def run_storm(arguments: argparse.Namespace) -> list[Row]:
 
 
 def main() -> int:
+    if sys.argv[1:] and sys.argv[1] in SUITES:
+        return import_module(f"{suites.__name__}.{sys.argv[1]}").main(sys.argv[2:])
     parser = make_parser()
     arguments = parser.parse_args()
     if arguments.seed < 0:

@@ -5,16 +5,9 @@ if(NOT nanobind_DIR)
 endif()
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(
-  _core NB_SUPPRESS_WARNINGS
-  bindings/bellman.cpp
-  bindings/labels.cpp
-  bindings/model.cpp
-  bindings/model_input.cpp
-  bindings/module.cpp
-  bindings/problems.cpp
-  bindings/solution.cpp
-  bindings/solve.cpp)
+file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${bindings})
+target_include_directories(_core PRIVATE bindings)
 bellmanite_configure(_core)
 target_compile_definitions(_core PRIVATE BELLMANITE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE bellmanite::bellmanite)

@@ -16,6 +16,11 @@ void bind_solve(nb::module_& module);
 void bind_solution(nb::module_& module);
 void bind_bellman(nb::module_& module);
 void bind_problems(nb::module_& module);
+void bind_formats(nb::module_& module);
+void bind_analysis(nb::module_& module);
+void bind_structured(nb::module_& module);
+void bind_economics(nb::module_& module);
+void bind_learning(nb::module_& module);
 
 /// For work that may be long and touches no Python object.
 template <class Work>
