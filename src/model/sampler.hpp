@@ -24,7 +24,7 @@ struct SplitBits {
 };
 
 /// One column of an alias table: two outcomes, the second taken from `threshold` up.
-struct alignas(32) AliasColumn {
+struct AliasColumn {
   std::uint64_t threshold;
   std::array<StateIndex, 2> next_state;
   std::array<double, 2> reward;
