@@ -34,7 +34,7 @@ def q_from_v(
     mdp: Mdp, v: Values, discount: float, *, pairs: bool = False, **options: Unpack[BackupOptions]
 ) -> Floats:
     """Q(s, a) = r(s, a) + discount * sum_s' P(s' | s, a) V(s'), as a table unless `pairs`."""
-    q = _core.q_from_v(mdp._core, _v(mdp, v), _factor(discount), _core_options(options))
+    q = _core.q_from_v(mdp._core, _v(mdp, v), _factor(discount), _core_options(mdp, options))
     return q if pairs else _table(mdp, q, options)
 
 
@@ -42,7 +42,7 @@ def v_from_q(
     mdp: Mdp, q: ArrayLike, policy: Policy | None = None, **options: Unpack[BackupOptions]
 ) -> Floats:
     """V(s) = max_a Q(s, a), or sum_a policy(a | s) Q(s, a). A terminal state gets 0."""
-    by_pair, core_options = to_pairs(mdp, q, "Q"), _core_options(options)
+    by_pair, core_options = to_pairs(mdp, q, "Q"), _core_options(mdp, options)
     if policy is None:
         return _core.v_from_q(mdp._core, by_pair, core_options)
     return _core.policy_v_from_q(mdp._core, by_pair, stationary(mdp, policy))
@@ -52,7 +52,9 @@ def optimality_backup(
     mdp: Mdp, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """The optimality operator on V: v_from_q(q_from_v(V))."""
-    return _core.optimality_backup(mdp._core, _v(mdp, v), _factor(discount), _core_options(options))
+    return _core.optimality_backup(
+        mdp._core, _v(mdp, v), _factor(discount), _core_options(mdp, options)
+    )
 
 
 def optimality_backup_q(
@@ -60,7 +62,7 @@ def optimality_backup_q(
 ) -> Floats:
     """The optimality operator on Q: q_from_v(v_from_q(Q)), in the form that Q was given in."""
     by_pair = _core.optimality_backup_q(
-        mdp._core, to_pairs(mdp, q, "Q"), _factor(discount), _core_options(options)
+        mdp._core, to_pairs(mdp, q, "Q"), _factor(discount), _core_options(mdp, options)
     )
     return by_pair if np.ndim(q) == 1 else _table(mdp, by_pair, options)
 
@@ -70,7 +72,11 @@ def expectation_backup(
 ) -> Floats:
     """The expectation operator on V: v_from_q(q_from_v(V), policy)."""
     return _core.expectation_backup(
-        mdp._core, stationary(mdp, policy), _v(mdp, v), _factor(discount), _core_options(options)
+        mdp._core,
+        stationary(mdp, policy),
+        _v(mdp, v),
+        _factor(discount),
+        _core_options(mdp, options),
     )
 
 
@@ -83,7 +89,7 @@ def expectation_backup_q(
         stationary(mdp, policy),
         to_pairs(mdp, q, "Q"),
         _factor(discount),
-        _core_options(options),
+        _core_options(mdp, options),
     )
     return by_pair if np.ndim(q) == 1 else _table(mdp, by_pair, options)
 
@@ -92,7 +98,9 @@ def bellman_residual(
     mdp: Mdp, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """optimality_backup(V) - V. No value is further off than the largest over 1 - discount."""
-    return _core.bellman_residual(mdp._core, _v(mdp, v), _factor(discount), _core_options(options))
+    return _core.bellman_residual(
+        mdp._core, _v(mdp, v), _factor(discount), _core_options(mdp, options)
+    )
 
 
 def greedy_policy(
@@ -100,14 +108,14 @@ def greedy_policy(
 ) -> NDArray[Any]:
     """The first action of each state that attains the best Q, in the form of `Solution.policy`."""
     positions = _core.greedy_policy(
-        mdp._core, _v(mdp, v), _factor(discount), _core_options(options)
+        mdp._core, _v(mdp, v), _factor(discount), _core_options(mdp, options)
     )
     return mdp._actions.take(positions)
 
 
 def greedy_policy_q(mdp: Mdp, q: ArrayLike, **options: Unpack[BackupOptions]) -> NDArray[Any]:
     """`greedy_policy` for a given Q."""
-    positions = _core.greedy_policy_q(mdp._core, to_pairs(mdp, q, "Q"), _core_options(options))
+    positions = _core.greedy_policy_q(mdp._core, to_pairs(mdp, q, "Q"), _core_options(mdp, options))
     return mdp._actions.take(positions)
 
 
@@ -128,12 +136,13 @@ def _factor(discount: float) -> float:
 
 
 def _table(mdp: Mdp, q: Floats, options: BackupOptions) -> Floats:
-    return to_table(mdp, q, options.get("minimize", False), "pairs=True")
+    return to_table(mdp, q, _core_options(mdp, options).minimize, "pairs=True")
 
 
-def _core_options(options: BackupOptions) -> _core.BackupOptions:
+def _core_options(mdp: Mdp, options: BackupOptions) -> _core.BackupOptions:
     check_keywords(options, BackupOptions.__annotations__)
     core = _core.BackupOptions()
+    core.minimize = mdp.minimize
     for name, value in options.items():
         assign(core, name, value)
     return core

@@ -52,17 +52,25 @@ class Discounted:
             raise InputError(f"the {what} must be a number, not {number!r}") from None
 
 
+class _UnlessModelSays(float):
+    """A default that gives way to the model's own."""
+
+
+_UNDISCOUNTED = _UnlessModelSays(1)
+
+
 @dataclass(frozen=True, eq=False)
 class FiniteHorizon:
     """V_t(s) = max_a [ r_t(s, a) + discount * sum_s' P_t(s' | s, a) V_{t+1}(s') ], t < horizon.
 
+    discount: The default is the model's, or else 1.
     terminal_values: V at the horizon, as a vector or as a dict in which other states are 0.
     models: The model of each step, all with the same states and actions.
     rewards: The rewards of each step: by pair, by state, or as a table of states by actions.
     """
 
     horizon: int
-    discount: float = 1.0
+    discount: float = _UNDISCOUNTED
     _: KW_ONLY
     terminal_values: ArrayLike | Mapping[Label, float] | None = field(default=None, repr=False)
     models: Sequence[Mdp] | None = field(default=None, repr=False)
@@ -181,6 +189,22 @@ def check_criterion(criterion: object) -> Criterion:
         "expected a criterion such as Discounted(0.99), FiniteHorizon(20), Total(), "
         f"Reach('goal') or Average(), not {criterion!r}"
     )
+
+
+def criterion_for(mdp: Mdp, criterion: Criterion | None) -> Criterion:
+    """With the model's discount where the caller gives none."""
+    discount = check_model(mdp).discount
+    if discount is not None:
+        if criterion is None:
+            return Total() if discount == 1 else Discounted(discount)
+        if isinstance(criterion, FiniteHorizon) and type(criterion.discount) is _UnlessModelSays:
+            return replace(criterion, discount=discount)
+    return check_criterion(criterion)
+
+
+def minimizes(mdp: Mdp, criterion: Criterion, asked: bool | None) -> bool:
+    """The direction asked for, or else the model's. That is about its rewards, so not for Reach."""
+    return mdp.minimize and not isinstance(criterion, Reach) if asked is None else asked
 
 
 def steps_of(criterion: Criterion) -> FiniteHorizon | None:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal, NamedTuple, Unpack
 
 import numpy as np
@@ -60,6 +61,9 @@ class Mdp:
     rates: Makes it a model in continuous time, as `from_rates` does.
     threads: For building the model. The default is one for each core.
     """
+
+    _discount: float | None = None
+    _minimize = False
 
     def __init__(
         self,
@@ -149,6 +153,18 @@ class Mdp:
         """
         return cls(*from_function(start, actions, outcomes, max_states, options))
 
+    def with_defaults(self, *, discount: float | None = None, minimize: bool | None = None) -> Mdp:
+        """The same model, at no cost, with a `discount` or a direction. None keeps what it has."""
+        if discount is not None and not (isinstance(discount, Real) and 0 <= discount <= 1):
+            raise InputError(f"the discount must be a number from 0 to 1, not {discount!r}")
+        if not isinstance(minimize, bool | np.bool_ | None):
+            raise InputError(f"minimize must be True or False, not {minimize!r}")
+        model = object.__new__(type(self))
+        vars(model).update(vars(self))
+        model._discount = self._discount if discount is None else float(discount)
+        model._minimize = self._minimize if minimize is None else bool(minimize)
+        return model
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the transitions and rewards to a .csv file, all at once or not at all."""
         from .formats import save
@@ -181,6 +197,16 @@ class Mdp:
     def reward_names(self) -> list[str]:
         """The first is the default."""
         return self._core.reward_names
+
+    @property
+    def discount(self) -> float | None:
+        """The discount that a solve uses unless it is given one, if the model has any."""
+        return self._discount
+
+    @property
+    def minimize(self) -> bool:
+        """Whether the rewards are costs, which a solve minimises unless it is told otherwise."""
+        return self._minimize
 
     @property
     def start(self) -> Floats | None:
@@ -297,11 +323,13 @@ class Mdp:
             "state_sets": held.options.state_sets,
             "rates": held.options.rates,
             "variables": self._variables,
+            "defaults": (self._discount, self._minimize),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         pickling.check_format(state["format"])
         self._states, self._actions = state["labels"]
+        self._discount, self._minimize = state.get("defaults", (None, False))
         options = _core.ModelOptions()
         options.state_labels, options.action_labels = self._states.core, self._actions.core
         options.start, options.state_sets = state["start"], state["state_sets"]

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from .convert import Floats, assign, check_keywords, read_only
-from .criteria import Criterion, check_criterion, steps_of
+from .criteria import Criterion, criterion_for, minimizes, steps_of
 from .errors import AccuracyError, InputError
 from .inputs.options import by_state
 from .labels import Label
-from .mdp import Mdp, check_model
+from .mdp import Mdp
 from .policies import Policy, policy_over, stationary
 from .solution import Solution
 
@@ -22,7 +22,7 @@ from .solution import Solution
 class Options(TypedDict, total=False):
     """The keywords of `solve`, where they are described. None means the default."""
 
-    minimize: bool
+    minimize: bool | None
     rtol: float | None
     atol: float | None
     reward: str | None
@@ -38,13 +38,18 @@ class Options(TypedDict, total=False):
 
 
 def solve(
-    mdp: Mdp, criterion: Criterion, *, method: str = "auto", **options: Unpack[Options]
+    mdp: Mdp,
+    criterion: Criterion | None = None,
+    *,
+    method: str = "auto",
+    **options: Unpack[Options],
 ) -> Solution:
     """The optimal values and policy, with bounds that hold in every state.
 
+    criterion: May be left out if the model has a discount.
     method: "auto", "value_iteration", "gauss_seidel", "policy_iteration",
         "modified_policy_iteration", "inexact_policy_iteration", "direct" or "backward_induction".
-    minimize: Takes the rewards as costs.
+    minimize: Takes the rewards as costs. The default is `mdp.minimize`, and False for Reach.
     rtol, atol: The solve ends when each state's error is at most atol + rtol * |V(s)|. Giving only
         one sets the other to 0. With neither, every state gets six significant digits.
     reward: Which of the model's named rewards. The default is the first.
@@ -59,10 +64,11 @@ def solve(
 
     Raises InputError for bad input, and AccuracyError if the tolerance cannot be proven.
     """
+    criterion = criterion_for(mdp, criterion)
     core, shortfall = _core.solve(
-        check_model(mdp)._core,
-        check_criterion(criterion)._to_core(mdp),
-        _core_options(mdp, method, options),
+        mdp._core,
+        criterion._to_core(mdp),
+        _core_options(mdp, criterion, method, options),
         options.get("progress"),
     )
     solution = Solution(core, mdp, criterion)
@@ -120,7 +126,7 @@ class Evaluation(Solution):
 def evaluate(
     mdp: Mdp,
     policy: Policy,
-    criterion: Criterion,
+    criterion: Criterion | None = None,
     *,
     method: str = "auto",
     **options: Unpack[Options],
@@ -133,13 +139,16 @@ def evaluate(
         these for each step.
     method: "auto", "iteration", or "direct" for a sparse elimination.
     """
-    core_criterion = check_criterion(criterion)._to_core(check_model(mdp))
+    criterion = criterion_for(mdp, criterion)
+    core_criterion = criterion._to_core(mdp)
     core_policy = policy_over(mdp, policy, steps_of(criterion))
     core, shortfall = _core.evaluate(
         mdp._core,
         core_policy,
         core_criterion,
-        _core_options(mdp, "value_iteration" if method == "iteration" else method, options),
+        _core_options(
+            mdp, criterion, "value_iteration" if method == "iteration" else method, options
+        ),
         options.get("progress"),
     )
     evaluation = Evaluation(core, mdp, criterion, core_policy.dtype.kind == "f", options)
@@ -148,23 +157,29 @@ def evaluate(
     return evaluation
 
 
-def value_iteration(mdp: Mdp, criterion: Criterion, **options: Unpack[Options]) -> Solution:
+def value_iteration(
+    mdp: Mdp, criterion: Criterion | None = None, **options: Unpack[Options]
+) -> Solution:
     """`solve` by applying the optimality operator to all states at once, over and over."""
     return solve(mdp, criterion, method="value_iteration", **options)
 
 
-def gauss_seidel(mdp: Mdp, criterion: Criterion, **options: Unpack[Options]) -> Solution:
+def gauss_seidel(
+    mdp: Mdp, criterion: Criterion | None = None, **options: Unpack[Options]
+) -> Solution:
     """`solve` by value iteration in which each state sees the new values of those before it."""
     return solve(mdp, criterion, method="gauss_seidel", **options)
 
 
-def policy_iteration(mdp: Mdp, criterion: Criterion, **options: Unpack[Options]) -> Solution:
+def policy_iteration(
+    mdp: Mdp, criterion: Criterion | None = None, **options: Unpack[Options]
+) -> Solution:
     """`solve` by evaluating a policy and improving it greedily, until it no longer changes."""
     return solve(mdp, criterion, method="policy_iteration", **options)
 
 
 def modified_policy_iteration(
-    mdp: Mdp, criterion: Criterion, **options: Unpack[Options]
+    mdp: Mdp, criterion: Criterion | None = None, **options: Unpack[Options]
 ) -> Solution:
     """`solve` by policy iteration that gives each policy only `evaluation_sweeps` sweeps."""
     return solve(mdp, criterion, method="modified_policy_iteration", **options)
@@ -175,9 +190,12 @@ def backward_induction(mdp: Mdp, criterion: Criterion, **options: Unpack[Options
     return solve(mdp, criterion, method="backward_induction", **options)
 
 
-def _core_options(mdp: Mdp, method: str, options: Mapping[str, Any]) -> _core.SolveOptions:
+def _core_options(
+    mdp: Mdp, criterion: Criterion, method: str, options: Mapping[str, Any]
+) -> _core.SolveOptions:
     check_keywords(options, Options.__annotations__)
     core = _core.SolveOptions()
+    core.minimize = minimizes(mdp, criterion, None)
     if method != "auto":
         assign(core, "method", method)
     for name, value in options.items():

@@ -153,7 +153,8 @@ def _add_solving(parser: ArgumentParser, methods: str) -> None:
     add = parser.add_argument_group(
         "criterion",
         "STATES is a state, a label of a PRISM or JANI model, or an expression over\n"
-        "its variables. Repeat the option for more states.",
+        "its variables. Repeat the option for more states. A discount or a direction\n"
+        "in the model's file is the default.",
     ).add_argument
     states: dict[str, Any] = {"action": "append", "metavar": "STATES"}
     add("--discount", type=float, metavar="G", help="from 0 to 1; alone, 1 means --total")
@@ -166,7 +167,9 @@ def _add_solving(parser: ArgumentParser, methods: str) -> None:
     add("--within", type=int, metavar="N", help="with --reach: in at most N steps")
     add("--average", action="store_true", help="the long-run reward for each step")
     add("--durations", metavar="NAME", help="with --average: the reward that is each step's time")
-    add("--minimize", action="store_true", help="the least cost or probability, not the most")
+    direction: dict[str, Any] = {"dest": "minimize", "action": "store_const"}
+    add("--minimize", **direction, const=True, help="the least cost or probability, not the most")
+    add("--maximize", **direction, const=False, help="the most, even if the file speaks of costs")
     add("--reward", metavar="NAME", help="a named reward, such as the column reward:NAME")
 
     add = parser.add_argument_group(

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total
+from ..criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total, criterion_for
 from ..errors import InputError
 from ..inputs.options import StateSet
 from ..labels import Label
@@ -35,26 +35,27 @@ def check_criterion_options(arguments: Namespace, required: bool = True) -> None
         first, second = (name.replace("_", "-") for name in chosen[:2])
         hint = "; limit the steps with --within" if chosen[:2] == ["horizon", "reach"] else ""
         raise InputError(f"--{first} and --{second} are different criteria{hint}")
-    if required and not chosen:
-        raise InputError(
-            "say what to optimise: --discount 0.99, --horizon 20, --total, --until STATES, "
-            "--reach STATES or --average"
-        )
 
 
 def chosen_criterion(arguments: Namespace, mdp: Mdp, default: Criterion | None = None) -> Criterion:
     if arguments.horizon is not None:
-        discount = 1.0 if arguments.discount is None else arguments.discount
-        return FiniteHorizon(arguments.horizon, discount)
+        if arguments.discount is None:
+            return criterion_for(mdp, FiniteHorizon(arguments.horizon))
+        return FiniteHorizon(arguments.horizon, arguments.discount)
     if arguments.discount not in (None, 1) or arguments.discount_rate is not None:
         return Discounted(arguments.discount, rate=arguments.discount_rate)
     if arguments.reach:
         return Reach(_states(arguments.reach, mdp), _states(arguments.avoid, mdp), arguments.within)
     if arguments.average:
         return Average(arguments.durations)
-    if arguments.total or arguments.until or arguments.discount == 1 or default is None:
+    if arguments.total or arguments.until or arguments.discount == 1:
         return Total(_states(arguments.until, mdp))
-    return default
+    if default is None and mdp.discount is None:
+        raise InputError(
+            "say what to optimise: --discount 0.99, --horizon 20, --total, --until STATES, "
+            "--reach STATES or --average"
+        )
+    return criterion_for(mdp, default)
 
 
 def state_named(text: str, mdp: Mdp) -> Label:

@@ -63,6 +63,8 @@ def of_model(mdp: Mdp) -> str:
             "state_sets": list(mdp._core.state_sets),
             "variables": list(mdp.variables),
             "continuous_time": mdp.durations is not None,
+            "discount": mdp.discount,
+            "minimize": mdp.minimize,
         }
     )
 
