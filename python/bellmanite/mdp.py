@@ -17,6 +17,7 @@ from .convert import Floats, Positions, read_only
 from .errors import InputError
 from .inputs.arrays import from_arrays
 from .inputs.function import Actions, Outcomes, from_function
+from .inputs.gymnasium import from_gymnasium
 from .inputs.options import CommonOptions, ModelOptions, StateSet, members_of
 from .inputs.pairs import from_pairs
 from .inputs.rows import from_rows
@@ -153,6 +154,14 @@ class Mdp:
         """
         return cls(*from_function(start, actions, outcomes, max_states, options))
 
+    @classmethod
+    def from_gymnasium(cls, env: Any, **options: Unpack[ModelOptions]) -> Mdp:
+        """From a Gymnasium environment, or its ID, that lists its transitions in `P`.
+
+        It keeps the start distribution. Nothing is earned after an outcome that is `terminated`.
+        """
+        return cls(*from_gymnasium(env, options))
+
     def with_defaults(self, *, discount: float | None = None, minimize: bool | None = None) -> Mdp:
         """The same model, at no cost, with a `discount` or a direction. None keeps what it has."""
         if discount is not None and not (isinstance(discount, Real) and 0 <= discount <= 1):
@@ -165,11 +174,11 @@ class Mdp:
         model._minimize = self._minimize if minimize is None else bool(minimize)
         return model
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the transitions and rewards to a .csv file, all at once or not at all."""
+    def save(self, path: str | os.PathLike[str], *, format: str | None = None) -> None:
+        """Writes the model in the format that the name's ending tells, whole or not at all."""
         from .formats import save
 
-        save(self, path)
+        save(self, path, format)
 
     @property
     def states(self) -> Sequence[Label]:

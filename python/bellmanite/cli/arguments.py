@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import _core
+from ..formats import FORMATS
 from . import commands
-from .examples import EXAMPLES, run_examples
+from .examples import run_examples
+from .source import EXAMPLES
 
 _OVERVIEW = """\
 examples:
@@ -136,10 +138,24 @@ def build_parser() -> ArgumentParser:
 def _add_model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "model",
-        type=Path,
         metavar="MODEL",
-        help="a CSV table with the columns state, action, next_state, probability and reward; "
-        "or a .prism, .pm, .nm, .sm or .jani file",
+        help="a file; a ready-made problem; gym:ID for a Gymnasium environment; or model.py:NAME "
+        "for a model, or a function that makes one, in a Python file",
+    )
+    parser.add_argument(
+        "companions", nargs="*", type=Path, metavar="FILE", help="the model's further files"
+    )
+    parser.add_argument(
+        "--format",
+        metavar="NAME",
+        help=f"where the file's name does not tell: {', '.join(FORMATS)}",
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a parameter of a problem, an environment or a function",
     )
     parser.add_argument(
         "--constants", metavar="N=20,p=0.7", help="those that a PRISM or JANI file leaves open"

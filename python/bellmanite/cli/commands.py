@@ -10,7 +10,6 @@ from typing import Any, cast
 from ..bellman import uniform_policy
 from ..criteria import Criterion
 from ..errors import AccuracyError, InputError
-from ..formats import load
 from ..formats.atomic import replacing
 from ..mdp import Mdp
 from ..solution import Solution
@@ -18,12 +17,13 @@ from ..solving import Evaluation, Options, evaluate, solve
 from . import json_output, text_output
 from .criterion import check_criterion_options, chosen_criterion, state_named
 from .progress import progress_bar
+from .source import files_of, model_of
 
 
 def run_solve(arguments: Namespace) -> None:
     check_criterion_options(arguments)
-    check_output(arguments.output, arguments.model)
-    mdp = _model(arguments)
+    check_output(arguments.output, *files_of(arguments))
+    mdp = model_of(arguments)
     solve_and_report(mdp, chosen_criterion(arguments, mdp), arguments)
 
 
@@ -31,8 +31,8 @@ def run_evaluate(arguments: Namespace) -> None:
     from ..formats.policy_csv import read_policy
 
     check_criterion_options(arguments)
-    check_output(arguments.output, arguments.model, Path(arguments.policy))
-    mdp = _model(arguments)
+    check_output(arguments.output, *files_of(arguments), Path(arguments.policy))
+    mdp = model_of(arguments)
     criterion = chosen_criterion(arguments, mdp)
     if arguments.policy == "uniform":
         policy = uniform_policy(mdp)
@@ -58,7 +58,7 @@ def run_evaluate(arguments: Namespace) -> None:
 
 def run_explain(arguments: Namespace) -> None:
     check_criterion_options(arguments)
-    mdp = _model(arguments)
+    mdp = model_of(arguments)
     criterion = chosen_criterion(arguments, mdp)
     state = state_named(arguments.state, mdp)
     with progress_bar() as progress:
@@ -73,7 +73,7 @@ def run_explain(arguments: Namespace) -> None:
 
 
 def run_check(arguments: Namespace) -> None:
-    mdp = _model(arguments)
+    mdp = model_of(arguments)
     if arguments.json:
         print(json_output.of_model(mdp))
     else:
@@ -94,10 +94,6 @@ def check_output(output: Path | None, *inputs: Path) -> None:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(output.parent))
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output}: the output would replace an input")
-
-
-def _model(arguments: Namespace) -> Mdp:
-    return load(arguments.model, constants=arguments.constants, normalize=arguments.normalize)
 
 
 def _options(arguments: Namespace) -> Any:

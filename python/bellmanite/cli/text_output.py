@@ -64,7 +64,7 @@ def show_explanation(explanation: Explanation, solution: Solution, everything: b
     _show_accuracy(solution)
 
 
-def show_model(mdp: Mdp, path: Path) -> None:
+def show_model(mdp: Mdp, source: str) -> None:
     summary = mdp.summary()
     terminal = [mdp.states[state] for state in np.flatnonzero(mdp.terminal)[: _MOST_NAMES + 1]]
     rows = [
@@ -79,7 +79,7 @@ def show_model(mdp: Mdp, path: Path) -> None:
         if names:
             rows.append([title, f"{len(names):,}", _some(list(names))])
     time = "" if mdp.durations is None else " in continuous time"
-    show(f"{printable(path)} is a valid model{time}.")
+    show(f"{printable(source)} is a valid model{time}.")
     show(table(["", "", ""], rows, numeric=[1]))
     if summary.largest_correction > 1e-12:
         show(f"\nRows were rescaled: sums missed 1 by up to {summary.largest_correction:.2g}.")

@@ -1,57 +1,105 @@
 """Models in files. A format's library is imported only when such a file is opened."""
 
 import os
-from collections.abc import Mapping
-from importlib.util import find_spec
+from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
-from typing import Unpack
+from typing import Any, NamedTuple, TypeAlias, Unpack
 
 from ..errors import InputError
 from ..inputs.options import ModelOptions
 from ..mdp import Mdp
 
-_TABLES = (".csv", ".tsv", ".txt")
-_LANGUAGES = (".prism", ".pm", ".nm", ".sm", ".jani")
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Format(NamedTuple):
+    """`reader` and `writer` name functions of this package, as "module:function"."""
+
+    title: str
+    suffixes: tuple[str, ...]
+    """How its files' names end, in lower case. With none, only `format=` chooses it."""
+    reader: str
+    """Takes the path, the ModelOptions, and those of `keywords` that were given."""
+    writer: str | None = None
+    """Takes the model and the path."""
+    keywords: tuple[str, ...] = ()
+    """Those of `load` that it takes. "companions" is the list of further paths."""
+
+
+FORMATS = {
+    "csv": Format(
+        "a CSV table", (".csv", ".tsv", ".txt"), "model_csv:read_model", "model_csv:write_model"
+    ),
+    "prism": Format(
+        "a PRISM or JANI model",
+        (".prism", ".pm", ".nm", ".sm", ".jani"),
+        "prism:read_model",
+        keywords=("constants",),
+    ),
+}
 
 
 def load(
-    path: str | os.PathLike[str],
-    *,
+    path: PathLike,
+    *companions: PathLike,
+    format: str | None = None,
     constants: str | Mapping[str, object] | None = None,
     **options: Unpack[ModelOptions],
 ) -> Mdp:
-    """Reads a CSV table, or through stormpy a PRISM-language or JANI model.
+    """Reads a model from a file.
 
-    A table has the columns state, action, next_state, probability and reward. Columns named
-    `reward:NAME` are named rewards, and `rate` in place of probability means continuous time.
-
+    companions: The model's other files, where they are not found beside the first.
+    format: Its name, where the file's name does not tell.
     constants: Those that a PRISM or JANI file leaves open, as a dict or as "N=20,p=0.7".
 
     The other keywords are those of `Mdp`.
     """
     path = Path(path)
-    if path.suffix.lower() in _LANGUAGES:
-        if find_spec("stormpy") is None:
-            raise InputError(f"{path}: PRISM and JANI files need stormpy; run: pip install stormpy")
-        from .prism.model import read_model as read_program
-
-        return read_program(path, constants, options)
-    if path.suffix.lower() not in _TABLES:
-        raise InputError(
-            f"{path}: expected a model in a .csv, .tsv or .txt file, "
-            f"or a PRISM or JANI model ({', '.join(_LANGUAGES)})"
-        )
-    if constants:
-        raise InputError(f"{path}: only a PRISM or JANI model has constants")
-    from .model_csv import read_model
-
-    return read_model(path, options)
+    chosen = format_of(path, format)
+    keywords = {"companions": list(map(Path, companions)) or None, "constants": constants or None}
+    given = {name: value for name, value in keywords.items() if value is not None}
+    for name in given.keys() - chosen.keywords:
+        if name == "companions":
+            raise InputError(f"{companions[0]}: {chosen.title} has no further files")
+        takers = [other.title for other in FORMATS.values() if name in other.keywords]
+        raise InputError(f"{path}: only {_either(takers)} has {name}")
+    mdp: Mdp = _function(chosen.reader)(path, options, **given)
+    return mdp
 
 
-def save(mdp: Mdp, path: str | os.PathLike[str]) -> None:
+def save(mdp: Mdp, path: PathLike, format: str | None = None) -> None:
     path = Path(path)
-    if path.suffix.lower() != ".csv":
-        raise InputError(f"{path}: a model is saved as a .csv file")
-    from .model_csv import write_model
+    _function(writer_of(path, format))(mdp, path)
 
-    write_model(mdp, path)
+
+def format_of(path: Path, name: str | None = None) -> Format:
+    if name is not None:
+        if name not in FORMATS:
+            raise InputError(f"unknown format {name!r}; there are {', '.join(FORMATS)}")
+        return FORMATS[name]
+    for known in FORMATS.values():
+        if path.name.lower().endswith(known.suffixes):
+            return known
+    endings = [known.suffixes[0] for known in FORMATS.values() if known.suffixes]
+    raise InputError(
+        f"{path}: expected a model in a {_either(endings)} file; "
+        f"for another name, give the format: {_either(list(FORMATS))}"
+    )
+
+
+def writer_of(path: Path, name: str | None = None) -> str:
+    is_known = any(path.name.lower().endswith(known.suffixes) for known in FORMATS.values())
+    if (is_known or name is not None) and (writer := format_of(path, name).writer):
+        return writer
+    endings = [known.suffixes[0] for known in FORMATS.values() if known.writer and known.suffixes]
+    raise InputError(f"{path}: a model is saved as a {_either(endings)} file")
+
+
+def _function(place: str) -> Any:
+    module, _, name = place.partition(":")
+    return getattr(import_module(f".{module}", __name__), name)
+
+
+def _either(choices: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))

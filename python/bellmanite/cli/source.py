@@ -1,0 +1,140 @@
+"""The model that a command names: a file, an environment, a ready-made problem or Python code."""
+
+import ast
+import inspect
+import runpy
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import problems
+from ..criteria import Criterion, Discounted, Total
+from ..errors import InputError
+from ..formats import load
+from ..mdp import Mdp
+
+GYM_PREFIX = "gym:"
+
+
+class Example(NamedTuple):
+    make: Callable[..., Mdp]
+    criterion: Criterion
+
+    @property
+    def headline(self) -> str:
+        return (self.make.__doc__ or "").partition("\n")[0]
+
+    @property
+    def parameters(self) -> list[str]:
+        return list(inspect.signature(self.make).parameters)
+
+
+EXAMPLES = {
+    "delivery-robot": Example(problems.delivery_robot, Discounted(0.95)),
+    "grid-world": Example(problems.grid_world, Discounted(0.95)),
+    "car-rental": Example(problems.car_rental, Discounted(0.9)),
+    "gambler": Example(problems.gambler, Total()),
+    "forest": Example(problems.forest, Discounted(0.9)),
+    "garnet": Example(problems.garnet, Discounted(0.99)),
+}
+
+
+def model_of(arguments: Namespace) -> Mdp:
+    """From the options that `arguments._add_model` declares."""
+    source: str = arguments.model
+    if source.startswith(GYM_PREFIX):
+        _refuse_file_options(arguments)
+        with environment_of(arguments) as environment:
+            return Mdp.from_gymnasium(environment)
+    if (example := example_named(source)) and not Path(source).is_file():
+        _refuse_file_options(arguments)
+        return example.make(**settings_of(arguments, example.parameters))
+    if script := _script_in(source):
+        _refuse_file_options(arguments)
+        return _from_script(*script, arguments)
+    if arguments.set:
+        raise InputError(f"{source}: --set is for a problem, an environment or a function")
+    if not Path(source).suffix and not Path(source).exists():
+        raise InputError(
+            f"{source}: there is no such file or problem; the problems are {', '.join(EXAMPLES)}"
+        )
+    return load(
+        source,
+        *arguments.companions,
+        format=arguments.format,
+        constants=arguments.constants,
+        normalize=arguments.normalize,
+    )
+
+
+def files_of(arguments: Namespace) -> list[Path]:
+    """What an output must not replace."""
+    script = _script_in(arguments.model)
+    return [script[0] if script else Path(arguments.model), *arguments.companions]
+
+
+def example_named(name: str) -> Example | None:
+    return EXAMPLES.get(name.lower().replace("_", "-"))
+
+
+def environment_of(arguments: Namespace) -> Any:
+    """The Gymnasium environment `gym:ID`, made with the keywords of --set."""
+    from ..inputs.gymnasium import make_environment
+
+    return make_environment(arguments.model.removeprefix(GYM_PREFIX), settings_of(arguments))
+
+
+def settings_of(arguments: Namespace, known: list[str] | None = None) -> dict[str, Any]:
+    settings = {}
+    for setting in arguments.set:
+        key, equals, text = setting.partition("=")
+        key = key.replace("-", "_")
+        if not equals or (known is not None and key not in known):
+            among = "" if known is None else f", with a KEY among {', '.join(known) or 'none'}"
+            raise InputError(f"--set {setting}: expected KEY=VALUE{among}")
+        settings[key] = _value(text)
+    return settings
+
+
+def _value(text: str) -> object:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _refuse_file_options(arguments: Namespace) -> None:
+    if arguments.companions:
+        raise InputError(f"{arguments.companions[0]}: {arguments.model} has no further files")
+    for name in ("format", "constants", "normalize"):
+        if getattr(arguments, name):
+            raise InputError(f"{arguments.model}: --{name} is for a model in a data file")
+
+
+def _script_in(source: str) -> tuple[Path, str] | None:
+    path, _, name = source.rpartition(":")
+    if path.endswith(".py"):
+        return Path(path), name
+    if source.endswith(".py"):
+        raise InputError(f"{source}: name the model in it, as in {source}:mdp; the file is run")
+    return None
+
+
+def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp:
+    # As `python model.py` does, so that the script can import its neighbours.
+    sys.path.insert(0, str(path.resolve().parent))
+    names = runpy.run_path(str(path), run_name=path.stem)
+    if name not in names:
+        raise InputError(f"{path} defines no {name!r}")
+    model = names[name]
+    if callable(model):
+        model = model(**settings_of(arguments))
+    elif arguments.set:
+        raise InputError(f"{arguments.model}: --set is for a function, and {name} is none")
+    if not isinstance(model, Mdp):
+        raise InputError(f"{arguments.model}: expected an Mdp, not {type(model).__name__}")
+    return model

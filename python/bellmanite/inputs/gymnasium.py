@@ -1,0 +1,85 @@
+"""A Gymnasium environment that lists its transitions, as the toy-text ones do."""
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..labels import Label
+from .options import Built, ModelOptions
+from .rows import from_rows
+
+END = "end"
+
+
+def require_gymnasium() -> None:
+    if find_spec("gymnasium") is None:
+        raise InputError("environments need Gymnasium; run: pip install gymnasium")
+
+
+def make_environment(name: str, keywords: Mapping[str, Any]) -> Any:
+    require_gymnasium()
+    import gymnasium
+
+    try:
+        return gymnasium.make(name, **keywords)
+    except (gymnasium.error.Error, ImportError, TypeError, KeyError) as error:
+        raise InputError(f"gym:{name}: {error}") from None
+
+
+def from_gymnasium(environment: Any, options: ModelOptions) -> Built:
+    if isinstance(environment, str):
+        with make_environment(environment, {}) as made:
+            return from_gymnasium(made, options)
+    inner = getattr(environment, "unwrapped", environment)
+    if not hasattr(inner, "P"):
+        raise InputError(
+            f"{type(inner).__name__} does not list its transitions in P[state][action], so it has "
+            "no model to solve; bellmanite.learn can learn from it"
+        )
+    states = [state for state, _ in _items(inner.P)]
+    outcomes = _outcomes(inner.P)
+    start = getattr(inner, "initial_state_distrib", None)
+    starts = {} if start is None else {states[i]: start[i] for i in np.flatnonzero(start).tolist()}
+
+    terminal = _absorbing(outcomes)
+    rows = [
+        (state, action, END if ends and target not in terminal else target, probability, reward)
+        for state, action, target, probability, reward, ends in outcomes
+        if state not in terminal
+    ]
+    if any(row[2] is END for row in rows):
+        states.append(END)
+        terminal.append(END)
+    found: ModelOptions = {"state_labels": states, "start": starts or None}
+    return from_rows(rows, found | options)
+
+
+def _items(table: Any) -> Iterable[tuple[Label, Any]]:
+    return table.items() if isinstance(table, Mapping) else enumerate(table)
+
+
+def _outcomes(table: Any) -> list[tuple[Any, ...]]:
+    listed = []
+    for state, actions in _items(table):
+        for action, outcomes in _items(actions):
+            for outcome in outcomes:
+                if not isinstance(outcome, tuple | list) or len(outcome) != 4:
+                    raise InputError(
+                        f"state {state}, action {action}: expected (probability, next_state, "
+                        f"reward, terminated), not {reprlib.repr(outcome)}"
+                    )
+                probability, target, reward, ends = outcome
+                listed.append((state, action, target, probability, reward, bool(ends)))
+    return listed
+
+
+def _absorbing(outcomes: list[tuple[Any, ...]]) -> list[Label]:
+    """The states in which every action ends the episode on the spot, and pays nothing."""
+    only_ends: dict[Label, bool] = {}
+    for state, _, target, _, reward, ends in outcomes:
+        only_ends[state] = only_ends.get(state, True) and ends and target == state and reward == 0
+    return [state for state, is_absorbing in only_ends.items() if is_absorbing]
