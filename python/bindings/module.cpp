@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "bellmanite/errors.hpp"
+#include "table_columns.hpp"
 #include "topics.hpp"
 
 namespace {
@@ -30,6 +31,7 @@ NB_MODULE(_core, module) {
   bind_labels(module);
   bind_model_input(module);
   bind_model(module);
+  bind_table_columns(module);
   bind_solution(module);
   bind_solve(module);
   bind_bellman(module);

@@ -1,6 +1,8 @@
 // Tables of transitions and dense arrays, each put in the form of pairs.
 
+#include <algorithm>
 #include <deque>
+#include <numeric>
 
 #include "base/refuse.hpp"
 #include "model/grouping.hpp"
@@ -14,38 +16,60 @@ using detail::Buffer;
 using detail::IntegerView;
 using detail::refuse;
 
+constexpr std::int64_t kRowsInTask = 8 * detail::kLightGrain;
+
 /// The stretches of a table that have one state and action.
 struct Runs {
-  static Runs of(IntegerView of_state, IntegerView of_action, detail::Team& team) {
-    Runs runs = team.sum(of_state.size(), 32 * detail::kLightGrain,
-                         [&](std::int64_t begin, std::int64_t end) {
-                           Runs piece;
-                           for (std::int64_t row = begin; row < end; ++row) {
-                             if (row > 0 && of_state[row] == of_state[row - 1] &&
-                                 of_action[row] == of_action[row - 1])
-                               continue;
-                             piece.starts.push_back(row);
-                             piece.states.push_back(of_state[row]);
-                             piece.actions.push_back(of_action[row]);
-                           }
-                           return piece;
-                         });
-    runs.starts.push_back(of_state.size());
-    return runs;
+  template <typename State, typename Action>
+  Runs(std::span<const State> of_state, std::span<const Action> of_action, detail::Team& team) {
+    const std::int64_t rows = std::ssize(of_state);
+    const auto differs_from_last = [&](std::int64_t row) {
+      return ((of_state[row] ^ of_state[row - 1]) | (of_action[row] ^ of_action[row - 1])) != 0;
+    };
+    // A flag for each row, so that the caller's arrays decide the counts only once.
+    Buffer<std::uint8_t> is_start(rows);
+    std::vector<std::int64_t> runs_before((rows + kRowsInTask - 1) / kRowsInTask + 1);
+    team.split(rows, kRowsInTask, [&](std::int64_t begin, std::int64_t end) {
+      std::uint8_t* const flags = is_start.data();
+      flags[begin] = begin == 0 || differs_from_last(begin);
+      for (std::int64_t row = begin + 1; row < end; ++row) flags[row] = differs_from_last(row);
+      runs_before[begin / kRowsInTask + 1] = std::count(flags + begin, flags + end, 1);
+    });
+    std::partial_sum(runs_before.begin(), runs_before.end(), runs_before.begin());
+
+    starts = Buffer<std::int64_t>(runs_before.back() + 1);
+    states = Buffer<std::int64_t>(runs_before.back());
+    actions = Buffer<std::int64_t>(runs_before.back());
+    starts[runs_before.back()] = rows;
+    team.split(rows, kRowsInTask, [&](std::int64_t begin, std::int64_t /*end*/) {
+      const std::int64_t first = runs_before[begin / kRowsInTask];
+      const std::int64_t last = runs_before[begin / kRowsInTask + 1];
+      for (std::int64_t row = begin, run = first; run < last; run += is_start[row++]) {
+        starts[run] = row;
+      }
+      for (std::int64_t run = first; run < last; ++run) {
+        states[run] = of_state[starts[run]];
+        actions[run] = of_action[starts[run]];
+      }
+    });
   }
 
-  void operator+=(const Runs& later) {
-    starts.insert(starts.end(), later.starts.begin(), later.starts.end());
-    states.insert(states.end(), later.states.begin(), later.states.end());
-    actions.insert(actions.end(), later.actions.begin(), later.actions.end());
+  /// Whether they are sorted, and no pair has two.
+  [[nodiscard]] bool ascend() const {
+    for (std::int64_t run = 1; run < states.size(); ++run) {
+      if (std::pair(states[run], actions[run]) <= std::pair(states[run - 1], actions[run - 1])) {
+        return false;
+      }
+    }
+    return true;
   }
 
-  std::vector<std::int64_t> starts;
-  std::vector<std::int64_t> states;
-  std::vector<std::int64_t> actions;
+  Buffer<std::int64_t> starts;
+  Buffer<std::int64_t> states;
+  Buffer<std::int64_t> actions;
 };
 
-std::span<const std::int64_t> view(const std::vector<std::int64_t>& values) { return values; }
+std::span<const std::int64_t> view(std::span<const std::int64_t> values) { return values; }
 
 void check_sizes(const RowArrays& rows) {
   const auto check = [&](std::int64_t size, std::string_view column) {
@@ -70,7 +94,9 @@ Mdp Mdp::from_rows(const RowArrays& rows, const ModelOptions& options) {
   detail::Model labelled;
   detail::set_labels(rows.num_states, options, labelled);
   detail::Team team(options.threads);
-  const Runs runs = Runs::of(rows.states, rows.actions, team);
+  const Runs runs =
+      std::visit([&](auto states, auto actions) { return Runs(states, actions, team); },
+                 rows.states, rows.actions);
   PairArrays pairs{.num_states = rows.num_states,
                    .states = view(runs.states),
                    .actions = view(runs.actions),
@@ -78,6 +104,8 @@ Mdp Mdp::from_rows(const RowArrays& rows, const ModelOptions& options) {
                    .row_starts = view(runs.starts),
                    .next_states = rows.next_states,
                    .probabilities = rows.probabilities};
+  if (runs.ascend()) return from_pairs(pairs, options);
+
   const std::vector<std::int64_t> order =
       detail::order_by_state_and_action(pairs.states, pairs.actions, labelled);
   const auto same_pair = [&](std::int64_t left, std::int64_t right) {
