@@ -6,7 +6,7 @@
 'call_elevator'
 """
 
-from . import problems
+from . import economics, problems
 from ._core import Progress, available_instruction_sets
 from ._core import version as __version__
 from .bellman import (
@@ -61,6 +61,7 @@ __all__ = [
     "available_instruction_sets",
     "backward_induction",
     "bellman_residual",
+    "economics",
     "evaluate",
     "expectation_backup",
     "expectation_backup_q",

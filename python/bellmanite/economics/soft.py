@@ -1,0 +1,139 @@
+"""The soft, or logit, Bellman equation."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from ..convert import Floats, assign, read_only
+from ..criteria import Discounted
+from ..errors import AccuracyError, InputError
+from ..inputs.options import by_state
+from ..labels import Label
+from ..mdp import Mdp, check_model
+from ..pair_tables import to_table
+from ..policies import StochasticPolicy
+from ..solution import Solution
+from ..text import counted, upper_bound
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SoftSolution:
+    """Soft values with bounds that hold, rounding included, and the choice probabilities.
+
+    Arrays are in the order of `mdp.states`, or of the pairs; tables are states by actions.
+    """
+
+    mdp: Mdp
+    minimize: bool
+    values: Floats
+    lower: Floats
+    upper: Floats
+    error_bound: float
+    pair_q: Floats
+    pair_probabilities: Floats
+    pair_log_probabilities: Floats
+    converged: bool
+    iterations: int
+    """The backups, which is one more than the Newton steps."""
+    seconds: float
+
+    @cached_property
+    def q(self) -> Floats:
+        """With -inf (+inf when minimising) where an action is unavailable."""
+        return read_only(to_table(self.mdp, self.pair_q, self.minimize, "pair_q"))
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        table = to_table(self.mdp, self.pair_probabilities, False, "pair_probabilities")
+        return read_only(np.maximum(table, 0))
+
+    @cached_property
+    def log_probabilities(self) -> Floats:
+        """For a likelihood: they do not underflow."""
+        by_pair = self.pair_log_probabilities
+        return read_only(to_table(self.mdp, by_pair, False, "pair_log_probabilities"))
+
+    @property
+    def policy(self) -> StochasticPolicy:
+        """The choice probabilities, as `evaluate` and `simulate` take them."""
+        return StochasticPolicy(self.pair_probabilities)
+
+    def value(self, state: Label) -> float:
+        return float(self.values[self.mdp.state_index(state)])
+
+    def choices(self, state: Label) -> dict[Label, float]:
+        """The probability of each of a state's actions."""
+        chances = self.pair_probabilities[self.mdp._pairs_of(state)].tolist()
+        return dict(zip(self.mdp.actions_of(state), chances, strict=True))
+
+    def __repr__(self) -> str:
+        return (
+            f"<SoftSolution: {counted(self.mdp.num_states, 'state')}, "
+            f"{'' if self.converged else 'not converged, '}"
+            f"error at most {upper_bound(self.error_bound)}>"
+        )
+
+
+def solve_soft(
+    mdp: Mdp,
+    discount: float | Discounted | None = None,
+    *,
+    temperature: float = 1,
+    minimize: bool | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    reward: str | None = None,
+    threads: int | None = None,
+    max_iterations: int | None = None,
+    time_limit: float | None = None,
+    initial_values: ArrayLike | Mapping[Label, float] | None = None,
+    progress: Callable[[_core.Progress], object] | None = None,
+) -> SoftSolution:
+    """V(s) = temperature * log sum_a exp(Q(s, a) / temperature), by Newton's method.
+
+    discount: One number, from 0 to below 1. The default is `mdp.discount`.
+    temperature: The scale of the rewards' Gumbel shocks, whose mean is 0.
+    rtol, atol: With neither, the values and the choice probabilities get six significant digits.
+
+    The other keywords, and the errors, are those of `solve`.
+    """
+    check_model(mdp)
+    discount = mdp.discount if discount is None else discount
+    factor = discount.discount if isinstance(discount, Discounted) else discount
+    if not isinstance(factor, numbers.Real):
+        raise InputError(f"the soft equation needs one discount, not {discount!r}")
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function, not {progress!r}")
+    if initial_values is not None:
+        initial_values = by_state(initial_values, mdp._states, "initial_values")
+    options = _core.SoftOptions()
+    given = {
+        "temperature": temperature,
+        "minimize": mdp.minimize if minimize is None else minimize,
+        "rtol": rtol,
+        "atol": atol,
+        "reward": reward,
+        "threads": threads,
+        "max_iterations": max_iterations,
+        "time_limit": time_limit,
+        "initial_values": initial_values,
+    }
+    for name, value in given.items():
+        assign(options, name, value)
+    core = _core.solve_soft(mdp._core, float(factor), options, progress)
+    if isinstance(core, tuple):
+        raise AccuracyError(core[1], Solution(core[0], mdp, Discounted(float(factor))))
+    return SoftSolution(
+        mdp,
+        options.minimize,
+        *(core.values, core.lower, core.upper, core.error_bound),
+        *(core.q, core.probabilities, core.log_probabilities),
+        *(core.converged, core.iterations, core.seconds),
+    )
