@@ -52,11 +52,10 @@ struct Iterate {
   double error_bound = 0;
 };
 
-/// What `solve` and `evaluate` return. Arrays are in the order of `mdp.states()`.
-struct Solution {
-  Solution(Mdp model, Criterion solved) : mdp(std::move(model)), criterion(std::move(solved)) {}
+/// What a solve finds, for a model of any kind. Arrays are in the order of its states.
+struct SolutionBase {
+  explicit SolutionBase(Criterion solved) : criterion(std::move(solved)) {}
 
-  Mdp mdp;
   Criterion criterion;
   bool minimize = false;
   std::string reward;
@@ -90,6 +89,13 @@ struct Solution {
   std::int64_t iterations = 0;
   double seconds = 0;
   std::vector<Iterate> trace;
+};
+
+/// What `solve` and `evaluate` return for an Mdp.
+struct Solution : SolutionBase {
+  Solution(Mdp model, Criterion solved) : SolutionBase(std::move(solved)), mdp(std::move(model)) {}
+
+  Mdp mdp;
 
   /// The expected value under the model's start distribution, if it has one.
   [[nodiscard]] std::optional<double> initial_value() const;
@@ -107,16 +113,19 @@ struct Solution {
 };
 
 /// The accuracy asked for is beyond what double precision can prove for this model.
-class AccuracyError : public std::runtime_error {
+template <typename Partial>
+class AccuracyErrorOf : public std::runtime_error {
  public:
-  AccuracyError(const std::string& message, Solution partial)
-      : std::runtime_error(message), partial_(std::make_shared<Solution>(std::move(partial))) {}
+  AccuracyErrorOf(const std::string& message, Partial partial)
+      : std::runtime_error(message), partial_(std::make_shared<Partial>(std::move(partial))) {}
 
   /// The best that was reached, with true bounds.
-  [[nodiscard]] const Solution& solution() const { return *partial_; }
+  [[nodiscard]] const Partial& solution() const { return *partial_; }
 
  private:
-  std::shared_ptr<const Solution> partial_;
+  std::shared_ptr<const Partial> partial_;
 };
+
+using AccuracyError = AccuracyErrorOf<Solution>;
 
 }  // namespace bellmanite

@@ -54,32 +54,34 @@ void bind_solution(nb::module_& module) {
   bind_iterate(module);
 
   // The fields can be written so that a pickle can restore them.
-  nb::class_<Solution> solution(module, "Solution");
-  def_array(solution, "values", &Solution::values);
-  def_array(solution, "lower", &Solution::lower);
-  def_array(solution, "upper", &Solution::upper);
-  def_array(solution, "policy", &Solution::policy);
-  def_array(solution, "values_by_step", &Solution::values_by_step);
-  def_array(solution, "errors_by_step", &Solution::errors_by_step);
-  def_array(solution, "bias", &Solution::bias);
-  solution.def(nb::init<Mdp, Criterion>())
-      .def_rw("minimize", &Solution::minimize)
-      .def_rw("reward", &Solution::reward)
-      .def_rw("error_bound", &Solution::error_bound)
-      .def_rw("converged", &Solution::converged)
-      .def_rw("techniques", &Solution::techniques)
-      .def_rw("threads", &Solution::threads)
-      .def_rw("iterations", &Solution::iterations)
-      .def_rw("seconds", &Solution::seconds)
-      .def_rw("trace", &Solution::trace)
+  nb::class_<SolutionBase> solution(module, "SolutionBase");
+  def_array(solution, "values", &SolutionBase::values);
+  def_array(solution, "lower", &SolutionBase::lower);
+  def_array(solution, "upper", &SolutionBase::upper);
+  def_array(solution, "policy", &SolutionBase::policy);
+  def_array(solution, "values_by_step", &SolutionBase::values_by_step);
+  def_array(solution, "errors_by_step", &SolutionBase::errors_by_step);
+  def_array(solution, "bias", &SolutionBase::bias);
+  solution.def_rw("minimize", &SolutionBase::minimize)
+      .def_rw("reward", &SolutionBase::reward)
+      .def_rw("error_bound", &SolutionBase::error_bound)
+      .def_rw("converged", &SolutionBase::converged)
+      .def_rw("techniques", &SolutionBase::techniques)
+      .def_rw("threads", &SolutionBase::threads)
+      .def_rw("iterations", &SolutionBase::iterations)
+      .def_rw("seconds", &SolutionBase::seconds)
+      .def_rw("trace", &SolutionBase::trace)
       .def_prop_rw(
-          "method", [](const Solution& self) { return name_of(self.method); },
-          [](Solution& self, std::string_view name) { self.method = parse_method(name); })
+          "method", [](const SolutionBase& self) { return name_of(self.method); },
+          [](SolutionBase& self, std::string_view name) { self.method = parse_method(name); })
       .def_prop_rw(
-          "instruction_set", [](const Solution& self) { return name_of(self.instruction_set); },
-          [](Solution& self, std::string_view name) {
+          "instruction_set", [](const SolutionBase& self) { return name_of(self.instruction_set); },
+          [](SolutionBase& self, std::string_view name) {
             self.instruction_set = parse_instruction_set(name);
-          })
+          });
+
+  nb::class_<Solution, SolutionBase>(module, "Solution")
+      .def(nb::init<Mdp, Criterion>())
       .def("initial_value", &Solution::initial_value)
       .def("q",
            [](const Solution& self, std::int64_t step) {

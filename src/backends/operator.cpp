@@ -4,6 +4,7 @@
 
 #include "backends/cpu/cpu_operator.hpp"
 #include "base/rounding.hpp"
+#include "model/policy_model.hpp"
 
 namespace bellmanite::detail {
 
@@ -16,9 +17,8 @@ double Equation::rounding() const {
                   (transitions.summation_depth() + 6) * kRoundoff);
 }
 
-bool Equation::may_underflow(double smallest) const {
-  return discount > 0 &&
-         smallest * discount * model.transitions.smallest_probability * kRoundoff < kUnderflow;
+bool EquationFacts::may_underflow(double smallest) const {
+  return discount > 0 && smallest * discount * smallest_probability * kRoundoff < kUnderflow;
 }
 
 Context::Context(const SolveOptions& options)
@@ -41,7 +41,51 @@ void Change::operator+=(const Change& other) {
   policy_changes += other.policy_changes;
 }
 
-std::unique_ptr<Operator> make_operator(const Equation& equation, Context& context) {
+FlatOperator::FlatOperator(const Equation& equation, Context& context)
+    : equation_(equation),
+      model_(equation.model),
+      context_(context),
+      facts_{.states = model_.num_states(),
+             .terminal_states = model_.terminal_states,
+             .pairs = model_.num_pairs(),
+             .sign = equation.sign,
+             .discount = equation.discount,
+             .rewards = equation.facts,
+             .rounding = equation.rounding(),
+             .smallest_probability = model_.transitions.smallest_probability} {}
+
+Terminals FlatOperator::terminals() const {
+  return {model_.terminal_states > 0 ? model_.first_pair.data() : nullptr};
+}
+
+void FlatOperator::write_actions(std::span<const std::int32_t> choices,
+                                 std::span<ActionIndex> out) const {
+  write_policy(model_, choices, out, context_.team);
+}
+
+std::vector<std::int32_t> FlatOperator::choices_of(const DeterministicPolicy& policy) const {
+  const Policy whole = policy;
+  const PolicyView view = PolicyView::whole(model_, whole);
+  std::vector<std::int32_t> choices(model_.num_states());
+  for (StateIndex state = 0; state < model_.num_states(); ++state) {
+    view.for_each(state, [&](PairIndex pair, double /*weight*/) {
+      check_available(model_, state, pair, equation_.rewards);
+      choices[state] = static_cast<std::int32_t>(pair - model_.first_pair[state]);
+    });
+  }
+  return choices;
+}
+
+void write_policy(const Model& model, std::span<const std::int32_t> choices,
+                  std::span<ActionIndex> out, Team& team) {
+  team.split(model.num_states(), kLightGrain, [&](std::int64_t begin, std::int64_t end) {
+    for (auto state = static_cast<StateIndex>(begin); state < end; ++state) {
+      out[state] = model.num_pairs(state) == 0 ? kNoAction : model.action_at(state, choices[state]);
+    }
+  });
+}
+
+std::unique_ptr<FlatOperator> make_operator(const Equation& equation, Context& context) {
   return make_cpu_operator(equation, context);
 }
 

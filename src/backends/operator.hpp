@@ -13,6 +13,24 @@
 
 namespace bellmanite::detail {
 
+/// All that the solvers' loops know of an equation, however its model is held. It is of the whole
+/// problem, even where an operator holds only some of the states.
+struct EquationFacts {
+  std::int64_t states = 0;
+  std::int64_t terminal_states = 0;
+  std::int64_t pairs = 0;
+  double sign = 1;
+  double discount = 1;
+  RewardFacts rewards{};
+  /// A computed Q is within rounding * (|Q| + discount * E|v|) + rewards.absolute_error of the
+  /// exact one, unless a product underflows.
+  double rounding = 0;
+  double smallest_probability = 1;
+
+  /// Whether a product may underflow, when no nonzero value is smaller in size than `smallest`.
+  [[nodiscard]] bool may_underflow(double smallest) const;
+};
+
 /// T v (s) = max_a [ sign * r(s, a) + discount * sum_s' P(s' | s, a) v(s') ], and 0 in a terminal
 /// state. Minimising is maximising with a sign of -1, so nothing above this needs to know of it.
 struct Equation {
@@ -22,8 +40,7 @@ struct Equation {
   double sign;
   double discount;
 
-  /// A computed Q is within rounding() * (|Q| + discount * E|v|) + facts.absolute_error of the
-  /// exact one, unless a product underflows.
+  /// As in EquationFacts.
   [[nodiscard]] double rounding() const;
   /// The discount for linear solves and guesses. At 1 a policy that never ends would make them
   /// singular; just below, they are safe, and the next iteration corrects what that leaves.
@@ -33,8 +50,6 @@ struct Equation {
     // digits.
     return model.terminal_states > 0 ? 1 - 1e-9 : 1 - 1e-6;
   }
-  /// Whether a product may underflow, when no nonzero value is smaller in size than `smallest`.
-  [[nodiscard]] bool may_underflow(double smallest) const;
 };
 
 /// What one call of `solve` or its kin has to work with.
@@ -87,6 +102,16 @@ struct Sweeping {
   Inflation inflation{};
 };
 
+/// Tells which of an operator's states are terminal.
+struct Terminals {
+  /// Null if none is.
+  const PairIndex* first_pair = nullptr;
+
+  bool operator()(std::int64_t state) const {
+    return first_pair != nullptr && first_pair[state] == first_pair[state + 1];
+  }
+};
+
 /// The Bellman operator of one equation, on one back end. It owns two vectors and a policy.
 class Operator {
  public:
@@ -94,6 +119,20 @@ class Operator {
   Operator(const Operator&) = delete;
   Operator& operator=(const Operator&) = delete;
   virtual ~Operator() = default;
+
+  /// Where a model's rules are called anew in each backup, these cover the backups so far.
+  [[nodiscard]] virtual const EquationFacts& facts() const = 0;
+  /// The length of the vectors.
+  [[nodiscard]] virtual StateIndex size() const = 0;
+  [[nodiscard]] virtual Terminals terminals() const = 0;
+  /// "state lobby".
+  [[nodiscard]] virtual std::string place(std::int64_t state) const = 0;
+  /// The actions of some choices; `out` may be the same array.
+  virtual void write_actions(std::span<const std::int32_t> choices,
+                             std::span<ActionIndex> out) const = 0;
+  /// The reverse. It refuses an action that is not available.
+  [[nodiscard]] virtual std::vector<std::int32_t> choices_of(
+      const DeterministicPolicy& policy) const = 0;
 
   // For the start and the end of a solve; a back end may have to fetch them.
   virtual std::span<double> values() = 0;
@@ -125,9 +164,6 @@ class Operator {
   /// Returns the share of the states, from the best on, that have stopped changing.
   virtual double sweep_outward(const Sweeping& sweeping) = 0;
 
-  /// Q of every pair for values, without the shift.
-  virtual void q_values(std::span<double> out) = 0;
-
   /// Frees what is kept for further steps, to make room for the results.
   virtual void trim() = 0;
 
@@ -135,6 +171,34 @@ class Operator {
   virtual void confirm_model() = 0;
 };
 
-std::unique_ptr<Operator> make_operator(const Equation& equation, Context& context);
+/// What the operators of flat models share.
+class FlatOperator : public Operator {
+ public:
+  FlatOperator(const Equation& equation, Context& context);
+
+  [[nodiscard]] const EquationFacts& facts() const override { return facts_; }
+  [[nodiscard]] StateIndex size() const override { return model_.num_states(); }
+  [[nodiscard]] Terminals terminals() const override;
+  [[nodiscard]] std::string place(std::int64_t state) const override { return model_.place(state); }
+  void write_actions(std::span<const std::int32_t> choices,
+                     std::span<ActionIndex> out) const override;
+  [[nodiscard]] std::vector<std::int32_t> choices_of(
+      const DeterministicPolicy& policy) const override;
+
+  /// Q of every pair for values, without the shift.
+  virtual void q_values(std::span<double> out) = 0;
+
+ protected:
+  Equation equation_;
+  const Model& model_;
+  Context& context_;
+  EquationFacts facts_;
+};
+
+std::unique_ptr<FlatOperator> make_operator(const Equation& equation, Context& context);
+
+/// The actions of an operator's choices.
+void write_policy(const Model& model, std::span<const std::int32_t> choices,
+                  std::span<ActionIndex> out, Team& team);
 
 }  // namespace bellmanite::detail

@@ -25,17 +25,16 @@ struct RoundingError {
     positive_terms = positive_terms || high > 0;
   }
 
-  void add_backup(const Equation& equation, const Change& change, double smallest_input) {
+  void add_backup(const EquationFacts& facts, const Change& change, double smallest_input) {
     const double before = std::max(-change.before_low, change.before_high);
     const double after = std::max(-change.after_low, change.after_high);
     const double lost =
-        equation.facts.absolute_error + (equation.may_underflow(smallest_input) ? kUnderflow : 0);
-    const double growth = 1 + 4 * equation.rounding();
-    overall =
-        (equation.discount * overall + equation.rounding() * (before + after) + lost) * growth;
-    relative = (relative + 2 * equation.rounding()) * growth;
+        facts.rewards.absolute_error + (facts.may_underflow(smallest_input) ? kUnderflow : 0);
+    const double growth = 1 + 4 * facts.rounding;
+    overall = (facts.discount * overall + facts.rounding * (before + after) + lost) * growth;
+    relative = (relative + 2 * facts.rounding) * growth;
     absolute = (absolute + lost) * growth;
-    add_terms(equation.facts.low, equation.facts.high);
+    add_terms(facts.rewards.low, facts.rewards.high);
   }
 
   [[nodiscard]] double of(double value) const {
@@ -49,15 +48,15 @@ struct RoundingError {
 
 class BackwardInduction {
  public:
-  BackwardInduction(const Policy* policy, const SolveOptions& options, Context& context,
-                    Solution& solution)
+  BackwardInduction(Stages& stages, const SolveOptions& options, Context& context,
+                    SolutionBase& solution)
       : options_(options),
         tolerance_(options),
         context_(context),
         solution_(solution),
         criterion_(std::get<FiniteHorizon>(solution.criterion)),
-        stages_(solution, policy, context),
-        size_(solution.mdp.num_states()),
+        stages_(stages),
+        size_(stages.size()),
         sign_(solution.minimize ? -1 : 1) {
     solution.values_by_step =
         result_vector<double>((criterion_.horizon + 1) * size_, &context.team);
@@ -79,7 +78,8 @@ class BackwardInduction {
       if (enclosure.first_miss(tolerance_, context_.team)) ending = bound_each_state(enclosure);
     }
     stages_.finish();
-    return deliver(std::move(enclosure), ending, scale_, tolerance_, context_.team, solution_);
+    return deliver(std::move(enclosure), ending, scale_, tolerance_, places_in(stages_),
+                   context_.team, solution_);
   }
 
  private:
@@ -121,9 +121,9 @@ class BackwardInduction {
       Operator& op = stages_.op();
       const Change change = op.backup();
       check_finite(change, op);
-      error_.add_backup(stages_.equation(), change, smallest);
+      error_.add_backup(op.facts(), change, smallest);
       scale_ = std::max({scale_, -change.after_low, change.after_high,
-                         stages_.equation().facts.absolute_error / kRoundoff});
+                         op.facts().rewards.absolute_error / kRoundoff});
       smallest = transfer(op.backed_up(), values_at(step));
       solution_.errors_by_step[step] = error_.overall;
       stages_.write_actions(actions_at(step));
@@ -135,11 +135,10 @@ class BackwardInduction {
   }
 
   void enclose_first_step(Enclosure& enclosure) {
-    const Model& model =
-        criterion_.horizon > 0 ? model_at(solution_, 0).model() : solution_.mdp.model();
+    const Terminals is_terminal = criterion_.horizon > 0 ? stages_.op().terminals() : Terminals();
     transfer(values_at(0), enclosure.values);
     for (StateIndex state = 0; state < size_; ++state) {
-      const double error = model.num_pairs(state) == 0 ? 0 : error_.of(enclosure.values[state]);
+      const double error = is_terminal(state) ? 0 : error_.of(enclosure.values[state]);
       enclosure.lower[state] = enclosure.values[state] - error;
       enclosure.upper[state] = enclosure.values[state] + error;
     }
@@ -159,9 +158,8 @@ class BackwardInduction {
       for (std::int64_t step = criterion_.horizon - 1; step >= 0; --step) {
         if (context_.monitor.out_of_time()) return Ending::kUserLimit;
         stages_.go_to(step);
-        const Equation& equation = stages_.equation();
-        inflated_backup(equation.model, stages_.op(), bound,
-                        directed_rounding(equation, bound, direction));
+        inflated_backup(stages_.op(), bound,
+                        directed_rounding(stages_.op().facts(), bound, direction));
         std::ranges::copy(stages_.op().backed_up(), bound.begin());
         for (StateIndex state = 0; state < size_; ++state) {
           double& error = errors[step * size_ + state];
@@ -193,12 +191,12 @@ class BackwardInduction {
         stages_.op().backup();
       }
       stages_.write_actions(actions_at(step));
-      const Equation& equation = stages_.equation();
+      const EquationFacts& facts = stages_.op().facts();
       const auto [least, most] =
-          std::minmax({sign_ * equation.facts.low, sign_ * equation.facts.high});
-      const Inflation outward{2 * equation.rounding(), equation.facts.absolute_error + kUnderflow};
-      low = -outward.output(-least - equation.discount * low);
-      high = outward.output(most + equation.discount * high);
+          std::minmax({sign_ * facts.rewards.low, sign_ * facts.rewards.high});
+      const Inflation outward{2 * facts.rounding, facts.rewards.absolute_error + kUnderflow};
+      low = -outward.output(-least - facts.discount * low);
+      high = outward.output(most + facts.discount * high);
       std::ranges::fill(values_at(step), sign_ * (low / 2 + high / 2));
       solution_.errors_by_step[step] = high - low;
     }
@@ -219,9 +217,9 @@ class BackwardInduction {
   const SolveOptions& options_;
   Tolerance tolerance_;
   Context& context_;
-  Solution& solution_;
+  SolutionBase& solution_;
   const FiniteHorizon& criterion_;
-  Stages stages_;
+  Stages& stages_;
   std::int64_t size_;
   double sign_;
   RoundingError error_;
@@ -231,8 +229,8 @@ class BackwardInduction {
 
 }  // namespace
 
-std::optional<std::string> backward_induction(const Policy* policy, const SolveOptions& options,
-                                              Context& context, Solution& solution) {
+std::optional<std::string> backward_induction(Stages& stages, const SolveOptions& options,
+                                              Context& context, SolutionBase& solution) {
   if (options.method != Method::kAuto && options.method != Method::kBackwardInduction) {
     refuse("a finite horizon is solved by backward_induction, not by {}", name_of(options.method));
   }
@@ -240,7 +238,13 @@ std::optional<std::string> backward_induction(const Policy* policy, const SolveO
     refuse("a finite horizon takes no warm start; its induction starts from the terminal values");
   }
   solution.method = Method::kBackwardInduction;
-  return BackwardInduction(policy, options, context, solution).run();
+  return BackwardInduction(stages, options, context, solution).run();
+}
+
+std::optional<std::string> backward_induction(const Policy* policy, const SolveOptions& options,
+                                              Context& context, Solution& solution) {
+  FlatStages stages(solution, policy, context);
+  return backward_induction(stages, options, context, solution);
 }
 
 }  // namespace bellmanite::detail

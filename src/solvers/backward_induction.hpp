@@ -5,6 +5,7 @@
 
 #include "backends/operator.hpp"
 #include "bellmanite/solution.hpp"
+#include "solvers/stages.hpp"
 
 namespace bellmanite::detail {
 
@@ -12,5 +13,7 @@ namespace bellmanite::detail {
 /// Returns what to tell the user if accuracy was missed.
 std::optional<std::string> backward_induction(const Policy* policy, const SolveOptions& options,
                                               Context& context, Solution& solution);
+std::optional<std::string> backward_induction(Stages& stages, const SolveOptions& options,
+                                              Context& context, SolutionBase& solution);
 
 }  // namespace bellmanite::detail

@@ -21,7 +21,7 @@ class OneStep {
         equation_(detail::equation_for(mdp.model(), options.reward, options.minimize, discount)),
         op_(detail::make_operator(equation_, context_)) {
     detail::check_discount(discount);
-    detail::check_values(mdp.model(), v, "value");
+    detail::check_values(mdp.num_states(), detail::places_in(mdp.model()), v, "value");
     std::ranges::transform(v, op_->values().begin(), [&](double x) { return equation_.sign * x; });
   }
 
@@ -59,7 +59,7 @@ class OneStep {
   SolveOptions settings_;
   detail::Context context_;
   detail::Equation equation_;
-  std::unique_ptr<detail::Operator> op_;
+  std::unique_ptr<detail::FlatOperator> op_;
 };
 
 void check_q(const Model& model, std::span<const double> q) {

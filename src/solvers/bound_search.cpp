@@ -4,16 +4,12 @@
 
 namespace bellmanite::detail {
 
-double BoundSearch::least_surplus(const Equation& equation) {
-  return 4 * (equation.rounding() + 2 * kRoundoff);
+double BoundSearch::least_surplus(const EquationFacts& facts) {
+  return 4 * (facts.rounding + 2 * kRoundoff);
 }
 
-BoundSearch::BoundSearch(const Equation& equation, Operator& op, Context& context, double surplus)
-    : equation_(equation),
-      op_(op),
-      context_(context),
-      surplus_(surplus),
-      proven_(equation.model.num_states()) {}
+BoundSearch::BoundSearch(Operator& op, Context& context, double surplus)
+    : op_(op), context_(context), surplus_(surplus), proven_(op.size()) {}
 
 bool BoundSearch::find(double direction, std::span<double> bound) {
   constexpr int kPatience = 40;
@@ -25,13 +21,13 @@ bool BoundSearch::find(double direction, std::span<double> bound) {
   for (int round = 0; setbacks < kPatience; ++round) {
     if (context_.monitor.at_limit()) return false;
     ++context_.monitor.progress.iterations;
-    const Inflation rounding = directed_rounding(equation_, bound, direction);
+    const Inflation rounding = directed_rounding(op_.facts(), bound, direction);
     const Inflation inflation{direction * surplus_, 4 * rounding.absolute};
 
-    inflated_backup(equation_.model, op_, bound, rounding);
+    inflated_backup(op_, bound, rounding);
     std::ranges::copy(op_.backed_up(), proven_.begin());
     const std::vector<std::int32_t> choices(op_.choices().begin(), op_.choices().end());
-    inflated_backup(equation_.model, op_, bound, inflation);
+    inflated_backup(op_, bound, inflation);
     const Residuals residuals = compare(direction, bound);
     if (residuals.unsettled == 0) {
       op_.set_choices(choices);
@@ -52,6 +48,7 @@ bool BoundSearch::find(double direction, std::span<double> bound) {
 
 BoundSearch::Residuals BoundSearch::compare(double direction, std::span<const double> bound) {
   const std::span<double> target = op_.backed_up();
+  const Terminals is_terminal = op_.terminals();
   Residuals found{.least_slack = kInfinity};
   for (StateIndex state = 0; state < proven_.size(); ++state) {
     const double slack = std::abs(target[state] - proven_[state]);
@@ -60,8 +57,7 @@ BoundSearch::Residuals BoundSearch::compare(double direction, std::span<const do
     found.unsettled += static_cast<std::int64_t>(!holds || std::abs(residual) > 2 * slack);
     target[state] = std::abs(residual) > slack / 4 ? residual : 0;
     found.largest = std::max(found.largest, std::abs(target[state]));
-    if (equation_.model.num_pairs(state) > 0)
-      found.least_slack = std::min(found.least_slack, slack);
+    if (!is_terminal(state)) found.least_slack = std::min(found.least_slack, slack);
   }
   return found;
 }

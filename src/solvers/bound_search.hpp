@@ -13,9 +13,9 @@ namespace bellmanite::detail {
 class BoundSearch {
  public:
   /// The least surplus that leaves any slack.
-  static double least_surplus(const Equation& equation);
+  static double least_surplus(const EquationFacts& facts);
 
-  BoundSearch(const Equation& equation, Operator& op, Context& context, double surplus);
+  BoundSearch(Operator& op, Context& context, double surplus);
 
   /// Moves a guess to an upper bound, for a direction of +1, or a lower one, for -1. On success the
   /// operator's policy is greedy for it.
@@ -34,7 +34,6 @@ class BoundSearch {
   /// Says whether it was accurate enough for every state.
   bool newton_step(const Residuals& residuals, std::span<double> bound);
 
-  const Equation& equation_;
   Operator& op_;
   Context& context_;
   double surplus_;

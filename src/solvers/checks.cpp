@@ -12,13 +12,23 @@ void check_discount(double discount) {
   }
 }
 
-void check_values(const Model& model, std::span<const double> values, std::string_view what) {
-  if (std::ssize(values) != model.num_states()) {
-    refuse("there are {} {}s for {} states", values.size(), what, model.num_states());
+void check_values(StateIndex states, const Place& place, std::span<const double> values,
+                  std::string_view what) {
+  if (std::ssize(values) != states) {
+    refuse("there are {} {}s for {} states", values.size(), what, states);
   }
-  for (StateIndex state = 0; state < model.num_states(); ++state) {
-    if (!std::isfinite(values[state]))
-      refuse("{}: {} is {}", model.place(state), what, values[state]);
+  for (StateIndex state = 0; state < states; ++state) {
+    if (!std::isfinite(values[state])) refuse("{}: {} is {}", place(state), what, values[state]);
+  }
+}
+
+void check_horizon(StateIndex states, const Place& place, const FiniteHorizon& criterion) {
+  if (criterion.horizon < 0) refuse("the horizon is {}; it must be 0 or more", criterion.horizon);
+  require_memory((static_cast<double>(criterion.horizon) + 1) * (12.0 * states + 8),
+                 "keeping the values and policy of every step");
+  check_discount(criterion.discount);
+  if (!criterion.terminal_values.empty()) {
+    check_values(states, place, criterion.terminal_values, "terminal value");
   }
 }
 
@@ -57,15 +67,6 @@ void check_finite(double error_bound) {
 Equation equation_for(const Model& model, std::string_view reward, bool minimize, double discount) {
   const Reward& objective = model.objective(reward, minimize);
   return {model, objective.expected, objective.facts, minimize ? -1.0 : 1.0, discount};
-}
-
-void write_policy(const Model& model, std::span<const std::int32_t> choices,
-                  std::span<ActionIndex> out, Team& team) {
-  team.split(model.num_states(), kLightGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (auto state = static_cast<StateIndex>(begin); state < end; ++state) {
-      out[state] = model.num_pairs(state) == 0 ? kNoAction : model.action_at(state, choices[state]);
-    }
-  });
 }
 
 }  // namespace bellmanite::detail

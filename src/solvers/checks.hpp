@@ -4,13 +4,18 @@
 #include <string_view>
 
 #include "backends/operator.hpp"
+#include "bellmanite/criteria.hpp"
+#include "solvers/place.hpp"
 
 namespace bellmanite::detail {
 
 /// 0 <= discount <= 1.
 void check_discount(double discount);
 /// One finite number for each state.
-void check_values(const Model& model, std::span<const double> values, std::string_view what);
+void check_values(StateIndex states, const Place& place, std::span<const double> values,
+                  std::string_view what);
+/// The number of steps, their memory, the discount and the terminal values.
+void check_horizon(StateIndex states, const Place& place, const FiniteHorizon& criterion);
 void check_options(const SolveOptions& options);
 /// Refuses values that have overflowed, unless the true cause is a changed model.
 void check_finite(const Change& change, Operator& op);
@@ -19,9 +24,5 @@ void check_finite(double error_bound);
 
 /// The equation for one of a model's own rewards.
 Equation equation_for(const Model& model, std::string_view reward, bool minimize, double discount);
-
-/// The actions of an operator's choices.
-void write_policy(const Model& model, std::span<const std::int32_t> choices,
-                  std::span<ActionIndex> out, Team& team);
 
 }  // namespace bellmanite::detail

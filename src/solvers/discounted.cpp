@@ -3,7 +3,6 @@
 #include "solvers/discounted.hpp"
 
 #include "base/refuse.hpp"
-#include "model/policy_model.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/local_bounds.hpp"
 #include "solvers/methods.hpp"
@@ -14,77 +13,68 @@ namespace {
 
 class DiscountedSolve {
  public:
-  DiscountedSolve(const Equation& equation, const SolveOptions& options, Context& context,
-                  Solution& solution)
-      : equation_(equation),
-        model_(equation.model),
+  DiscountedSolve(Operator& op, const Steps& steps, const Place& place, const SolveOptions& options,
+                  Context& context, SolutionBase& solution)
+      : op_(op),
+        facts_(op.facts()),
+        steps_(steps),
+        place_(place),
         options_(options),
         tolerance_(options),
         context_(context),
         solution_(solution),
-        steps_(steps_of(solution.method)),
-        op_(make_operator(equation, context)),
-        leak_(1 - equation.discount) {}
+        leak_(1 - facts_.discount) {}
 
   std::optional<std::string> run() {
     start();
     Ending ending = iterate();
     if (ending == Ending::kRounding || ending == Ending::kStalled) {
-      op_->confirm_model();
-      op_->set_shift(0);
-      ending = tighten_locally(equation_, *op_, tolerance_, context_, choices_, *enclosure_);
-      for (StateIndex state = 0; state < model_.num_states(); ++state) {
+      op_.confirm_model();
+      op_.set_shift(0);
+      ending = tighten_locally(op_, tolerance_, context_, choices_, *enclosure_);
+      for (std::size_t state = 0; state < choices_.size(); ++state) {
         largest_value_ =
             std::max({largest_value_, enclosure_->lower[state], -enclosure_->upper[state]});
       }
     }
-    op_->confirm_model();
-    op_.reset();
+    op_.confirm_model();
     solution_.policy = std::move(choices_);
-    write_policy(model_, solution_.policy, solution_.policy, context_.team);
-    const RewardFacts& facts = equation_.facts;
-    const double scale =
-        std::max(facts.may_cancel() ? largest_value_ : 0, facts.absolute_error / kRoundoff / leak_);
-    return deliver(std::move(*enclosure_), ending, scale, tolerance_, context_.team, solution_);
+    op_.write_actions(solution_.policy, solution_.policy);
+    const RewardFacts& rewards = facts_.rewards;
+    const double scale = std::max(rewards.may_cancel() ? largest_value_ : 0,
+                                  rewards.absolute_error / kRoundoff / leak_);
+    return deliver(std::move(*enclosure_), ending, scale, tolerance_, place_, context_.team,
+                   solution_);
   }
 
  private:
   void start() {
-    const std::span<double> values = op_->values();
+    const std::span<double> values = op_.values();
     std::ranges::fill(values, 0);
     if (!options_.initial_values.empty()) {
-      check_values(model_, options_.initial_values, "initial value");
-      for (StateIndex state = 0; state < model_.num_states(); ++state) {
-        if (model_.num_pairs(state) > 0)
-          values[state] = equation_.sign * options_.initial_values[state];
+      check_values(op_.size(), place_, options_.initial_values, "initial value");
+      const Terminals is_terminal = op_.terminals();
+      for (StateIndex state = 0; state < std::ssize(values); ++state) {
+        if (!is_terminal(state)) values[state] = facts_.sign * options_.initial_values[state];
       }
     }
     if (options_.initial_policy.empty()) return;
-    const Policy policy = options_.initial_policy;
-    const PolicyView view = PolicyView::whole(model_, policy);
-    std::vector<std::int32_t> choices(model_.num_states());
-    for (StateIndex state = 0; state < model_.num_states(); ++state) {
-      view.for_each(state, [&](PairIndex pair, double /*weight*/) {
-        check_available(model_, state, pair, equation_.rewards);
-        choices[state] = static_cast<std::int32_t>(pair - model_.first_pair[state]);
-      });
-    }
-    op_->set_choices(choices);
-    op_->policy_backup();
-    op_->evaluate({.direct = solution_.method == Method::kDirect});
+    op_.set_choices(op_.choices_of(options_.initial_policy));
+    op_.policy_backup();
+    op_.evaluate({.direct = solution_.method == Method::kDirect});
   }
 
   Ending iterate() {
     Progress& progress = context_.monitor.progress;
     while (true) {
-      const Change change = op_->backup();
-      check_finite(change, *op_);
-      const SpanBounds bounds(equation_, change, shift_);
+      const Change change = op_.backup();
+      check_finite(change, op_);
+      const SpanBounds bounds(facts_, change, shift_);
       largest_value_ = std::max(bounds.largest - 2 * bounds.error, 0.0);
       progress.error_bound = bounds.error;
       ++progress.iterations;
       // A changed model may never converge, so a long solve does not wait for its end to ask.
-      if (progress.iterations == kIterationsBeforeConfirming) op_->confirm_model();
+      if (progress.iterations == kIterationsBeforeConfirming) op_.confirm_model();
       if (options_.trace) record(change, bounds);
 
       if (is_within_tolerance(bounds)) return Ending::kWithinTolerance;
@@ -97,29 +87,28 @@ class DiscountedSolve {
         enclose(bounds);
         return *ending;
       }
-      const double per_error = leak_ / std::max(equation_.discount, kRoundoff);
-      steps_.take(*op_, {.equation = equation_,
-                         .options = options_,
-                         .monitor = context_.monitor,
-                         .change = change,
-                         .iterations = progress.iterations,
-
-                         .goal = (target_ - bounds.noise) * per_error,
-                         .floor = bounds.noise * leak_ / 8});
+      const double per_error = leak_ / std::max(facts_.discount, kRoundoff);
+      steps_.take(op_, {.facts = facts_,
+                        .options = options_,
+                        .monitor = context_.monitor,
+                        .change = change,
+                        .iterations = progress.iterations,
+                        .goal = (target_ - bounds.noise) * per_error,
+                        .floor = bounds.noise * leak_ / 8});
       if (centre) move_origin(*centre);
     }
   }
 
   void enclose(const SpanBounds& bounds) {
     enclosure_.reset();
-    enclosure_ = bounds.enclose(model_, op_->backed_up(), context_.team);
-    choices_.assign(op_->choices().begin(), op_->choices().end());
+    enclosure_ = bounds.enclose(op_, context_.team);
+    choices_.assign(op_.choices().begin(), op_.choices().end());
   }
 
   /// Otherwise it sets the target for the error.
   bool is_within_tolerance(const SpanBounds& bounds) {
     if (bounds.error <= tolerance_.at(bounds.smallest)) {
-      op_->trim();
+      op_.trim();
       enclose(bounds);
       return true;
     }
@@ -134,7 +123,7 @@ class DiscountedSolve {
     enclose(bounds);
     if (!enclosure_->first_miss(tolerance_, context_.team)) return true;
     next_look_ = kInfinity;
-    for (StateIndex state = 0; state < model_.num_states(); ++state) {
+    for (std::size_t state = 0; state < choices_.size(); ++state) {
       const double size = std::max(enclosure_->lower[state], -enclosure_->upper[state]);
       if (size > 0) next_look_ = std::min(next_look_, tolerance_.at(size));
     }
@@ -148,14 +137,14 @@ class DiscountedSolve {
 
   /// If they are not, the operator is left as it was.
   bool are_zeros_exact() {
-    const std::vector<double> values(op_->values().begin(), op_->values().end());
-    const std::vector<double> backed_up(op_->backed_up().begin(), op_->backed_up().end());
-    op_->set_shift(0);
-    if (prove_zeros(equation_, *op_, choices_, *enclosure_)) return true;
-    op_->set_shift(shift_);
-    std::ranges::copy(values, op_->values().begin());
-    std::ranges::copy(backed_up, op_->backed_up().begin());
-    op_->set_choices(choices_);
+    const std::vector<double> values(op_.values().begin(), op_.values().end());
+    const std::vector<double> backed_up(op_.backed_up().begin(), op_.backed_up().end());
+    op_.set_shift(0);
+    if (prove_zeros(op_, choices_, *enclosure_)) return true;
+    op_.set_shift(shift_);
+    std::ranges::copy(values, op_.values().begin());
+    std::ranges::copy(backed_up, op_.backed_up().begin());
+    op_.set_choices(choices_);
     return false;
   }
 
@@ -164,15 +153,15 @@ class DiscountedSolve {
   [[nodiscard]] std::optional<double> better_centre(const Change& change) const {
     const double centre = change.after_low / 2 + change.after_high / 2;
     const double span = change.after_high - change.after_low;
-    if (model_.terminal_states > 0 || std::abs(centre) <= span + 1e-9 * std::abs(shift_)) {
+    if (facts_.terminal_states > 0 || std::abs(centre) <= span + 1e-9 * std::abs(shift_)) {
       return std::nullopt;
     }
     return centre;
   }
 
   void move_origin(double centre) {
-    op_->add(-centre);
-    op_->set_shift(shift_ -= leak_ * centre);
+    op_.add(-centre);
+    op_.set_shift(shift_ -= leak_ * centre);
   }
 
   /// Whether span bounds have nothing more to give.
@@ -189,21 +178,22 @@ class DiscountedSolve {
     // Plain iteration gains a factor of the discount a step, after a rise of 1 / leak at most.
     double patience = 10 + (near_floor ? 1 : 10 - 2 * std::log(leak_)) / leak_;
     if (steps_.evaluates) {
-      patience = near_floor || idle_ > 20 ? 5 : std::min(patience, 100.0 + model_.num_states());
+      patience = near_floor || idle_ > 20
+                     ? 5
+                     : std::min(patience, 100.0 + static_cast<double>(facts_.states));
     }
     if (static_cast<double>(setbacks_) <= patience) return std::nullopt;
     return near_floor ? Ending::kRounding : Ending::kStalled;
   }
 
   void record(const Change& change, const SpanBounds& bounds) {
-    require_memory(24.0 * model_.num_states() * static_cast<double>(solution_.trace.size()),
-                   "the trace");
+    require_memory(24.0 * op_.size() * static_cast<double>(solution_.trace.size()), "the trace");
     Iterate& iterate = solution_.trace.emplace_back();
-    for (const double value : op_->values()) {
-      iterate.values.push_back(equation_.sign * (value - shift_ / leak_) + 0.0);
+    for (const double value : op_.values()) {
+      iterate.values.push_back(facts_.sign * (value - shift_ / leak_) + 0.0);
     }
-    iterate.policy.resize(model_.num_states());
-    write_policy(model_, op_->choices(), iterate.policy, context_.team);
+    iterate.policy.resize(op_.size());
+    op_.write_actions(op_.choices(), iterate.policy);
     const bool has_predecessor = solution_.trace.size() > 1 || !options_.initial_policy.empty();
     iterate.policy_changes = has_predecessor ? change.policy_changes : 0;
     iterate.error_bound = bounds.error;
@@ -211,14 +201,14 @@ class DiscountedSolve {
 
   static constexpr std::int64_t kIterationsBeforeConfirming = 16;
 
-  const Equation& equation_;
-  const Model& model_;
+  Operator& op_;
+  const EquationFacts& facts_;
+  const Steps& steps_;
+  const Place& place_;
   const SolveOptions& options_;
   Tolerance tolerance_;
   Context& context_;
-  Solution& solution_;
-  Steps steps_;
-  std::unique_ptr<Operator> op_;
+  SolutionBase& solution_;
   double leak_;
 
   double shift_ = 0;
@@ -235,11 +225,19 @@ class DiscountedSolve {
 
 }  // namespace
 
-std::optional<std::string> solve_discounted(const Equation& equation, const SolveOptions& options,
-                                            Context& context, Solution& solution) {
+std::optional<std::string> solve_discounted(Operator& op, const Steps& steps, const Place& place,
+                                            const SolveOptions& options, Context& context,
+                                            SolutionBase& solution) {
   solution.method =
       options.method == Method::kAuto ? Method::kInexactPolicyIteration : options.method;
-  return DiscountedSolve(equation, options, context, solution).run();
+  return DiscountedSolve(op, steps, place, options, context, solution).run();
+}
+
+std::optional<std::string> solve_discounted(const Equation& equation, const SolveOptions& options,
+                                            Context& context, Solution& solution) {
+  const Steps steps = steps_of(options.method);
+  return solve_discounted(*make_operator(equation, context), steps, places_in(solution.mdp.model()),
+                          options, context, solution);
 }
 
 }  // namespace bellmanite::detail

@@ -11,13 +11,13 @@ namespace {
 /// news of anything better yet. From a sample.
 double plateau_share(Operator& op, const Situation& situation) {
   constexpr std::int64_t kSamples = 61;
-  const Model& model = situation.equation.model;
+  const Terminals is_terminal = op.terminals();
   const std::span<const double> values = op.values();
   const std::span<const double> backed_up = op.backed_up();
   std::vector<double> residuals;
   for (std::int64_t sample = 0; sample < kSamples; ++sample) {
-    const auto state = static_cast<StateIndex>(sample * model.num_states() / kSamples);
-    if (model.num_pairs(state) > 0) residuals.push_back(backed_up[state] - values[state]);
+    const auto state = static_cast<StateIndex>(sample * op.size() / kSamples);
+    if (!is_terminal(state)) residuals.push_back(backed_up[state] - values[state]);
   }
   if (residuals.empty()) return 0;
   const auto middle = residuals.begin() + std::ssize(residuals) / 2;
@@ -34,7 +34,7 @@ double plateau_share(Operator& op, const Situation& situation) {
 double changed_share(const Situation& situation) {
   if (situation.iterations == 1) return 1;
   return static_cast<double>(situation.change.policy_changes) /
-         situation.equation.model.num_states();
+         static_cast<double>(situation.facts.states);
 }
 
 double residual_to_reach(double forcing, const Situation& situation) {
@@ -44,7 +44,7 @@ double residual_to_reach(double forcing, const Situation& situation) {
 }  // namespace
 
 bool InexactPolicyIteration::open(Operator& op, const Situation& situation) {
-  const Model& model = situation.equation.model;
+  const EquationFacts& facts = situation.facts;
   const bool on_plateau = situation.may_sweep() && situation.iterations > 1 &&
                           situation.iterations <= strategy::kPlateauIteration &&
                           strategy::is_plateau(plateau_share(op, situation));
@@ -55,7 +55,7 @@ bool InexactPolicyIteration::open(Operator& op, const Situation& situation) {
   }
   const double changed = changed_share(situation);
   if (!on_plateau && !strategy::still_opening(situation.iterations, changed)) return false;
-  const double actions = static_cast<double>(model.num_pairs()) / model.num_states();
+  const double actions = static_cast<double>(facts.pairs) / static_cast<double>(facts.states);
   op.evaluate({.residual = residual_to_reach(strategy::forcing(changed, 0), situation),
                .up_to_constant = situation.up_to_constant(),
                .rough = true,
@@ -94,8 +94,8 @@ void InexactPolicyIteration::evaluate(Operator& op, const Situation& situation) 
 }
 
 void InexactPolicyIteration::operator()(Operator& op, const Situation& situation) {
-  const Model& model = situation.equation.model;
-  if (model.num_pairs() + model.terminal_states == model.num_states()) {
+  const EquationFacts& facts = situation.facts;
+  if (facts.pairs + facts.terminal_states == facts.states) {
     // There is only one policy.
     return op.evaluate({.residual = residual_to_reach(0, situation),
                         .up_to_constant = situation.up_to_constant(),

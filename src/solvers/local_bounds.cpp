@@ -14,9 +14,11 @@ void inflate_into(std::span<const double> values, Inflation inflation, std::span
   }
 }
 
-void inflate_output(const Model& model, Inflation inflation, std::span<double> values) {
-  for (StateIndex state = 0; state < model.num_states(); ++state) {
-    if (model.num_pairs(state) > 0) values[state] = inflation.output(values[state]);
+void inflate_output(Operator& op, Inflation inflation) {
+  const std::span<double> values = op.backed_up();
+  const Terminals is_terminal = op.terminals();
+  for (StateIndex state = 0; state < std::ssize(values); ++state) {
+    if (!is_terminal(state)) values[state] = inflation.output(values[state]);
   }
 }
 
@@ -26,25 +28,23 @@ bool allows_zero(const Enclosure& enclosure, std::size_t state) {
 
 }  // namespace
 
-Inflation directed_rounding(const Equation& equation, std::span<const double> values,
+Inflation directed_rounding(const EquationFacts& facts, std::span<const double> values,
                             double direction) {
   double smallest = kInfinity;
   for (const double value : values)
     smallest = value == 0 ? smallest : std::min(smallest, std::abs(value));
   const double absolute =
-      equation.facts.absolute_error + (equation.may_underflow(smallest) ? kUnderflow : 0);
-  return {direction * (equation.rounding() + 2 * kRoundoff), direction * 2 * absolute};
+      facts.rewards.absolute_error + (facts.may_underflow(smallest) ? kUnderflow : 0);
+  return {direction * (facts.rounding + 2 * kRoundoff), direction * 2 * absolute};
 }
 
-void inflated_backup(const Model& model, Operator& op, std::span<const double> values,
-                     Inflation inflation) {
+void inflated_backup(Operator& op, std::span<const double> values, Inflation inflation) {
   inflate_into(values, inflation, op.values());
   check_finite(op.backup(), op);
-  inflate_output(model, inflation, op.backed_up());
+  inflate_output(op, inflation);
 }
 
-bool prove_zeros(const Equation& equation, Operator& op, std::span<const std::int32_t> choices,
-                 Enclosure& enclosure) {
+bool prove_zeros(Operator& op, std::span<const std::int32_t> choices, Enclosure& enclosure) {
   const std::size_t size = enclosure.values.size();
   std::vector<double> bound(size);
   for (const double direction : {1.0, -1.0}) {
@@ -52,14 +52,14 @@ bool prove_zeros(const Equation& equation, Operator& op, std::span<const std::in
     for (std::size_t state = 0; state < size; ++state) {
       bound[state] = allows_zero(enclosure, state) ? 0 : known[state];
     }
-    const Inflation rounding = directed_rounding(equation, bound, direction);
+    const Inflation rounding = directed_rounding(op.facts(), bound, direction);
     if (direction > 0) {
-      inflated_backup(equation.model, op, bound, rounding);
+      inflated_backup(op, bound, rounding);
     } else {
       inflate_into(bound, rounding, op.values());
       op.set_choices(choices);
       op.policy_backup();
-      inflate_output(equation.model, rounding, op.backed_up());
+      inflate_output(op, rounding);
     }
     const std::span<const double> backed_up = op.backed_up();
     for (std::size_t state = 0; state < size; ++state) {
@@ -73,11 +73,11 @@ bool prove_zeros(const Equation& equation, Operator& op, std::span<const std::in
   return true;
 }
 
-Ending tighten_locally(const Equation& equation, Operator& op, const Tolerance& tolerance,
-                       Context& context, std::span<std::int32_t> choices, Enclosure& enclosure) {
+Ending tighten_locally(Operator& op, const Tolerance& tolerance, Context& context,
+                       std::span<std::int32_t> choices, Enclosure& enclosure) {
   context.note("local bounds");
-  const double leak = 1 - equation.discount;
-  const double least_surplus = BoundSearch::least_surplus(equation);
+  const double leak = 1 - op.facts().discount;
+  const double least_surplus = BoundSearch::least_surplus(op.facts());
   if (least_surplus > leak / 64) return Ending::kRounding;
   const auto [low, high] = std::ranges::minmax(enclosure.values);
   const double size = std::max({-low, high, kUnderflow});
@@ -89,7 +89,7 @@ Ending tighten_locally(const Equation& equation, Operator& op, const Tolerance& 
     for (std::size_t state = 0; state < local.values.size(); ++state) {
       local.upper[state] = allows_zero(enclosure, state) ? 0 : enclosure.values[state];
     }
-    BoundSearch search(equation, op, context, surplus);
+    BoundSearch search(op, context, surplus);
     const bool has_upper = search.find(+1, local.upper);
     local.lower = local.upper;
     if (!has_upper || !search.find(-1, local.lower)) {

@@ -14,21 +14,19 @@ namespace bellmanite::detail {
 
 /// The inflation that makes a backup of `values` an upper bound on the exact one, for a direction
 /// of +1, or a lower bound, for -1.
-Inflation directed_rounding(const Equation& equation, std::span<const double> values,
+Inflation directed_rounding(const EquationFacts& facts, std::span<const double> values,
                             double direction);
 
 /// backed_up = inflation.output(T inflation.input(values)), with an operator that has no shift.
-void inflated_backup(const Model& model, Operator& op, std::span<const double> values,
-                     Inflation inflation);
+void inflated_backup(Operator& op, std::span<const double> values, Inflation inflation);
 
 /// Proves that all the states whose bounds allow 0 are worth exactly 0, if they are: absorbing
 /// goals, or states where it is best to stop. It costs two backups. `choices` is the policy that
 /// the lower bounds hold for.
-bool prove_zeros(const Equation& equation, Operator& op, std::span<const std::int32_t> choices,
-                 Enclosure& enclosure);
+bool prove_zeros(Operator& op, std::span<const std::int32_t> choices, Enclosure& enclosure);
 
 /// Tightens the bounds state by state, as far as the tolerance asks or rounding allows.
-Ending tighten_locally(const Equation& equation, Operator& op, const Tolerance& tolerance,
-                       Context& context, std::span<std::int32_t> choices, Enclosure& enclosure);
+Ending tighten_locally(Operator& op, const Tolerance& tolerance, Context& context,
+                       std::span<std::int32_t> choices, Enclosure& enclosure);
 
 }  // namespace bellmanite::detail

@@ -8,7 +8,7 @@ namespace bellmanite::detail {
 
 /// Where a discounted solve stands just after a backup.
 struct Situation {
-  const Equation& equation;
+  const EquationFacts& facts;
   const SolveOptions& options;
   Monitor& monitor;
   Change change;
@@ -20,10 +20,10 @@ struct Situation {
 
   /// Without a discount or an end, values only matter beside each other, and in-place sweeps would
   /// pull them apart.
-  [[nodiscard]] bool may_sweep() const { return equation.discount < 1 || !up_to_constant(); }
+  [[nodiscard]] bool may_sweep() const { return facts.discount < 1 || !up_to_constant(); }
   [[nodiscard]] double residual() const { return change.change_high - change.change_low; }
   /// Without terminal states, the bounds are blind to a constant in the values.
-  [[nodiscard]] bool up_to_constant() const { return equation.model.terminal_states == 0; }
+  [[nodiscard]] bool up_to_constant() const { return facts.terminal_states == 0; }
 };
 
 struct Steps {

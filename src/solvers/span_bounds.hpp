@@ -14,11 +14,10 @@ namespace bellmanite::detail {
 ///
 /// Here with rounding, and for an operator whose rewards are shifted.
 struct SpanBounds {
-  SpanBounds(const Equation& equation, const Change& change, double shift);
+  SpanBounds(const EquationFacts& facts, const Change& change, double shift);
 
   /// Every state's bounds. Those of terminal states are exact.
-  [[nodiscard]] Enclosure enclose(const Model& model, std::span<const double> backed_up,
-                                  Team& team) const;
+  [[nodiscard]] Enclosure enclose(Operator& op, Team& team) const;
 
   /// What to add to a state's backed-up value to get its bounds, and the estimate between them.
   double below;

@@ -43,13 +43,7 @@ void check_rewards(const Model& model, std::span<const double> rewards, double s
 
 void check_criterion(const Solution& problem, const FiniteHorizon& criterion) {
   const Model& model = problem.mdp.model();
-  if (criterion.horizon < 0) refuse("the horizon is {}; it must be 0 or more", criterion.horizon);
-  require_memory((static_cast<double>(criterion.horizon) + 1) * (12.0 * model.num_states() + 8),
-                 "keeping the values and policy of every step");
-  check_discount(criterion.discount);
-  if (!criterion.terminal_values.empty()) {
-    check_values(model, criterion.terminal_values, "terminal value");
-  }
+  check_horizon(model.num_states(), places_in(model), criterion);
   for (const auto& [count, what] : {std::pair(std::ssize(criterion.models), "models"),
                                     std::pair(std::ssize(criterion.rewards), "sets of rewards")}) {
     if (count != 0 && count != criterion.horizon) {
@@ -84,7 +78,7 @@ std::span<const double> rewards_at(const Solution& solution, std::int64_t step) 
   return finite->rewards[step];
 }
 
-Stages::Stages(const Solution& problem, const Policy* policy, Context& context)
+FlatStages::FlatStages(const Solution& problem, const Policy* policy, Context& context)
     : problem_(problem),
       criterion_(std::get<FiniteHorizon>(problem.criterion)),
       policy_(policy),
@@ -108,7 +102,7 @@ Stages::Stages(const Solution& problem, const Policy* policy, Context& context)
   }
 }
 
-bool Stages::go_to(std::int64_t step) {
+bool FlatStages::go_to(std::int64_t step) {
   const bool same = op_ &&
                     &model_at(problem_, step).model() == &model_at(problem_, step_).model() &&
                     criterion_.rewards.empty() &&
@@ -133,12 +127,12 @@ bool Stages::go_to(std::int64_t step) {
   return true;
 }
 
-void Stages::finish() {
+void FlatStages::finish() {
   if (op_) op_->confirm_model();
   op_.reset();
 }
 
-void Stages::write_actions(std::span<ActionIndex> out) {
+void FlatStages::write_actions(std::span<ActionIndex> out) {
   const Model& model = model_at(problem_, step_).model();
   if (policy_ == nullptr) {
     write_policy(model, op_->choices(), out, context_.team);

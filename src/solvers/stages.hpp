@@ -7,21 +7,37 @@
 
 namespace bellmanite::detail {
 
-/// The equation of each step of a finite horizon, for the optimum or under a policy.
+/// The operator of each step of a finite horizon, for the optimum or under a policy.
 class Stages {
  public:
-  /// Checks the criterion, and the size of the policy if there is one.
-  Stages(const Solution& problem, const Policy* policy, Context& context);
+  virtual ~Stages() = default;
+
+  [[nodiscard]] virtual StateIndex size() const = 0;
+  [[nodiscard]] virtual std::string place(std::int64_t state) const = 0;
 
   /// Makes `step` the current one. Says whether it took a new operator, with no values yet.
-  bool go_to(std::int64_t step);
-  [[nodiscard]] const Equation& equation() const { return *equation_; }
-  [[nodiscard]] Operator& op() { return *op_; }
+  virtual bool go_to(std::int64_t step) = 0;
+  [[nodiscard]] virtual Operator& op() = 0;
   /// Confirms that the current step's model has not changed, and frees its operator.
-  void finish();
+  virtual void finish() = 0;
 
   /// The actions of the last backup, or of the policy under evaluation.
-  void write_actions(std::span<ActionIndex> out);
+  virtual void write_actions(std::span<ActionIndex> out) = 0;
+};
+
+class FlatStages final : public Stages {
+ public:
+  /// Checks the criterion, and the size of the policy if there is one.
+  FlatStages(const Solution& problem, const Policy* policy, Context& context);
+
+  [[nodiscard]] StateIndex size() const override { return problem_.mdp.num_states(); }
+  [[nodiscard]] std::string place(std::int64_t state) const override {
+    return problem_.mdp.model().place(state);
+  }
+  bool go_to(std::int64_t step) override;
+  [[nodiscard]] Operator& op() override { return *op_; }
+  void finish() override;
+  void write_actions(std::span<ActionIndex> out) override;
 
  private:
   const Solution& problem_;

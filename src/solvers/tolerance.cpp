@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/buffer.hpp"
-#include "model/model.hpp"
 
 namespace bellmanite::detail {
 namespace {
@@ -49,7 +48,8 @@ std::optional<StateIndex> Enclosure::first_miss(const Tolerance& tolerance, Team
 }
 
 std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double scale,
-                                   const Tolerance& tolerance, Team& team, Solution& solution) {
+                                   const Tolerance& tolerance, const Place& place, Team& team,
+                                   SolutionBase& solution) {
   solution.error_bound = enclosure.largest_error(team);
   Tolerance allowed = tolerance;
   // What is left of terms that cancel, or underflow, cannot be known to its own six digits.
@@ -60,9 +60,8 @@ std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double sc
   std::optional<std::string> complaint;
   if (!solution.converged && ending != Ending::kUserLimit) {
     complaint = fmt::format(
-        "{}: the error can be proven only to {:.2g}, and {:.2g} was asked for; {}",
-        solution.mdp.model().place(*miss), enclosure.error(*miss),
-        tolerance.within(enclosure.lower[*miss], enclosure.upper[*miss]),
+        "{}: the error can be proven only to {:.2g}, and {:.2g} was asked for; {}", place(*miss),
+        enclosure.error(*miss), tolerance.within(enclosure.lower[*miss], enclosure.upper[*miss]),
         ending == Ending::kStalled
             ? "the bounds have stopped improving, so allow more with atol or rtol"
             : "double precision can do no better on this model, so allow more with atol or rtol");

@@ -10,6 +10,7 @@
 #include "base/team.hpp"
 #include "bellmanite/options.hpp"
 #include "bellmanite/solution.hpp"
+#include "solvers/place.hpp"
 
 namespace bellmanite::detail {
 
@@ -62,6 +63,7 @@ enum class Ending : std::uint8_t {
 /// Moves the bounds into the solution and says whether it converged. `scale` is the size of the
 /// terms that may have cancelled, or 0. Returns what to tell the user if accuracy was missed.
 std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double scale,
-                                   const Tolerance& tolerance, Team& team, Solution& solution);
+                                   const Tolerance& tolerance, const Place& place, Team& team,
+                                   SolutionBase& solution);
 
 }  // namespace bellmanite::detail

@@ -13,12 +13,10 @@
 namespace bellmanite::detail {
 namespace {
 
-class CpuOperator final : public Operator {
+class CpuOperator final : public FlatOperator {
  public:
   CpuOperator(const Equation& equation, Context& context)
-      : equation_(equation),
-        model_(equation.model),
-        context_(context),
+      : FlatOperator(equation, context),
         terms_{model_.first_pair.data(), equation.rewards.data(), equation.sign, equation.discount,
                0},
         values_(model_.num_states()),
@@ -156,9 +154,6 @@ class CpuOperator final : public Operator {
     return policy_rows_;
   }
 
-  Equation equation_;
-  const Model& model_;
-  Context& context_;
   kernels::Choices terms_;
   Buffer<double> values_;
   Buffer<double> backed_up_;
@@ -180,7 +175,7 @@ class CpuOperator final : public Operator {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_cpu_operator(const Equation& equation, Context& context) {
+std::unique_ptr<FlatOperator> make_cpu_operator(const Equation& equation, Context& context) {
   return std::make_unique<CpuOperator>(equation, context);
 }
 

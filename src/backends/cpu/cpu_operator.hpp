@@ -6,6 +6,6 @@
 
 namespace bellmanite::detail {
 
-std::unique_ptr<Operator> make_cpu_operator(const Equation& equation, Context& context);
+std::unique_ptr<FlatOperator> make_cpu_operator(const Equation& equation, Context& context);
 
 }  // namespace bellmanite::detail

@@ -104,18 +104,22 @@ Gain solve_closed(const Equation& equation, const SolveOptions& options, const T
 
 Gain gain_by_iteration(const Equation& equation, const SolveOptions& options,
                        const Tolerance& tolerance, Context& context) {
-  const std::unique_ptr<Operator> op = make_operator(equation, context);
-  const Steps steps = steps_of(options.method);
+  return gain_by_iteration(*make_operator(equation, context), steps_of(options.method), options,
+                           tolerance, context);
+}
+
+Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& options,
+                       const Tolerance& tolerance, Context& context) {
   const std::int64_t patience = steps.evaluates ? 60 : 100'000;
   Progress& progress = context.monitor.progress;
   Gain gain{{-kInfinity, kInfinity}, {}, {}};
   double narrowest = kInfinity;
-  std::ranges::fill(op->values(), 0);
+  std::ranges::fill(op.values(), 0);
   for (std::int64_t iteration = 1, setbacks = 0;; ++iteration) {
-    const Change change = op->backup();
-    check_finite(change, *op);
-    const double noise = equation.facts.absolute_error + kUnderflow +
-                         equation.rounding() * (std::max(-change.before_low, change.before_high) +
+    const Change change = op.backup();
+    check_finite(change, op);
+    const double noise = op.facts().rewards.absolute_error + kUnderflow +
+                         op.facts().rounding * (std::max(-change.before_low, change.before_high) +
                                                 std::max(-change.after_low, change.after_high));
     gain.bounds = {change.change_low - noise, change.change_high + noise};
     const double width = gain.bounds.high - gain.bounds.low;
@@ -129,25 +133,25 @@ Gain gain_by_iteration(const Equation& equation, const SolveOptions& options,
       break;
     }
     if (steps.evaluates) {
-      steps.take(*op, {.equation = equation,
-                       .options = options,
-                       .monitor = context.monitor,
-                       .change = change,
-                       .iterations = iteration,
-                       .goal = std::max(tolerance.within(gain.bounds.low, gain.bounds.high),
-                                        1e-6 * progress.target),
-                       .floor = noise / 8});
+      steps.take(op, {.facts = op.facts(),
+                      .options = options,
+                      .monitor = context.monitor,
+                      .change = change,
+                      .iterations = iteration,
+                      .goal = std::max(tolerance.within(gain.bounds.low, gain.bounds.high),
+                                       1e-6 * progress.target),
+                      .floor = noise / 8});
     } else {
       // Relative value iteration, in half steps, without which a periodic chain would never settle.
-      const std::span<double> values = op->values();
-      std::ranges::transform(values, op->backed_up(), values.begin(),
+      const std::span<double> values = op.values();
+      std::ranges::transform(values, op.backed_up(), values.begin(),
                              [](double a, double b) { return a / 2 + b / 2; });
     }
-    op->add(-op->values()[0]);
+    op.add(-op.values()[0]);
   }
-  op->confirm_model();
-  gain.choices.assign(op->choices().begin(), op->choices().end());
-  gain.relative_values.assign(op->values().begin(), op->values().end());
+  op.confirm_model();
+  gain.choices.assign(op.choices().begin(), op.choices().end());
+  gain.relative_values.assign(op.values().begin(), op.values().end());
   return gain;
 }
 

@@ -7,6 +7,7 @@
 
 #include "backends/operator.hpp"
 #include "model/graph.hpp"
+#include "solvers/methods.hpp"
 #include "solvers/tolerance.hpp"
 
 namespace bellmanite::detail {
@@ -22,6 +23,8 @@ struct Gain {
 /// On the operator, from min(T h - h) <= gain <= max(T h - h), which holds for any h (Odoni, 1969).
 /// It stops at the tolerance, or where the bounds stop closing, as they do if gains differ by
 /// state.
+Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& options,
+                       const Tolerance& tolerance, Context& context);
 Gain gain_by_iteration(const Equation& equation, const SolveOptions& options,
                        const Tolerance& tolerance, Context& context);
 

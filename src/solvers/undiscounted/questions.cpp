@@ -64,7 +64,8 @@ std::optional<std::string> finish(const Equation& equation, std::span<const Inte
       if (std::isfinite(value.magnitude())) scale = std::max({scale, value.low, -value.high});
     }
   }
-  return deliver(to_enclosure(bounds), ending, scale, Tolerance(options), context.team, solution);
+  return deliver(to_enclosure(bounds), ending, scale, Tolerance(options),
+                 places_in(solution.mdp.model()), context.team, solution);
 }
 
 }  // namespace

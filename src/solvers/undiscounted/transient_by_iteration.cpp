@@ -10,8 +10,8 @@ namespace {
 
 /// Brings the operator's values near the solution, and returns the surplus to seek bounds with.
 /// Nothing if they will not come near.
-std::optional<double> approach(const Equation& equation, Operator& op, const SolveOptions& options,
-                               bool tight, Context& context) {
+std::optional<double> approach(Operator& op, const SolveOptions& options, bool tight,
+                               Context& context) {
   const Tolerance tolerance(options);
   const Steps steps = steps_of(options.method);
   const std::int64_t patience = steps.evaluates ? 60 : 100'000;
@@ -27,20 +27,20 @@ std::optional<double> approach(const Equation& equation, Operator& op, const Sol
     const double size = std::max({-change.after_low, change.after_high, kUnderflow});
     const double residual = std::max(-change.change_low, change.change_high);
     const double ample = std::min(tolerance.at(size) / size, 1e-3) * strategy::kSurplusInTolerance;
-    const double surplus = std::max(tight ? 0 : ample, BoundSearch::least_surplus(equation));
+    const double surplus = std::max(tight ? 0 : ample, BoundSearch::least_surplus(op.facts()));
     if (residual <= surplus * size) {
       return surplus;
     }
     setbacks =
         residual < 0.9 * least_residual ? 0 : setbacks + (change.policy_changes > 0 ? 1 : 10);
     least_residual = setbacks == 0 ? residual : least_residual;
-    steps.take(op, {.equation = equation,
+    steps.take(op, {.facts = op.facts(),
                     .options = options,
                     .monitor = context.monitor,
                     .change = change,
                     .iterations = ++taken,
                     .goal = surplus * size,
-                    .floor = equation.rounding() * size / 8});
+                    .floor = op.facts().rounding * size / 8});
   }
   return std::nullopt;
 }
@@ -52,10 +52,10 @@ std::optional<Answer> solve_by_iteration(const Part& part, const SolveOptions& o
   const Model& model = part.model;
   const Equation most{model, std::span(part.high).first(model.num_pairs()), {}, 1, 1};
   std::unique_ptr<Operator> op = make_operator(most, context);
-  const std::optional<double> surplus = approach(most, *op, options, tight, context);
+  const std::optional<double> surplus = approach(*op, options, tight, context);
   if (!surplus) return std::nullopt;
   std::vector<double> upper(op->values().begin(), op->values().end());
-  if (!BoundSearch(most, *op, context, *surplus).find(+1, upper)) return std::nullopt;
+  if (!BoundSearch(*op, context, *surplus).find(+1, upper)) return std::nullopt;
   Answer answer{{}, {op->choices().begin(), op->choices().end()}};
   op.reset();
 
@@ -65,7 +65,7 @@ std::optional<Answer> solve_by_iteration(const Part& part, const SolveOptions& o
   const Equation least = equation_for(chain, {}, false, 1);
   op = make_operator(least, context);
   std::vector<double> lower = upper;
-  if (!BoundSearch(least, *op, context, *surplus).find(-1, lower)) return std::nullopt;
+  if (!BoundSearch(*op, context, *surplus).find(-1, lower)) return std::nullopt;
   answer.bounds.reserve(upper.size());
   for (std::size_t state = 0; state < upper.size(); ++state)
     answer.bounds.push_back({lower[state], upper[state]});

@@ -26,8 +26,23 @@ struct Totals {
 
 }  // namespace
 
-void Iterations::sweep(LinearSystem& system, const Stop& stop) {
+template <typename Task>
+auto Iterations::expect(const LinearSystem& system, const double* in, double* out,
+                        const Task& task) {
+  const std::int64_t size = std::ssize(system.x);
+  if (system.product) {
+    system.product(in, out);
+    return context_.team.sum(size, kLightGrain, task);
+  }
   const Transitions& rows = system.rows();
+  const std::int64_t grain = std::min(rows.grain(), kLightGrain);
+  return context_.team.sum(size, grain, [&](std::int64_t begin, std::int64_t end) {
+    context_.kernels.expect_range(rows.rows(), in, begin, end - begin, out + begin);
+    return task(begin, end);
+  });
+}
+
+void Iterations::sweep(LinearSystem& system, const Stop& stop) {
   const std::int64_t size = std::ssize(system.x);
 
   image_.make_room(size);
@@ -35,17 +50,15 @@ void Iterations::sweep(LinearSystem& system, const Stop& stop) {
   double* to = image_.data();
   double centre = 0;
   for (int products = 0; !stop(products); ++products) {
-    const Totals totals =
-        context_.team.sum(size, rows.grain(), [&](std::int64_t begin, std::int64_t end) {
-          context_.kernels.expect_range(rows.rows(), from, begin, end - begin, to + begin);
-          double* x = system.x.data();
-          for (std::int64_t i = begin; i < end; ++i) {
-            x[i] += from[i] - centre;
-            to[i] = system.discount * (to[i] - centre);
-          }
-          const auto found = context_.kernels.extremes(to + begin, to + begin, end - begin);
-          return Totals{.low = found.after_low, .high = found.after_high};
-        });
+    const Totals totals = expect(system, from, to, [&](std::int64_t begin, std::int64_t end) {
+      double* x = system.x.data();
+      for (std::int64_t i = begin; i < end; ++i) {
+        x[i] += from[i] - centre;
+        to[i] = system.discount * (to[i] - centre);
+      }
+      const auto found = context_.kernels.extremes(to + begin, to + begin, end - begin);
+      return Totals{.low = found.after_low, .high = found.after_high};
+    });
     std::swap(from, to);
     system.set_size(totals.low, totals.high);
     if (system.up_to_constant) centre = totals.low / 2 + totals.high / 2;
@@ -54,13 +67,11 @@ void Iterations::sweep(LinearSystem& system, const Stop& stop) {
 }
 
 void Iterations::take_back(LinearSystem& system, double first_size) {
-  const Transitions& rows = system.rows();
-  const std::int64_t size = std::ssize(system.x);
-  context_.team.split(size, rows.grain(), [&](std::int64_t begin, std::int64_t end) {
-    context_.kernels.expect_range(rows.rows(), system.x.data(), begin, end - begin, &image_[begin]);
+  expect(system, system.x.data(), image_.data(), [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) {
       system.residual[i] += system.x[i] - system.discount * image_[i];
     }
+    return Totals{};
   });
   std::ranges::fill(system.x, 0);
   system.size = first_size;
@@ -70,7 +81,6 @@ void Iterations::take_back(LinearSystem& system, double first_size) {
 // which would otherwise cost more steps than the rest together.
 void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditioner,
                           const Stop& stop) {
-  const Transitions& rows = system.rows();
   const std::int64_t size = std::ssize(system.x);
   context_.note("bicgstab");
   const double mean_weight = system.up_to_constant ? 1 / static_cast<double>(size) : 0;
@@ -100,9 +110,7 @@ void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditi
   };
   // out = A in, with its sum, its square and its product with `other`, or else with the shadow.
   const auto multiply = [&](const double* in, double* out, const double* other) {
-    const std::int64_t grain = std::min(rows.grain(), kLightGrain);
-    return context_.team.sum(size, grain, [&](std::int64_t begin, std::int64_t end) {
-      context_.kernels.expect_range(rows.rows(), in, begin, end - begin, out + begin);
+    return expect(system, in, out, [&](std::int64_t begin, std::int64_t end) {
       const double* with = other != nullptr ? other + begin : shadow_from(begin);
       const double discount = system.discount;
       double sum = 0;

@@ -19,6 +19,8 @@ struct LinearSystem {
   std::span<double> residual;
   /// Its span, or where a constant counts, the span of it and 0.
   double size;
+  /// For a P that is not stored: out = P in. The rows are then never asked for.
+  std::function<void(const double* in, double* out)> product{};
 
   void set_size(double low, double high) {
     size = up_to_constant ? high - low : std::max(high, 0.0) - std::min(low, 0.0);
@@ -45,6 +47,10 @@ class Iterations {
   void take_back(LinearSystem& system, double first_size);
 
  private:
+  /// out = P in, with task(begin, end) on each piece once it is there. Adds up what they return.
+  template <typename Task>
+  auto expect(const LinearSystem& system, const double* in, double* out, const Task& task);
+
   Context& context_;
   Buffer<double> direction_;
   Buffer<double> image_;

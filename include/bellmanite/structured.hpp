@@ -1,0 +1,44 @@
+#pragma once
+
+// Solving a structured model, without its transition table.
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "bellmanite/solution.hpp"
+#include "bellmanite/structured_model.hpp"
+
+namespace bellmanite {
+
+/// Arrays are in the order of the model's states, and states are given by their variables' values.
+/// For Average, `bias` is 0 in the first state.
+struct StructuredSolution : SolutionBase {
+  StructuredSolution(StructuredModel solved, Criterion question)
+      : SolutionBase(std::move(question)), model(std::move(solved)) {}
+
+  StructuredModel model;
+
+  /// The value of the model's start state, if it has one.
+  [[nodiscard]] std::optional<double> initial_value() const;
+  [[nodiscard]] double value(const std::vector<double>& state, std::int64_t step = 0) const;
+  /// The value of each choice variable.
+  [[nodiscard]] std::vector<double> action(const std::vector<double>& state,
+                                           std::int64_t step = 0) const;
+  [[nodiscard]] Explanation explain(const std::vector<double>& state, std::int64_t step = 0) const;
+  /// `explain` for a state given by position.
+  [[nodiscard]] Explanation explain_at(StateIndex state, std::int64_t step = 0) const;
+};
+
+using StructuredAccuracyError = AccuracyErrorOf<StructuredSolution>;
+
+/// As for an Mdp, with the same bounds. The criterion is Discounted with one discount below 1,
+/// FiniteHorizon with one model, or Average where all states have the same gain; for the others,
+/// `expand` the model. A solve that cannot fit in memory is refused before it starts.
+StructuredSolution solve(const StructuredModel& model, const Criterion& criterion,
+                         const SolveOptions& options = {});
+
+StructuredSolution evaluate(const StructuredModel& model, const DeterministicPolicy& policy,
+                            const Criterion& criterion, const SolveOptions& options = {});
+
+}  // namespace bellmanite
