@@ -161,6 +161,7 @@ class Choice {
  public:
   virtual ~Choice() = default;
 
+  [[nodiscard]] virtual std::span<const VariableInfo> variables() const = 0;
   /// out[i] = Q(states[i], actions[i]), or -inf if that is forbidden. It calls the first stage's
   /// rule once, and may be called from many threads.
   virtual void q(std::span<const StateIndex> states, std::span<const ActionIndex> actions,
@@ -176,13 +177,14 @@ class Choice {
                             const std::function<void(std::int64_t)>& task) const = 0;
 };
 
-/// Quicker ways to choose than trying every action. Each is given the last policy in `actions`, and
-/// leaves an allowed action for every state. Either may be empty.
+/// Quicker ways to choose than trying every action. Each is given the last policy in `actions`, or
+/// at first all 0, and leaves an allowed action for every state. Either may be empty.
 struct Search {
   using Function = std::function<void(const Choice&, std::span<ActionIndex> actions)>;
   /// For `Solution::techniques`.
   std::string name = "search";
-  /// Runs between full backups. It may be wrong, which costs only time.
+  /// Stands in for the full backups until the values settle, and those then go on from there. It
+  /// may be wrong, which costs only time.
   Function guess{};
   /// Replaces the full backup's look at every action, so the bounds rest on it: it must find an
   /// action whose Q is the largest, whatever the continuation values are.
@@ -258,6 +260,10 @@ class StructuredBuilder {
 
   StructuredBuilder& start(std::vector<double> state);
   StructuredBuilder& search(Search search);
+
+  [[nodiscard]] std::span<const VariableInfo> variables() const { return variables_; }
+  /// With the assignments.
+  [[nodiscard]] std::size_t num_stages() const { return links_.size(); }
 
   [[nodiscard]] StructuredModel build() const;
 

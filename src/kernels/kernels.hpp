@@ -102,6 +102,21 @@ struct SingleRange {
   float high;
 };
 
+/// out[i] = reward + the sum of probabilities[k] * values[columns[k] * pitch + i].
+struct Mixture {
+  const std::int32_t* columns;
+  const double* probabilities;
+  std::int64_t length;
+  double reward;
+  const double* values;
+  std::int64_t pitch;
+};
+
+struct Largest {
+  double value;
+  std::int32_t position;
+};
+
 struct RowScan {
   /// Whether every row has increasing next states, all in range, and positive probabilities.
   bool well_formed;
@@ -144,6 +159,13 @@ struct Kernels {
                            std::int32_t end, Best best);
 
   Extremes (*extremes)(const double* before, const double* after, std::int64_t count);
+
+  // These three serve structured models. The last two pass over NaN, and prefer the lower action.
+  void (*mix)(const Mixture& mixture, std::int64_t count, double* out);
+  Largest (*first_largest)(const double* q, std::int32_t count);
+  /// Where q beats `best`, it takes its place, and `action` that of `choice`.
+  void (*improve)(const double* q, std::int64_t count, std::int32_t action, double* best,
+                  std::int32_t* choice);
 
   // These two take rows that follow one another.
   RowScan (*scan_rows)(const Rows& rows, std::int64_t first, std::int64_t count);

@@ -4,6 +4,7 @@
 #include "kernels/expectation.hpp"
 #include "kernels/inspection.hpp"
 #include "kernels/maximum.hpp"
+#include "kernels/mixture.hpp"
 #include "kernels/single.hpp"
 
 namespace bellmanite::kernels {
@@ -20,6 +21,9 @@ consteval Kernels make_kernels(InstructionSet instruction_set) {
           .best_of_table = best_of_table<Lanes>,
           .best_of_constant = best_of_constant<Lanes>,
           .extremes = extremes<Lanes>,
+          .mix = mix<Lanes>,
+          .first_largest = first_largest<Lanes>,
+          .improve = improve<Lanes>,
           .scan_rows = scan_rows<Lanes>,
           .match_shape = match_shape<Lanes>,
           .fingerprint = fingerprint<Lanes>};
