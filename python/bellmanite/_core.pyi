@@ -287,9 +287,7 @@ class Iterate:
     @policy.setter
     def policy(self, arg: Annotated[NDArray[numpy.int32], dict(order='C', device='cpu', writable=False)], /) -> None: ...
 
-class Solution:
-    def __init__(self, arg0: Mdp, arg1: Discounted | FiniteHorizon | Total | Reach | Average, /) -> None: ...
-
+class SolutionBase:
     @property
     def values(self) -> Annotated[NDArray[numpy.float64], dict(shape=(None,), writable=False)]: ...
 
@@ -397,6 +395,9 @@ class Solution:
 
     @instruction_set.setter
     def instruction_set(self, arg: str, /) -> None: ...
+
+class Solution(SolutionBase):
+    def __init__(self, arg0: Mdp, arg1: Discounted | FiniteHorizon | Total | Reach | Average, /) -> None: ...
 
     def initial_value(self) -> float | None: ...
 

@@ -33,7 +33,8 @@ class SoftSolve {
         op_(make_operator(equation_, context_)),
         solver_(equation_, context_),
         weights_(result_vector<double>(model_.num_pairs(), &context_.team)) {
-    equation_.facts.absolute_error += softening_error();
+    facts_ = op_->facts();
+    facts_.rewards.absolute_error += softening_error();
   }
 
   SoftSolution run() {
@@ -42,7 +43,7 @@ class SoftSolve {
     while (true) {
       const Change change = backup();
       check_finite(change, *op_);
-      const SpanBounds bounds(equation_, change, shift_);
+      const SpanBounds bounds(facts_, change, shift_);
       check_finite(bounds.error);
       ++progress.iterations;
       progress.error_bound = bounds.error;
@@ -84,7 +85,7 @@ class SoftSolve {
   void start() {
     const std::vector<double> initial =
         options_.initial_values.empty() ? hard_values() : options_.initial_values;
-    check_values(model_, initial, "initial value");
+    check_values(model_.num_states(), places_in(model_), initial, "initial value");
     for (StateIndex state = 0; state < model_.num_states(); ++state) {
       op_->values()[state] = model_.num_pairs(state) > 0 ? equation_.sign * initial[state] : 0;
     }
@@ -179,8 +180,8 @@ class SoftSolve {
     enclosed.minimize = options_.minimize;
     enclosed.reward = options_.reward;
     const std::optional<std::string> complaint =
-        deliver(bounds.enclose(model_, op_->backed_up(), context_.team), ending,
-                std::max(bounds.largest, temperature_), tolerance_, context_.team, enclosed);
+        deliver(bounds.enclose(*op_, context_.team), ending, std::max(bounds.largest, temperature_),
+                tolerance_, places_in(model_), context_.team, enclosed);
     SoftSolution solution;
     op_->accept();
     write_choices(equation_.discount * bounds.estimate, solution);
@@ -234,9 +235,10 @@ class SoftSolve {
   Tolerance tolerance_;
   Context context_;
   Equation equation_;
+  EquationFacts facts_;
   double leak_;
   std::int64_t grain_;
-  std::unique_ptr<Operator> op_;
+  std::unique_ptr<FlatOperator> op_;
   PolicySolver solver_;
   std::vector<double> weights_;
 
