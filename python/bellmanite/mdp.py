@@ -17,10 +17,11 @@ from .convert import Floats, Positions, read_only
 from .errors import InputError
 from .inputs.arrays import from_arrays
 from .inputs.function import Actions, Outcomes, from_function
-from .inputs.gymnasium import from_gymnasium
+from .inputs.gymnasium import from_gymnasium, require_gymnasium
 from .inputs.options import CommonOptions, ModelOptions, StateSet, members_of
 from .inputs.pairs import from_pairs
-from .inputs.rows import from_rows
+from .inputs.quantecon import from_quantecon, is_discrete_dp
+from .inputs.rows import from_rows, is_frame
 from .labels import MISSING, Label, Labels
 from .variables import Variables
 
@@ -88,9 +89,25 @@ class Mdp:
         """From rows of (state, action, next_state, probability, reward), in any order.
 
         Labels are anything hashable. Integers are sorted, and other labels keep their order of
-        first appearance. A reward may be left out, or be a dict of named rewards.
+        first appearance. A reward may be left out, or be a dict of named rewards. A data frame is
+        read as by `from_table`.
         """
+        if is_frame(rows):
+            return cls.from_table(rows, **options)
         return cls(*from_rows(rows, options))
+
+    @classmethod
+    def from_table(
+        cls, table: Any, *, outcome: int | None = None, **options: Unpack[ModelOptions]
+    ) -> Mdp:
+        """From a pandas, Polars or Arrow table, or a dict of columns, with a row per transition.
+
+        Columns are found by name, as in a file: state, action, next_state, probability or rate,
+        and reward or cost. `outcome` is that of `load`.
+        """
+        from .formats.tables.model import read_frame
+
+        return read_frame(table, options, outcome)
 
     @classmethod
     def from_rates(cls, rows: Iterable[Sequence[Any]], **options: Unpack[ModelOptions]) -> Mdp:
@@ -99,7 +116,8 @@ class Mdp:
         Rewards are earned for each unit of time. A negative rate from a state to itself, as on the
         diagonal of a generator matrix, is passed over.
         """
-        return cls(*from_rows(rows, {**options, "rates": True}))
+        options["rates"] = True
+        return cls.from_rows(rows, **options)
 
     @classmethod
     def from_pairs(
@@ -162,6 +180,16 @@ class Mdp:
         """
         return cls(*from_gymnasium(env, options))
 
+    @classmethod
+    def from_quantecon(
+        cls, ddp: Any, *, copy: bool = False, **options: Unpack[ModelOptions]
+    ) -> Mdp:
+        """From a QuantEcon DiscreteDP in either form. Its beta is the default discount.
+
+        `copy` is that of `from_pairs`.
+        """
+        return cls(*from_quantecon(ddp, copy, options)).with_defaults(discount=float(ddp.beta))
+
     def with_defaults(self, *, discount: float | None = None, minimize: bool | None = None) -> Mdp:
         """The same model, at no cost, with a `discount` or a direction. None keeps what it has."""
         if discount is not None and not (isinstance(discount, Real) and 0 <= discount <= 1):
@@ -179,6 +207,23 @@ class Mdp:
         from .formats import save
 
         save(self, path, format)
+
+    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
+        """A data frame with a row for each transition, as `from_table` takes it."""
+        from .formats.tables.columns import model_columns
+        from .formats.tables.writing import to_frame
+
+        return to_frame(model_columns(self), library)
+
+    def to_gymnasium(self, *, reward: str | None = None, max_steps: int | None = None) -> Any:
+        """A Gymnasium environment that samples this model, and truncates after `max_steps`.
+
+        Observations and actions are positions in `states` and `actions`.
+        """
+        require_gymnasium()
+        from .environment import MdpEnvironment
+
+        return MdpEnvironment(self, reward, max_steps)
 
     @property
     def states(self) -> Sequence[Label]:
@@ -320,6 +365,11 @@ class Mdp:
             f"{self.num_pairs:,} state-action pairs>"
         )
 
+    def _repr_html_(self) -> str:
+        from .notebook import model_html
+
+        return model_html(self)
+
     def __getstate__(self) -> dict[str, Any]:
         held = self._core.to_arrays()
         return {
@@ -380,6 +430,10 @@ class Mdp:
 
     def _pairs_of(self, state: Label) -> range:
         return range(*self._core.pairs_of(self.state_index(state)))
+
+
+def as_model(model: object) -> Mdp:
+    return Mdp.from_quantecon(model) if is_discrete_dp(model) else check_model(model)
 
 
 def check_model(mdp: object) -> Mdp:

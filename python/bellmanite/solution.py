@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import operator
+import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
@@ -155,6 +157,19 @@ class Solution:
         bias = None if self.bias is None else float(self.bias[position])
         return with_labels(core, position, self.mdp, bias)
 
+    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
+        """A data frame with each state's action, value and bounds; over a horizon, each step's."""
+        from .formats.tables.columns import solution_columns
+        from .formats.tables.writing import to_frame
+
+        return to_frame(solution_columns(self), library)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes that table as .csv, .tsv, .parquet or .xlsx. `load_policy` reads it."""
+        from .formats.tables.writing import write_solution
+
+        write_solution(self, Path(path))
+
     @property
     def minimize(self) -> bool:
         return self._core.minimize
@@ -205,6 +220,11 @@ class Solution:
             f"{'' if self.converged else 'not converged, '}"
             f"error at most {upper_bound(self.error_bound)}>"
         )
+
+    def _repr_html_(self) -> str:
+        from .notebook import solution_html
+
+        return solution_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {

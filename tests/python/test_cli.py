@@ -143,7 +143,7 @@ def test_evaluate_a_stochastic_policy(run):
         ("state,action\na,go\nb,fly\n", "policy.csv, line 3: unknown action 'fly'"),
         ("state,action\na,go\nc,go\n", "policy.csv, line 3: unknown state 'c'"),
         ("state,action\na,go\n", "policy.csv: state b has no row"),
-        ("state,action\na,go\na,stay\nb,go\n", "state a has 2 rows"),
+        ("state,action\na,go\na,stay\nb,go\n", "line 3: line 2 has the same state"),
         ("state,action,step\na,go,0\nb,go,0\n", "needs a finite horizon"),
     ],
 )
@@ -201,7 +201,7 @@ def test_labels_are_neither_markup_nor_escapes(run):
         ("solve missing.csv --discount 0.9", "missing.csv: No such file"),
         ("solve model.csv --discount 0.9 --method magic", "magic"),
         ("solve model.csv --discount 0.9 -o nowhere/policy.csv", "nowhere"),
-        ("solve model.csv --discount 0.9 -o policy.xlsx", ".csv or .json"),
+        ("solve model.csv --discount 0.9 -o policy.ods", ".xlsx or .json"),
         ("solve model.csv --discount 0.9 -o model.csv", "would replace an input"),
         ("explain model.csv ends --discount 0.9", "did you mean 'end'"),
         ("examples forest --save a.csv -o b.csv", "without solving"),

@@ -97,7 +97,7 @@ def test_named_rewards_and_options(path):
         (HEADER, "line 1: there are no rows"),
         (HEADER + ",,,,\n", "line 1: there are no rows"),
         (BODY, "no header with the columns state, action"),
-        (CLEAN.replace("next_state", "to"), "line 1: the header has no column next_state"),
+        (CLEAN.replace("next_state", "then"), "line 1: the header has no column next_state"),
         (CLEAN.replace("reward", "pay"), "line 1: the header has no column reward"),
         ("state," + CLEAN, "line 1: there are two columns named state"),
         (CLEAN + "\nb,x,a,,1\n", "line 7: probability is empty"),
@@ -106,10 +106,10 @@ def test_named_rewards_and_options(path):
         (CLEAN + '"two\nlines",x,a,1,1\nb,x,,1,1\n', "line 8: next_state is empty"),
         (CLEAN + "b,x,a,1\n", "line 6: the row has 4 cells"),
         (CLEAN + "b,x,a,0,5,1\n", "line 6: the row has 6 cells"),
-        (CLEAN + '"b,x,a,1,1\nb,y,a,1,1\n', "line 6: the row has 1 cell"),
+        (CLEAN + '"b,x,a,1,1\nb,y,a,1,1\n', "line 6: a quote is left open"),
         (CLEAN + 'b,x,a,1,"1,5"\n', "line 6: reward is '1,5', but the file has decimal points"),
         (HEADER + 'b,x,a,1,"1,500"\n', "line 2: reward is '1,500', but .* thousands"),
-        (CLEAN + "b,x,a,0.5,1\n", "model.csv: state b, action x: probabilities sum to 0.5"),
+        (CLEAN + "b,x,a,0.5,1\n", "model.csv, line 6: state b, action x: probabilities sum to 0.5"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ((CLEAN + BODY * 500 + "é,x,a,1,1\n").encode("latin-1"), "not UTF-8"),
     ],
@@ -122,9 +122,9 @@ def test_bad_file_names_the_line_and_the_cause(path, text, message):
 
 def test_other_formats_are_refused(tmp_path):
     with pytest.raises(bm.InputError, match=r"\.csv"):
-        bm.load(tmp_path / "model.xlsx")
+        bm.load(tmp_path / "model.ods")
     with pytest.raises(bm.InputError, match=r"\.csv"):
-        small().save(tmp_path / "model.xlsx")
+        small().save(tmp_path / "model.ods")
 
 
 @pytest.mark.parametrize("name", ["delivery_robot", "grid_world", "gambler", "forest", "garnet"])

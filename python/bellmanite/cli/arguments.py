@@ -19,8 +19,10 @@ examples:
   bellmanite evaluate robot.csv policy.csv --horizon 10
   bellmanite solve robot.csv --reach office --within 3
 
-A model is a CSV table with the columns state, action, next_state, probability
-and reward, in which a state without rows is terminal; or a PRISM or JANI file.
+A model is a CSV, Parquet or xlsx table with the columns state, action,
+next_state, probability and reward, in which a state without rows is terminal;
+a file in another of the field's formats; a ready-made problem; gym:ID; or
+model.py:NAME.
 
 exit codes:
   0 done, or stopped at a limit that you set    2 bad input
@@ -85,7 +87,7 @@ def build_parser() -> ArgumentParser:
     evaluate.add_argument(
         "policy",
         metavar="POLICY",
-        help="a CSV table with the columns state and action, and optionally probability and "
+        help="a table with the columns state and action, and optionally probability and "
         "step; or the word uniform",
     )
     _add_solving(evaluate, "auto (the default), iteration or direct")
@@ -128,7 +130,7 @@ def build_parser() -> ArgumentParser:
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a parameter"
     )
     examples.add_argument(
-        "--save", type=Path, metavar="FILE", help="write the model as CSV instead of solving it"
+        "--save", type=Path, metavar="FILE", help="write the model instead of solving it"
     )
     _add_solving(examples, _METHODS)
     _add_output(examples)
@@ -159,6 +161,11 @@ def _add_model(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--constants", metavar="N=20,p=0.7", help="those that a PRISM or JANI file leaves open"
+    )
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
+    parser.add_argument("--encoding", metavar="NAME", help="of a text table that is not UTF-8")
+    parser.add_argument(
+        "--outcome", type=int, metavar="N", help="of a table with the column idoutcome"
     )
     parser.add_argument(
         "--normalize", action="store_true", help="rescale probabilities that do not sum to 1"
@@ -210,5 +217,11 @@ def _add_json(parser: ArgumentParser) -> Any:
 
 def _add_output(parser: ArgumentParser) -> None:
     add = _add_json(parser).add_argument
-    add("-o", "--output", type=Path, metavar="FILE", help="write every state to a .csv or .json")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="write every state to a .csv, .parquet, .xlsx or .json",
+    )
     add("--all", action="store_true", help="list every state, however many")

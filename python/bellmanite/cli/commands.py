@@ -10,6 +10,7 @@ from typing import Any, cast
 from ..bellman import uniform_policy
 from ..criteria import Criterion
 from ..errors import AccuracyError, InputError
+from ..formats import table_format_of
 from ..formats.atomic import replacing
 from ..mdp import Mdp
 from ..solution import Solution
@@ -28,7 +29,7 @@ def run_solve(arguments: Namespace) -> None:
 
 
 def run_evaluate(arguments: Namespace) -> None:
-    from ..formats.policy_csv import read_policy
+    from ..formats.tables.policy import read_policy
 
     check_criterion_options(arguments)
     check_output(arguments.output, *files_of(arguments), Path(arguments.policy))
@@ -37,7 +38,7 @@ def run_evaluate(arguments: Namespace) -> None:
     if arguments.policy == "uniform":
         policy = uniform_policy(mdp)
     else:
-        policy = read_policy(Path(arguments.policy), mdp, criterion)
+        policy = read_policy(Path(arguments.policy), mdp, criterion, encoding=arguments.encoding)
 
     def evaluate_with_optimum(**options: Any) -> Evaluation:
         # The optimum is solved here, and not on first use, so that the limits and the bar apply.
@@ -88,8 +89,10 @@ def check_output(output: Path | None, *inputs: Path) -> None:
     """Finds what is wrong with --output before the work, not after it."""
     if output is None:
         return
-    if output.suffix.lower() not in (".csv", ".json"):
-        raise InputError(f"{output}: the output must be a .csv or .json file")
+    if output.suffix.lower() != ".json" and table_format_of(output) is None:
+        raise InputError(
+            f"{output}: the output must be a .csv, .tsv, .parquet, .xlsx or .json file"
+        )
     if not output.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(output.parent))
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
@@ -127,6 +130,4 @@ def _write(solution: Solution, path: Path) -> None:
         with replacing(path) as file:
             file.write(f"{json_output.of_solution(solution)}\n".encode())
     else:
-        from ..formats.policy_csv import write_solution
-
-        write_solution(solution, path)
+        solution.save(path)

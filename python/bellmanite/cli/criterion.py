@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..inputs.options import StateSet
 from ..labels import Label
 from ..mdp import Mdp
+from .source import example_in
 
 # The options of one criterion go together, and with no others.
 _CRITERIA = (
@@ -50,6 +51,8 @@ def chosen_criterion(arguments: Namespace, mdp: Mdp, default: Criterion | None =
         return Average(arguments.durations)
     if arguments.total or arguments.until or arguments.discount == 1:
         return Total(_states(arguments.until, mdp))
+    if default is None and (example := example_in(arguments.model)):
+        default = example.criterion
     if default is None and mdp.discount is None:
         raise InputError(
             "say what to optimise: --discount 0.99, --horizon 20, --total, --until STATES, "

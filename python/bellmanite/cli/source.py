@@ -5,7 +5,8 @@ import inspect
 import runpy
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,9 +14,11 @@ from .. import problems
 from ..criteria import Criterion, Discounted, Total
 from ..errors import InputError
 from ..formats import load
-from ..mdp import Mdp
+from ..inputs.rows import is_frame
+from ..mdp import Mdp, as_model
 
 GYM_PREFIX = "gym:"
+_FILE_OPTIONS = ("format", "constants", "sheet", "encoding", "outcome", "normalize")
 
 
 class Example(NamedTuple):
@@ -48,7 +51,7 @@ def model_of(arguments: Namespace) -> Mdp:
         _refuse_file_options(arguments)
         with environment_of(arguments) as environment:
             return Mdp.from_gymnasium(environment)
-    if (example := example_named(source)) and not Path(source).is_file():
+    if example := example_in(source):
         _refuse_file_options(arguments)
         return example.make(**settings_of(arguments, example.parameters))
     if script := _script_in(source):
@@ -60,13 +63,8 @@ def model_of(arguments: Namespace) -> Mdp:
         raise InputError(
             f"{source}: there is no such file or problem; the problems are {', '.join(EXAMPLES)}"
         )
-    return load(
-        source,
-        *arguments.companions,
-        format=arguments.format,
-        constants=arguments.constants,
-        normalize=arguments.normalize,
-    )
+    options = {name: getattr(arguments, name) for name in _FILE_OPTIONS}
+    return load(source, *arguments.companions, **options)
 
 
 def files_of(arguments: Namespace) -> list[Path]:
@@ -77,6 +75,11 @@ def files_of(arguments: Namespace) -> list[Path]:
 
 def example_named(name: str) -> Example | None:
     return EXAMPLES.get(name.lower().replace("_", "-"))
+
+
+def example_in(source: str) -> Example | None:
+    """The problem that MODEL names, unless a file has that name."""
+    return None if Path(source).is_file() else example_named(source)
 
 
 def environment_of(arguments: Namespace) -> Any:
@@ -110,8 +113,8 @@ def _value(text: str) -> object:
 def _refuse_file_options(arguments: Namespace) -> None:
     if arguments.companions:
         raise InputError(f"{arguments.companions[0]}: {arguments.model} has no further files")
-    for name in ("format", "constants", "normalize"):
-        if getattr(arguments, name):
+    for name in _FILE_OPTIONS:
+        if (value := getattr(arguments, name)) is not None and value is not False:
             raise InputError(f"{arguments.model}: --{name} is for a model in a data file")
 
 
@@ -125,16 +128,36 @@ def _script_in(source: str) -> tuple[Path, str] | None:
 
 
 def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp:
+    settings = settings_of(arguments)
+    with _running(path):
+        names = runpy.run_path(str(path), run_name=path.stem)
+        if name not in names:
+            raise InputError(f"it defines no {name!r}")
+        model = names[name]
+        if callable(model):
+            model = model(**settings)
+        elif settings:
+            raise InputError(f"--set is for a function, and {name} is none")
+        if is_frame(model):
+            return Mdp.from_table(model)
+        return Mdp.from_gymnasium(model) if hasattr(model, "action_space") else as_model(model)
+
+
+@contextmanager
+def _running(script: Path) -> Iterator[None]:
+    """What the script prints stays out of the result, and what it raises names its line."""
+    script.stat()
     # As `python model.py` does, so that the script can import its neighbours.
-    sys.path.insert(0, str(path.resolve().parent))
-    names = runpy.run_path(str(path), run_name=path.stem)
-    if name not in names:
-        raise InputError(f"{path} defines no {name!r}")
-    model = names[name]
-    if callable(model):
-        model = model(**settings_of(arguments))
-    elif arguments.set:
-        raise InputError(f"{arguments.model}: --set is for a function, and {name} is none")
-    if not isinstance(model, Mdp):
-        raise InputError(f"{arguments.model}: expected an Mdp, not {type(model).__name__}")
-    return model
+    sys.path.insert(0, str(script.resolve().parent))
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        import traceback
+
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(script)]
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise InputError(f"{script}{''.join(lines[-1:])}: {kind}{error}") from None

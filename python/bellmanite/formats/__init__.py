@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, Unpack
 
 from ..errors import InputError
 from ..inputs.options import ModelOptions
-from ..mdp import Mdp
+from ..mdp import Mdp, check_model
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -27,9 +27,34 @@ class Format(NamedTuple):
     """Those of `load` that it takes. "companions" is the list of further paths."""
 
 
+PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zip": "zip"}
+"""How a text table may be compressed, by the ending that is added to its name."""
+_TABLES = ("csv", "parquet", "xlsx")
+
 FORMATS = {
     "csv": Format(
-        "a CSV table", (".csv", ".tsv", ".txt"), "model_csv:read_model", "model_csv:write_model"
+        "a CSV table",
+        tuple(text + packing for packing in ("", *PACKINGS) for text in (".csv", ".tsv", ".txt")),
+        "tables.model:read_csv",
+        "tables.writing:write_csv",
+        ("companions", "outcome", "encoding"),
+    ),
+    "parquet": Format(
+        "a Parquet table",
+        (".parquet", ".pq"),
+        "tables.model:read_parquet",
+        "tables.writing:write_parquet",
+        ("companions", "outcome"),
+    ),
+    "xlsx": Format(
+        "an xlsx workbook",
+        (".xlsx",),
+        "tables.model:read_xlsx",
+        "tables.writing:write_xlsx",
+        ("companions", "outcome", "sheet"),
+    ),
+    "mdpsolver": Format(
+        "MDPSolver's pair of files", (), "tables.model:read_mdpsolver", keywords=("companions",)
     ),
     "prism": Format(
         "a PRISM or JANI model",
@@ -45,6 +70,9 @@ def load(
     *companions: PathLike,
     format: str | None = None,
     constants: str | Mapping[str, object] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    outcome: int | None = None,
     **options: Unpack[ModelOptions],
 ) -> Mdp:
     """Reads a model from a file.
@@ -52,12 +80,21 @@ def load(
     companions: The model's other files, where they are not found beside the first.
     format: Its name, where the file's name does not tell.
     constants: Those that a PRISM or JANI file leaves open, as a dict or as "N=20,p=0.7".
+    sheet: Of a workbook in which several have a table of transitions.
+    encoding: Of a text table that is not in UTF-8, such as "cp1252".
+    outcome: Of a table with the column idoutcome, which holds several versions of a model.
 
     The other keywords are those of `Mdp`.
     """
     path = Path(path)
     chosen = format_of(path, format)
-    keywords = {"companions": list(map(Path, companions)) or None, "constants": constants or None}
+    keywords = {
+        "companions": list(map(Path, companions)) or None,
+        "constants": constants or None,
+        "sheet": sheet,
+        "encoding": encoding,
+        "outcome": outcome,
+    }
     given = {name: value for name, value in keywords.items() if value is not None}
     for name in given.keys() - chosen.keywords:
         if name == "companions":
@@ -71,6 +108,29 @@ def load(
 def save(mdp: Mdp, path: PathLike, format: str | None = None) -> None:
     path = Path(path)
     _function(writer_of(path, format))(mdp, path)
+
+
+def load_policy(
+    source: Any, mdp: Mdp, *, sheet: str | None = None, encoding: str | None = None
+) -> Any:
+    """Reads a policy for `evaluate` from a table's file or a data frame.
+
+    It has the columns state and action, as a saved solution does. A column probability makes it
+    stochastic, and a column step makes it vary over a finite horizon.
+    """
+    from .tables.policy import read_policy
+
+    return read_policy(source, check_model(mdp), None, sheet=sheet, encoding=encoding)
+
+
+def table_format_of(path: Path) -> str | None:
+    return next((n for n in _TABLES if path.name.lower().endswith(FORMATS[n].suffixes)), None)
+
+
+def table_writer_of(path: Path) -> str:
+    if (name := table_format_of(path)) is None:
+        raise InputError(f"{path}: a table is saved as a .csv, .tsv, .parquet or .xlsx file")
+    return name
 
 
 def format_of(path: Path, name: str | None = None) -> Format:

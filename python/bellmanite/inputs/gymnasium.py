@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..labels import Label
+from ..labels import Label, Labels
 from .options import Built, ModelOptions
 from .rows import from_rows
 
@@ -40,12 +40,13 @@ def from_gymnasium(environment: Any, options: ModelOptions) -> Built:
             f"{type(inner).__name__} does not list its transitions in P[state][action], so it has "
             "no model to solve; bellmanite.learn can learn from it"
         )
-    states = [state for state, _ in _items(inner.P)]
+    _check_nothing_is_unlisted(environment, inner)
+    states = list(Labels.found_in("state", (state for state, _ in _items(inner.P))).items)
     outcomes = _outcomes(inner.P)
     start = getattr(inner, "initial_state_distrib", None)
     starts = {} if start is None else {states[i]: start[i] for i in np.flatnonzero(start).tolist()}
 
-    terminal = _absorbing(outcomes)
+    terminal = _absorbing(outcomes) | set(states).difference(outcome[0] for outcome in outcomes)
     rows = [
         (state, action, END if ends and target not in terminal else target, probability, reward)
         for state, action, target, probability, reward, ends in outcomes
@@ -53,9 +54,21 @@ def from_gymnasium(environment: Any, options: ModelOptions) -> Built:
     ]
     if any(row[2] is END for row in rows):
         states.append(END)
-        terminal.append(END)
     found: ModelOptions = {"state_labels": states, "start": starts or None}
     return from_rows(rows, found | options)
+
+
+def _check_nothing_is_unlisted(environment: Any, inner: Any) -> None:
+    if getattr(inner, "fickle_passenger", False):
+        raise InputError("Taxi's P leaves out the fickle passenger, so it is another model")
+    while environment is not inner:
+        kinds = {kind.__name__ for kind in type(environment).__mro__}
+        if kinds & {"RewardWrapper", "ActionWrapper", "NormalizeReward"}:
+            raise InputError(
+                f"the wrapper {type(environment).__name__} changes the rewards or the actions, "
+                "which P does not show; for the model without it, pass env.unwrapped"
+            )
+        environment = environment.env
 
 
 def _items(table: Any) -> Iterable[tuple[Label, Any]]:
@@ -77,9 +90,9 @@ def _outcomes(table: Any) -> list[tuple[Any, ...]]:
     return listed
 
 
-def _absorbing(outcomes: list[tuple[Any, ...]]) -> list[Label]:
+def _absorbing(outcomes: list[tuple[Any, ...]]) -> set[Label]:
     """The states in which every action ends the episode on the spot, and pays nothing."""
     only_ends: dict[Label, bool] = {}
     for state, _, target, _, reward, ends in outcomes:
         only_ends[state] = only_ends.get(state, True) and ends and target == state and reward == 0
-    return [state for state, is_absorbing in only_ends.items() if is_absorbing]
+    return {state for state, is_absorbing in only_ends.items() if is_absorbing}

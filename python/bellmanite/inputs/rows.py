@@ -15,6 +15,11 @@ from .options import Built, ModelOptions, core_options, declared_actions, declar
 from .rewards import DEFAULT_NAME, ON_TRANSITION, named
 
 
+def is_frame(table: object) -> bool:
+    """Whether this is a pandas, Polars or Arrow table, without importing them."""
+    return hasattr(type(table), "select_dtypes") or hasattr(type(table), "schema")
+
+
 def from_rows(rows: Iterable[Sequence[Any]], options: ModelOptions) -> Built:
     table = _listed(rows)
     both_ends = [state for row in table for state in (row[0], row[2])]

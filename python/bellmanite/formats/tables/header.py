@@ -1,0 +1,99 @@
+"""Which line of a table is its header, and what each column is."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from ...errors import InputError
+
+LINES_TO_SEARCH = 100
+
+Required: TypeAlias = Sequence[tuple[str, ...]]
+"""A header must have one column of each tuple."""
+
+# In lower case, and without spaces, underscores, hyphens and points.
+_SYNONYMS = {
+    "state": "states s from fromstate statefrom idstatefrom idstate stateid stateindex source "
+    "sourcestate src origin current currentstate",
+    "action": "actions a act idaction actionid actionindex choice decision control",
+    "next_state": "nextstates s' sp sprime snext nexts state' next to tostate stateto idstateto "
+    "statenext target targetstate destination destinationstate dest dst successor successorstate "
+    "newstate",
+    "probability": "probabilities p pr prob probs proba chance transitionprobability "
+    "transitionprob transprob",
+    "rate": "rates transitionrate",
+    "reward": "rewards r immediatereward expectedreward payoff profit utility",
+    "cost": "costs immediatecost expectedcost stagecost",
+    "terminated": "terminal done",
+    "step": "",
+    "idoutcome": "",
+}
+_OWN_NAMES = {name.replace("_", ""): name for name in _SYNONYMS}
+_MEANINGS = {word: name for name, words in _SYNONYMS.items() for word in words.split()}
+
+
+class Header(NamedTuple):
+    cells: list[str]
+    """As they were typed."""
+    names: list[str]
+    """What each column is, such as next_state or reward:fuel. Empty if it is nothing we know."""
+    number: int
+    """Of its line."""
+    separator: str = ""
+
+    def lacks(self, required: Required) -> list[str]:
+        kinds = {name.partition(":")[0] for name in self.names}
+        return [choices[0] for choices in required if kinds.isdisjoint(choices)]
+
+    def without(self, columns: Sequence[str]) -> str:
+        """The message for columns that it lacks."""
+        present = ", ".join(filter(None, self.cells))
+        return f"the header has no column {' or '.join(columns)}; it has {present}"
+
+
+class NoHeaderError(InputError):
+    """`closest` is the line that came nearest to being one, if any did."""
+
+    def __init__(self, message: str, closest: Header | None = None) -> None:
+        super().__init__(message)
+        self.closest = closest
+
+
+def header_of(cells: Iterable[str], number: int = 0, separator: str = "") -> Header:
+    """A synonym counts only where no column has the name itself."""
+    typed = [cell.strip() for cell in cells]
+    keys = [_key(cell) for cell in typed]
+    own = {_OWN_NAMES[key] for key, _ in keys if key in _OWN_NAMES}
+    if own & {"probability", "rate"}:
+        own |= {"probability", "rate"}
+    names = []
+    for key, suffix in keys:
+        name = _OWN_NAMES.get(key) or ("" if _MEANINGS.get(key) in own else _MEANINGS.get(key, ""))
+        names.append(name + suffix if not suffix or name in ("reward", "cost") else "")
+    return Header(typed, names, number, separator)
+
+
+def find_header(candidates: Iterable[Header], required: Required, source: str, unit: str) -> Header:
+    """The first that has all that is required."""
+    closest, fewest = None, len(required)
+    for header in candidates:
+        if (missing := len(header.lacks(required))) == 0:
+            return header
+        # A lone "a" or "to" is more likely a label than a name.
+        if missing < fewest and any(
+            len(c) > 3 for c, n in zip(header.cells, header.names, strict=True) if n
+        ):
+            closest, fewest = header, missing
+    if closest is None:
+        wanted = ", ".join(choices[0] for choices in required)
+        raise NoHeaderError(f"{source}: found no header with the columns {wanted}")
+    place = f"{source}, {unit} {closest.number}" if closest.number else source
+    raise NoHeaderError(f"{place}: {closest.without(closest.lacks(required))}", closest)
+
+
+def _key(cell: str) -> tuple[str, str]:
+    """Without a remark in brackets, as in `Cost ($)`. What follows a colon is the user's own."""
+    kind, colon, own_name = cell.partition(":")
+    kind = re.sub(r"[\u2019\u2032]", "'", kind.lower())
+    kind = re.split(r"[(\[]", kind)[0] if kind.rstrip().endswith((")", "]")) else kind
+    return re.sub(r"[\s_.-]+", "", kind), colon + own_name.strip() if own_name.strip() else ""
