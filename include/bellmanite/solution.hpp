@@ -93,7 +93,8 @@ struct SolutionBase {
 
 /// What `solve` and `evaluate` return for an Mdp.
 struct Solution : SolutionBase {
-  Solution(Mdp model, Criterion solved) : SolutionBase(std::move(solved)), mdp(std::move(model)) {}
+  /// Sorts the states that the criterion lists.
+  Solution(Mdp model, Criterion solved);
 
   Mdp mdp;
 
@@ -108,7 +109,7 @@ struct Solution : SolutionBase {
   /// Every action that the bounds cannot tell from the best, so all truly optimal ones.
   [[nodiscard]] std::vector<Label> optimal_actions(const Label& state, std::int64_t step = 0) const;
   [[nodiscard]] Explanation explain(const Label& state, std::int64_t step = 0) const;
-  /// `explain` for a state given by position.
+  /// `explain` for a state given by position. Both read only that state's rows.
   [[nodiscard]] Explanation explain_at(StateIndex state, std::int64_t step = 0) const;
 };
 

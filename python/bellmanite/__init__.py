@@ -9,6 +9,14 @@
 from . import economics, problems
 from ._core import Progress, available_instruction_sets
 from ._core import version as __version__
+from .analysis.distributions import (
+    Distribution,
+    occupancy,
+    stationary_distribution,
+    visited_states,
+)
+from .analysis.simulation import Simulation, Trajectory, simulate
+from .analysis.sweep import DiscountSweep, PolicyChange, sweep_discounts
 from .bellman import (
     bellman_residual,
     expectation_backup,
@@ -43,7 +51,9 @@ __all__ = [
     "AccuracyError",
     "Average",
     "Criterion",
+    "DiscountSweep",
     "Discounted",
+    "Distribution",
     "Evaluation",
     "Explanation",
     "FiniteHorizon",
@@ -52,11 +62,14 @@ __all__ = [
     "Mdp",
     "ModelSummary",
     "Outcome",
+    "PolicyChange",
     "Progress",
     "Reach",
+    "Simulation",
     "Solution",
     "StochasticPolicy",
     "Total",
+    "Trajectory",
     "__version__",
     "available_instruction_sets",
     "backward_induction",
@@ -70,13 +83,18 @@ __all__ = [
     "greedy_policy_q",
     "load",
     "modified_policy_iteration",
+    "occupancy",
     "optimality_backup",
     "optimality_backup_q",
     "policy_iteration",
     "problems",
     "q_from_v",
+    "simulate",
     "solve",
+    "stationary_distribution",
+    "sweep_discounts",
     "uniform_policy",
     "v_from_q",
     "value_iteration",
+    "visited_states",
 ]

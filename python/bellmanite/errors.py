@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .solution import Solution
+from typing import Any
 
 
 class InputError(ValueError):
@@ -15,7 +12,7 @@ class InputError(ValueError):
 class AccuracyError(RuntimeError):
     """The accuracy asked for cannot be proven. `solution` is the best reached, with true bounds."""
 
-    def __init__(self, message: str, solution: Solution) -> None:
+    def __init__(self, message: str, solution: Any) -> None:
         super().__init__(message)
         self.solution = solution
 

@@ -2,7 +2,7 @@
 
 from .errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 
 
 def check_format(version: object) -> None:

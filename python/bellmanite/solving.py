@@ -85,13 +85,17 @@ class Evaluation(Solution):
         core: _core.Solution,
         mdp: Mdp,
         criterion: Criterion,
-        is_stochastic: bool,
+        pair_probabilities: Floats | None,
         options: Mapping[str, Any],
     ) -> None:
         super().__init__(core, mdp, criterion)
-        self.is_stochastic = is_stochastic
+        self._pair_probabilities = pair_probabilities
         shared = ("minimize", "rtol", "atol", "reward", "threads", "instruction_set")
         self._options_for_optimum = {name: options[name] for name in shared if name in options}
+
+    @property
+    def is_stochastic(self) -> bool:
+        return self._pair_probabilities is not None
 
     @cached_property
     def optimum(self) -> Solution:
@@ -115,12 +119,12 @@ class Evaluation(Solution):
     def __getstate__(self) -> dict[str, Any]:
         return {
             **super().__getstate__(),
-            "evaluation": (self.is_stochastic, self._options_for_optimum),
+            "evaluation": (self._pair_probabilities, self._options_for_optimum),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self.is_stochastic, self._options_for_optimum = state["evaluation"]
+        self._pair_probabilities, self._options_for_optimum = state["evaluation"]
 
 
 def evaluate(
@@ -151,7 +155,8 @@ def evaluate(
         ),
         options.get("progress"),
     )
-    evaluation = Evaluation(core, mdp, criterion, core_policy.dtype.kind == "f", options)
+    shares = core_policy.astype(float) if core_policy.dtype.kind == "f" else None
+    evaluation = Evaluation(core, mdp, criterion, shares, options)
     if shortfall is not None:
         raise AccuracyError(shortfall, evaluation)
     return evaluation

@@ -18,29 +18,25 @@
 
 #include "arrays.hpp"
 #include "topics.hpp"
+#include "watch.hpp"
 
 namespace bellmanite::python {
 namespace {
 
 using namespace nb::literals;
 
-using Listener = std::optional<nb::typed<nb::callable, nb::object(Progress)>>;
 /// A solution, and why it missed its accuracy if it did. Python raises the error, with labels.
 using Result = std::pair<Solution, std::optional<std::string>>;
 
 template <class Solver>
-Result run(SolveOptions options, const Listener& listener, const Solver& solver) {
-  options.progress = [&listener](const Progress& progress) {
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (listener) (*listener)(Progress(progress));
-  };
-  const nb::gil_scoped_release released;
-  try {
-    return {solver(options), std::nullopt};
-  } catch (const AccuracyError& error) {
-    return {error.solution(), error.what()};
-  }
+Result run(const SolveOptions& options, const Listener& listener, const Solver& solver) {
+  return watch(options, listener, [&](const SolveOptions& watched) -> Result {
+    try {
+      return {solver(watched), std::nullopt};
+    } catch (const AccuracyError& error) {
+      return {error.solution(), error.what()};
+    }
+  });
 }
 
 using StatesInput = std::variant<std::string, Input<StateIndex>>;

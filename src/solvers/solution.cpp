@@ -11,19 +11,12 @@
 #include "solvers/checks.hpp"
 #include "solvers/stages.hpp"
 #include "solvers/timing.hpp"
-#include "solvers/undiscounted/questions.hpp"
 
 namespace bellmanite {
 namespace {
 
+using detail::horizon_of;
 using detail::refuse;
-
-/// The number of decisions, if they are counted.
-std::optional<std::int64_t> horizon_of(const Solution& solution) {
-  if (const auto* finite = std::get_if<FiniteHorizon>(&solution.criterion)) return finite->horizon;
-  if (const auto* reach = std::get_if<Reach>(&solution.criterion)) return reach->within;
-  return std::nullopt;
-}
 
 /// Checks a step. A finite horizon has values, but no decisions, at its very end.
 void check_step(const Solution& solution, std::int64_t step, bool needs_decision) {
@@ -32,6 +25,16 @@ void check_step(const Solution& solution, std::int64_t step, bool needs_decision
   if (horizon && step >= *horizon + (needs_decision ? 0 : 1)) {
     refuse("there is no step {} in a horizon of {}, whose first step is 0", step, *horizon);
   }
+}
+
+/// A solution's sets and a model's are sorted.
+bool is_member(const Mdp& mdp, const StateSet& set, StateIndex state) {
+  if (const auto* states = std::get_if<std::vector<StateIndex>>(&set))
+    return std::ranges::binary_search(*states, state);
+  const auto& name = std::get<std::string>(set);
+  const auto found = mdp.state_sets().find(name);
+  return found == mdp.state_sets().end() ? mdp.states().find(name) == state
+                                         : std::ranges::binary_search(found->second, state);
 }
 
 /// One decision of a solved problem, and the values that follow it.
@@ -45,25 +48,32 @@ class Decision {
     bool loses_gain = false;
   };
 
-  Decision(const Solution& solution, std::int64_t step)
-      : solution_(solution), step_(step), timing_(solution), stops_(detail::stops_of(solution)) {
+  Decision(const Solution& solution, std::int64_t step) : solution_(solution), step_(step) {
     check_step(solution, step, true);
   }
 
   [[nodiscard]] const Mdp& mdp() const { return detail::model_at(solution_, step_); }
   [[nodiscard]] bool ends_in(StateIndex state) const {
-    return !stops_.empty() && stops_[state] != 0;
+    const auto holds = [&](const StateSet& set) { return is_member(mdp(), set, state); };
+    if (const auto* total = std::get_if<Total>(&solution_.criterion))
+      return total->until && holds(*total->until);
+    const auto* reach = std::get_if<Reach>(&solution_.criterion);
+    return reach != nullptr && (holds(reach->target) || (reach->avoid && holds(*reach->avoid)));
   }
 
   /// Whether Q is the operator's: one discount, the rewards as they are, and finite values.
   [[nodiscard]] bool is_plain() const {
-    return timing_.kept.empty() && (timing_.discount < 1 || is<FiniteHorizon>());
+    const auto* discounted = std::get_if<Discounted>(&solution_.criterion);
+    if (discounted == nullptr) return is<FiniteHorizon>();
+    return discounted->discount < 1 && discounted->pair_discounts.empty() &&
+           solution_.mdp.durations().empty();
   }
 
   [[nodiscard]] detail::Equation equation() const {
-    if (!own_rewards().empty()) return {mdp().model(), own_rewards(), {}, 1, timing_.discount};
+    const double discount = is_plain() ? detail::PairTiming(solution_, 0).discount : 1;
+    if (!own_rewards().empty()) return {mdp().model(), own_rewards(), {}, 1, discount};
     const detail::Reward& reward = mdp().model().reward(solution_.reward);
-    return {mdp().model(), reward.expected, reward.facts, 1, timing_.discount};
+    return {mdp().model(), reward.expected, reward.facts, 1, discount};
   }
 
   [[nodiscard]] std::span<const double> next_values() const {
@@ -75,17 +85,19 @@ class Decision {
 
   [[nodiscard]] Appraisal appraise(StateIndex state, PairIndex pair) const {
     const detail::Equation terms = equation();
-    const double discount = timing_.kept.empty() ? timing_.discount : timing_.kept[pair];
-    const double weight = is<Reach>() ? 0 : timing_.discounts_rewards ? discount : 1;
-    const double duration = timing_.durations.empty() ? 1 : timing_.durations[pair];
-    const double charge = is<Average>() ? solution_.values[state] * duration : 0;
+    const detail::PairTiming timing(solution_, pair);
+    const double discount = timing.discount;
+    const double weight = is<Reach>() ? 0 : timing.discounts_rewards ? discount : 1;
+    const double charge = is<Average>() ? solution_.values[state] * timing.duration : 0;
     Appraisal found;
     found.action.action = terms.model.action_at(state, pair - terms.model.first_pair[state]);
     double future = 0;
     double magnitude = std::abs(weight * terms.rewards[pair]);
     double gain = 0;
-    for (const Branch& branch :
-         mdp().branches(pair, own_rewards().empty() ? solution_.reward : "")) {
+    const std::vector<Branch> branches =
+        mdp().branches(pair, own_rewards().empty() ? solution_.reward : "");
+    found.action.outcomes.reserve(branches.size());
+    for (const Branch& branch : branches) {
       const double paid =
           weight * (own_rewards().empty() ? branch.reward : terms.rewards[pair]) + 0.0;
       const double later = discount == 0 ? 0 : discount * next_values()[branch.next_state] - charge;
@@ -100,7 +112,7 @@ class Decision {
     }
     found.action.q = weight * terms.rewards[pair] + future;
     const double rounding =
-        2 * (terms.rounding() + timing_.error +
+        2 * (terms.rounding() + timing.error +
              static_cast<double>(found.action.outcomes.size()) * detail::kRoundoff);
     found.doubt = std::isinf(magnitude) ? 0
                                         : found.doubt + rounding * (magnitude + found.doubt) +
@@ -136,8 +148,6 @@ class Decision {
 
   const Solution& solution_;
   std::int64_t step_;
-  detail::Timing timing_;
-  detail::Mask stops_;
 };
 
 double value_at(const Solution& solution, StateIndex state, std::int64_t step) {
@@ -147,6 +157,19 @@ double value_at(const Solution& solution, StateIndex state, std::int64_t step) {
 }
 
 }  // namespace
+
+Solution::Solution(Mdp model, Criterion solved)
+    : SolutionBase(std::move(solved)), mdp(std::move(model)) {
+  const auto sort = [](StateSet& set) {
+    if (auto* states = std::get_if<std::vector<StateIndex>>(&set)) std::ranges::sort(*states);
+  };
+  if (auto* total = std::get_if<Total>(&criterion); total != nullptr && total->until)
+    sort(*total->until);
+  if (auto* reach = std::get_if<Reach>(&criterion)) {
+    sort(reach->target);
+    if (reach->avoid) sort(*reach->avoid);
+  }
+}
 
 std::optional<double> Solution::initial_value() const {
   if (mdp.start().empty()) return std::nullopt;
@@ -215,8 +238,12 @@ Explanation Solution::explain_at(StateIndex state, std::int64_t step) const {
   std::vector<Decision::Appraisal> appraisals;
   double assured = -detail::kInfinity;
   double best = -detail::kInfinity;
-  for (PairIndex pair = pairs.begin; pair < pairs.end && !decision.ends_in(state); ++pair) {
-    if (std::isinf(decision.equation().rewards[pair])) continue;
+  const std::span<const double> rewards = decision.equation().rewards;
+  const PairIndex end = decision.ends_in(state) ? pairs.begin : pairs.end;
+  appraisals.reserve(end - pairs.begin);
+  explanation.actions.reserve(end - pairs.begin);
+  for (PairIndex pair = pairs.begin; pair < end; ++pair) {
+    if (std::isinf(rewards[pair])) continue;
     const Decision::Appraisal& entry = appraisals.emplace_back(decision.appraise(state, pair));
     if (entry.loses_gain) continue;
     assured = std::max(assured, sign * entry.action.q - entry.doubt);

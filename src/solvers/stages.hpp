@@ -39,6 +39,8 @@ class FlatStages final : public Stages {
   void finish() override;
   void write_actions(std::span<ActionIndex> out) override;
 
+  [[nodiscard]] const std::vector<std::int64_t>& policy_offsets() const { return policy_offsets_; }
+
  private:
   const Solution& problem_;
   const FiniteHorizon& criterion_;

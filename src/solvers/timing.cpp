@@ -25,6 +25,14 @@ void check_each(const Model& model, std::span<const double> numbers, const char*
   }
 }
 
+constexpr double kJumpDiscountError = 3 * (kDurationError + 6 * kRoundoff);
+
+double rate_of(const Discounted& criterion) {
+  return criterion.rate.value_or(-std::log(criterion.discount));
+}
+
+double jump_discount(double rate, double duration) { return 1 / (1 + rate * duration); }
+
 }  // namespace
 
 double typing_error(double discount) {
@@ -32,6 +40,12 @@ double typing_error(double discount) {
   const double digits = std::round(discount * kNineDigits);
   if (digits / kNineDigits != discount) return 0;
   return std::abs(std::fma(discount, kNineDigits, -digits)) / kNineDigits;
+}
+
+std::optional<std::int64_t> horizon_of(const Solution& solution) {
+  if (const auto* finite = std::get_if<FiniteHorizon>(&solution.criterion)) return finite->horizon;
+  if (const auto* reach = std::get_if<Reach>(&solution.criterion)) return reach->within;
+  return std::nullopt;
 }
 
 void Timing::make_discount_a_chance_to_end(PairIndex pairs) {
@@ -78,7 +92,7 @@ void Timing::set_discounts(const Model& model, const Discounted& criterion) {
     return;
   }
   if (model.durations.empty()) return;
-  const double rate = criterion.rate.value_or(-std::log(discount));
+  const double rate = rate_of(criterion);
   if (rate == 0) return;
   if (std::isinf(rate)) refuse("in continuous time the discount must be above 0");
   // The time to a jump is exponential. A discount near 1 is held as its distance from 1, which
@@ -87,11 +101,32 @@ void Timing::set_discounts(const Model& model, const Discounted& criterion) {
   const double least_loss = 1 / (1 + 1 / (rate * std::ranges::min(model.durations)));
   discount = least_loss < 1e-6 ? 1 : 1 - least_loss / 2;
   for (const double duration : model.durations) {
-    kept.push_back(1 / (1 + rate * duration));
+    kept.push_back(jump_discount(rate, duration));
     lost.push_back(1 / (1 + 1 / (rate * duration)) - (1 - discount));
   }
   discounts_rewards = true;
-  error = 3 * (kDurationError + 6 * kRoundoff);
+  error = kJumpDiscountError;
+}
+
+PairTiming::PairTiming(const Solution& solution, PairIndex pair) {
+  const std::span<const double> durations = solution.mdp.durations();
+  if (const auto* finite = std::get_if<FiniteHorizon>(&solution.criterion)) {
+    discount = finite->discount;
+  } else if (const auto* average = std::get_if<Average>(&solution.criterion)) {
+    if (!average->durations.empty()) duration = average->durations.at(pair);
+    if (!durations.empty()) duration = durations[pair];
+    error = durations.empty() ? kRoundoff : kDurationError;
+  } else if (const auto* discounted = std::get_if<Discounted>(&solution.criterion)) {
+    discount = discounted->discount;
+    if (!discounted->pair_discounts.empty()) {
+      discount = discounted->pair_discounts.at(pair);
+      error = kRoundoff;
+    } else if (!durations.empty() && rate_of(*discounted) != 0) {
+      discount = jump_discount(rate_of(*discounted), durations[pair]);
+      discounts_rewards = true;
+      error = kJumpDiscountError;
+    }
+  }
 }
 
 }  // namespace bellmanite::detail

@@ -12,6 +12,9 @@ namespace bellmanite::detail {
 /// this much times V / (1 - discount), which can be more than all the rounding of a solve.
 double typing_error(double discount);
 
+/// The number of decisions, if they are counted.
+std::optional<std::int64_t> horizon_of(const Solution& solution);
+
 /// How a solution's criterion weighs each pair, where that is not the same for all. The numbers are
 /// checked on the way.
 struct Timing {
@@ -34,6 +37,16 @@ struct Timing {
 
  private:
   void set_discounts(const Model& model, const Discounted& criterion);
+};
+
+/// What Timing holds for one pair, in constant time. It takes the criterion as checked.
+struct PairTiming {
+  PairTiming(const Solution& solution, PairIndex pair);
+
+  double discount = 1;
+  bool discounts_rewards = false;
+  double duration = 1;
+  double error = 0;
 };
 
 }  // namespace bellmanite::detail

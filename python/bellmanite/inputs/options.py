@@ -59,7 +59,7 @@ def core_options(
     if actions is not None:
         core.action_labels = actions.core
     if (start := options.get("start")) is not None:
-        core.start = _start_distribution(start, states)
+        core.start = start_distribution(start, states)
     if (terminal := options.get("terminal")) is not None:
         core.terminal = members_of(terminal, states, "terminal").tolist()
     if (sets := options.get("state_sets")) is not None:
@@ -118,7 +118,7 @@ def members_of(members: StateSet, states: Labels, what: str) -> Positions:
         raise InputError(f"{what}: {error}") from None
 
 
-def _start_distribution(start: object, states: Labels) -> Floats:
+def start_distribution(start: object, states: Labels) -> Floats:
     if states.find(start) != MISSING or not is_collection(start):
         return by_state({start: 1}, states, "start")
     if isinstance(start, tuple) and len(start) != len(states):

@@ -84,4 +84,18 @@ void Elimination::solve(std::span<double> x) const {
   }
 }
 
+void Elimination::Triangle::spread(StateIndex row, double* x) const {
+  const double own = x[row];
+  for (std::int64_t i = starts[row]; i < starts[row + 1]; ++i) x[to[i]] += weight[i] * own;
+}
+
+void Elimination::solve_transposed(std::span<double> x) const {
+  const auto size = static_cast<StateIndex>(inverse_pivot_.size());
+  for (StateIndex row = 0; row < size; ++row) {
+    x[row] *= inverse_pivot_[row];
+    upper_.spread(row, x.data());
+  }
+  for (StateIndex row = size - 1; row >= 0; --row) lower_.spread(row, x.data());
+}
+
 }  // namespace bellmanite::detail

@@ -20,6 +20,8 @@ class Elimination {
 
   /// x = A^-1 x.
   void solve(std::span<double> x) const;
+  /// x = x A^-1.
+  void solve_transposed(std::span<double> x) const;
 
   /// For a right-hand side of one sign, a bound on each entry's relative error. The solution is a
   /// ratio of polynomials in the flows with no negative term, so a rounding costs it two at most.
@@ -32,6 +34,8 @@ class Elimination {
     std::vector<double> weight;
 
     [[nodiscard]] double product(StateIndex row, const double* x) const;
+    /// Adds x[row] times the row to x.
+    void spread(StateIndex row, double* x) const;
   };
 
   Triangle lower_;

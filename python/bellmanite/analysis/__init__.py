@@ -1,0 +1,1 @@
+"""What a policy does: simulated, as distributions, and as the discount changes."""

@@ -1,0 +1,80 @@
+"""The model, the policy and the criterion that an analysis is about."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .. import _core
+from ..criteria import Criterion, criterion_for, steps_of
+from ..errors import InputError
+from ..inputs.options import start_distribution
+from ..labels import MISSING
+from ..mdp import Mdp, check_model
+from ..policies import CorePolicy, Policy, policy_over
+from ..solution import Solution
+from ..solving import Evaluation
+
+Listener: TypeAlias = Callable[[_core.Progress], object]
+
+
+class Course(NamedTuple):
+    mdp: Mdp
+    policy: CorePolicy
+    criterion: Criterion
+
+    def for_core(self) -> tuple[_core.Mdp, CorePolicy, Any]:
+        return self.mdp._core, self.policy, self.criterion._to_core(self.mdp)
+
+
+def course_of(
+    subject: Mdp | Solution,
+    policy: Policy | None,
+    criterion: Criterion | None,
+    default: Criterion | None = None,
+) -> Course:
+    """A solution stands for its model, and for the policy and the criterion that are not given."""
+    solution = subject if isinstance(subject, Solution) else None
+    mdp = check_model(subject) if solution is None else solution.mdp
+    if isinstance(policy, Criterion):
+        raise InputError(f"expected a policy, not {policy!r}; name it, as in criterion=...")
+    if criterion is None:
+        criterion = default if solution is None else solution.criterion
+    criterion = criterion_for(mdp, criterion)
+    steps = steps_of(criterion)
+    if policy is not None:
+        return Course(mdp, policy_over(mdp, policy, steps), criterion)
+    if solution is None:
+        if mdp.num_pairs > mdp.num_states - mdp.summary().terminal_states:
+            raise InputError("the model has choices, so it takes a policy, or pass a solution")
+        return Course(mdp, _only_policy(mdp), criterion)
+    if solution._steps is not None and steps is None:
+        raise InputError("a policy that differs from step to step has no long run; see occupancy")
+    return Course(mdp, policy_in(solution), criterion)
+
+
+def policy_in(solution: Solution) -> CorePolicy:
+    """That of an evaluation may be stochastic."""
+    given = solution._pair_probabilities if isinstance(solution, Evaluation) else None
+    return solution._core.policy if given is None else given
+
+
+def set_start(
+    options: _core.SimulationOptions | _core.DistributionOptions, mdp: Mdp, start: object
+) -> None:
+    if start is not None:
+        options.start = start_distribution(start, mdp._states)
+
+
+def check_listener(progress: Listener | None) -> Listener | None:
+    if progress is None or callable(progress):
+        return progress
+    raise InputError(f"progress must be a function, not {progress!r}")
+
+
+def _only_policy(mdp: Mdp) -> CorePolicy:
+    actions = np.full(mdp.num_states, MISSING, np.int32)
+    actions[mdp.pair_states] = mdp.pair_actions
+    return actions
