@@ -52,9 +52,11 @@ inline bool worth_a_table(double slots, double used, double terms, double pairs,
          terms / 8 + used + pairs <= entries / 3;
 }
 
-/// Skipping actions that cannot win costs a ceiling for each pair, and a second pass.
-inline bool worth_skipping_actions(double states, double pairs, double entries) {
-  return pairs >= 3 * states && entries >= 5 * pairs;
+/// Skipping actions that cannot win costs a ceiling for each pair, and a second pass. Rows that fit
+/// a cache line stream so quickly that only a long run of backups earns that back.
+inline bool worth_skipping_actions(double states, double pairs, double entries,
+                                   std::int64_t backups) {
+  return pairs >= 3 * states && (entries > 8 * pairs || (entries >= 5 * pairs && backups >= 24));
 }
 
 /// Where most pairs have to be read anyway, it is quicker to stream them all.
@@ -88,21 +90,39 @@ enum class Rung : std::uint8_t {
   kSweeps,       ///< For chains that mix quickly. It always converges.
   kKrylov,       ///< BiCGSTAB, for those with a few slow modes.
   kRelaxation,   ///< With symmetric Gauss-Seidel, for those that drift.
+  kIncomplete,   ///< With incomplete factors, for those that drift through noise.
   kMultilevel,   ///< With aggregation, for those that diffuse.
   kElimination,  ///< For any that stays sparse enough.
 };
+
+/// The packed rows outlast a trial of the Krylov method, unless shapes make them quick to pack and
+/// large beside the model.
+inline bool keeps_single_precision(Rung rung, bool shaped) {
+  return rung == Rung::kSweeps || (rung == Rung::kKrylov && !shaped);
+}
 
 /// Picks the rung by its yield: the factors of e that it takes off the residual, for the cost of
 /// one product with P. A rung is left when its measured yield falls clearly below another's, which
 /// for one not yet tried is what it typically gives where those before it fail.
 class Ladder {
  public:
-  Ladder(std::int64_t states, bool single_precision)
+  Ladder(std::int64_t states, double mean_length, bool single_precision, bool rows_are_dear)
       : rung_(states <= 16 ? Rung::kElimination : Rung::kSweeps) {
-    if (single_precision) records_[0].cost = 0.5;
+    if (single_precision) record_of(Rung::kSweeps).cost = 0.5;
+    if (single_precision && rows_are_dear) record_of(Rung::kKrylov).yield /= 2;
+    // The factors take their entries one by one, where the other rungs take long rows in lanes.
+    if (mean_length > 24) record_of(Rung::kIncomplete) = {.cost = 40, .yield = 0.005, .grace = 24};
+    if (static_cast<double>(states) * mean_length > 4 * kEntriesInTask) return;
+    // Products that are too small for threads have less of a lead over the steps in sequence.
+    for (const Rung rung : {Rung::kRelaxation, Rung::kIncomplete, Rung::kMultilevel}) {
+      record_of(rung).cost /= 2;
+      record_of(rung).yield *= 2;
+    }
+    if (states <= 512) record_of(Rung::kIncomplete).yield *= 2;
   }
 
   [[nodiscard]] Rung rung() const { return rung_; }
+  void jump_to(Rung rung) { rung_ = std::max(rung_, rung); }
 
   /// After `steps` that have cut the residual to `reduction`.
   [[nodiscard]] bool should_leave(int steps, double reduction) const {
@@ -133,6 +153,7 @@ class Ladder {
   };
 
   static std::size_t index(Rung rung) { return static_cast<std::size_t>(rung); }
+  Record& record_of(Rung rung) { return records_[index(rung)]; }
 
   [[nodiscard]] Rung best_other() const {
     std::size_t best = rung_ == Rung::kSweeps ? 1 : 0;
@@ -143,9 +164,10 @@ class Ladder {
   }
 
   Rung rung_;
-  std::array<Record, 5> records_{{{.cost = 1, .yield = 1e-12, .grace = 3},
+  std::array<Record, 6> records_{{{.cost = 1, .yield = 1e-12, .grace = 3},
                                   {.cost = 1.6, .yield = 0.5, .grace = 16},
                                   {.cost = 10, .yield = 0.08, .grace = 8},
+                                  {.cost = 7, .yield = 0.03, .grace = 24},
                                   {.cost = 20, .yield = 0.02, .grace = 20},
                                   {.cost = 1, .yield = 0.008, .grace = 1}}};
 };
@@ -208,6 +230,12 @@ inline bool is_plateau(double share) { return share >= 0.75; }
 inline bool sweeps_pay(std::int64_t rounds, double settled, double newly_settled,
                        double reduction) {
   return rounds < 3 || newly_settled > std::min(0.01, settled / 20) || reduction <= 0.1;
+}
+
+/// The sweeps that settle a state grow with its distance, and the steps of a linear solve hardly
+/// do. So where hardly any state has settled yet, it takes over once the policy has few traps.
+inline bool policy_is_worth_solving(std::int64_t rounds, double changed, double settled) {
+  return rounds >= 3 && changed < 0.03 && settled < 0.01;
 }
 
 /// Elsewhere, better actions may turn out to spread by only a state an iteration. That shows as

@@ -42,7 +42,7 @@ def integers(values: object) -> Integers | None:
         return None
     if array.ndim != 1:
         return None
-    if array.dtype is _INT64 or array.dtype is _INT32:
+    if array.dtype in (_INT64, _INT32):
         return array
     if array.dtype.kind not in "iuf":
         return None

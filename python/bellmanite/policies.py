@@ -129,6 +129,8 @@ def _ask(mdp: Mdp, policy: Callable[[Label], Any]) -> list[Any]:
 def _from_labels(mdp: Mdp, labels: NDArray[Any]) -> Positions:
     """The last axis runs over states."""
     positions = mdp._actions.find_all(labels)
+    if not (positions == MISSING).any():
+        return positions
     for *step, state in np.argwhere((positions == MISSING) & ~mdp.terminal)[:1]:
         place = f"step {step[0]}, " if step else ""
         unknown = mdp._actions.unknown(labels[*step, state])

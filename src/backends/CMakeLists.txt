@@ -12,6 +12,7 @@ bellmanite_layer(
           cpu/linear/elimination.cpp
           cpu/linear/fill_order.cpp
           cpu/linear/flow_matrix.cpp
+          cpu/linear/incomplete_factors.cpp
           cpu/linear/iterations.cpp
           cpu/linear/multilevel.cpp
           cpu/linear/orders.cpp

@@ -13,12 +13,16 @@ struct Avx2Lanes {
   using Places = std::int32_t __attribute__((vector_size(32)));
   using Words = std::uint64_t __attribute__((vector_size(32)));
   using Indices = std::uint32_t __attribute__((vector_size(16)));
+  using Positions = std::int32_t __attribute__((vector_size(16)));
 
   static __m128i first(int count) {
     return _mm_cmpgt_epi32(_mm_set1_epi32(count), _mm_setr_epi32(0, 1, 2, 3));
   }
   static Doubles load_first(const double* from, int count) {
     return _mm256_maskload_pd(from, _mm256_cvtepi32_epi64(first(count)));
+  }
+  static Doubles load_every(const double* from, std::int64_t step) {
+    return Doubles{from[0], from[step], from[2 * step], from[3 * step]};
   }
   static Indices load_first(const std::int32_t* from, int count) {
     return reinterpret_cast<Indices>(_mm_maskload_epi32(from, first(count)));

@@ -19,10 +19,15 @@ struct Avx512Lanes {
   using Places = std::int32_t __attribute__((vector_size(64)));
   using Words = std::uint64_t __attribute__((vector_size(64)));
   using Indices = std::uint32_t __attribute__((vector_size(32)));
+  using Positions = std::int32_t __attribute__((vector_size(32)));
 
   static __mmask8 first(int count) { return static_cast<__mmask8>((1U << count) - 1); }
   static Doubles load_first(const double* from, int count) {
     return _mm512_maskz_loadu_pd(first(count), from);
+  }
+  static Doubles load_every(const double* from, std::int64_t step) {
+    return Doubles{from[0],        from[step],     from[2 * step], from[3 * step],
+                   from[4 * step], from[5 * step], from[6 * step], from[7 * step]};
   }
   static Indices load_first(const std::int32_t* from, int count) {
     return reinterpret_cast<Indices>(_mm256_maskz_loadu_epi32(first(count), from));

@@ -7,6 +7,46 @@
 
 namespace bellmanite::kernels {
 
+/// Up to this many pairs, a state is too short to fill lanes of its own.
+inline constexpr std::int64_t kMostPairsAbreast = 12;
+
+/// Whether the next kWidth states all have `count` pairs.
+template <typename Lanes>
+bool are_alike(const std::int64_t* first_pair, std::int64_t count) {
+  std::int64_t differing = 0;
+  for (int lane = 0; lane < Lanes::kWidth; ++lane) {
+    differing |= (first_pair[lane + 1] - first_pair[lane]) ^ count;
+  }
+  return differing == 0;
+}
+
+/// With a state in each lane. They have `count` pairs each, from `first` on.
+template <typename Lanes, typename Several>
+[[gnu::always_inline]] inline void maximise_abreast(const Choices& choices, std::int64_t first,
+                                                    std::int64_t count, const Best best,
+                                                    const Several& several) {
+  using Doubles = typename Lanes::Doubles;
+  constexpr int kWidth = Lanes::kWidth;
+  alignas(Doubles) double qs[kMostPairsAbreast * kWidth];
+  for (std::int64_t i = 0; i < count * kWidth; i += kWidth) {
+    const Doubles q =
+        q_value(choices, load<Lanes>(choices.reward + first + i), several(first + i, kWidth));
+    __builtin_memcpy(qs + i, &q, sizeof q);
+  }
+  Doubles tops = broadcast<Lanes>(-kHuge);
+  Doubles places{};
+  Doubles place{};
+  for (std::int64_t choice = 0; choice < count; ++choice, place += 1) {
+    const Doubles q = Lanes::load_every(qs + choice, count);
+    places = q > tops ? place : places;
+    tops = greater<Lanes>(q, tops);
+  }
+  tops += choices.shift;
+  const auto chosen = __builtin_convertvector(places, typename Lanes::Positions);
+  __builtin_memcpy(best.value, &tops, sizeof tops);
+  __builtin_memcpy(best.choice, &chosen, sizeof chosen);
+}
+
 /// `one(pair)` gives a pair's expectation, and `several(pair, lanes)` those of adjacent pairs.
 template <typename Lanes, typename One, typename Several>
 void maximise(const Choices choices, std::int32_t begin, std::int32_t end, const Best best,
@@ -17,6 +57,13 @@ void maximise(const Choices choices, std::int32_t begin, std::int32_t end, const
   for (std::int32_t state = begin; state < end; ++state) {
     const std::int64_t first = choices.first_pair[state];
     const std::int64_t count = choices.first_pair[state + 1] - first;
+    if ((state - begin) % kWidth == 0 && state + kWidth <= end && count > 0 &&
+        count <= kMostPairsAbreast && are_alike<Lanes>(choices.first_pair + state, count)) {
+      maximise_abreast<Lanes>(choices, first, count,
+                              {best.value + state, best.choice + (state - begin)}, several);
+      state += kWidth - 1;
+      continue;
+    }
     double top = -kHuge;
     std::int32_t choice = 0;
     if (count < kFewestForLanes) {

@@ -12,9 +12,13 @@ struct PortableLanes {
   using Places = std::int32_t __attribute__((vector_size(16)));
   using Words = std::uint64_t __attribute__((vector_size(16)));
   using Indices = std::uint32_t __attribute__((vector_size(8)));
+  using Positions = std::int32_t __attribute__((vector_size(8)));
 
   static Doubles load_first(const double* from, int count) {
     return Doubles{from[0], count > 1 ? from[1] : 0};
+  }
+  static Doubles load_every(const double* from, std::int64_t step) {
+    return Doubles{from[0], from[step]};
   }
   static Indices load_first(const std::int32_t* from, int count) {
     return Indices{static_cast<std::uint32_t>(from[0]),

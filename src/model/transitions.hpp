@@ -56,8 +56,9 @@ struct Transitions {
   [[nodiscard]] kernels::Row row(std::int64_t index) const {
     return shaped() ? stored_row(shape[index], base[index]) : stored_row(index, 0);
   }
-  /// Asks for a short row that will be read soon.
-  void prefetch(std::int64_t index) const {
+  /// Asks for a short row that will be read soon. Unless it is inlined at once, GCC takes it for a
+  /// function without effect, and drops the call.
+  [[gnu::always_inline]] void prefetch(std::int64_t index) const {
     const kernels::Row coming = row(index);
     __builtin_prefetch(coming.next);
     __builtin_prefetch(coming.next + coming.length - 1);

@@ -64,6 +64,7 @@ bool InexactPolicyIteration::open(Operator& op, const Situation& situation) {
 }
 
 bool InexactPolicyIteration::sweep(Operator& op, const Situation& situation) {
+  if (strategy::policy_is_worth_solving(steps_, changed_share(situation), settled_)) return false;
   if (!strategy::sweeps_pay(steps_++, settled_, newly_settled_,
                             situation.residual() / last_residual_))
     return false;

@@ -71,8 +71,9 @@ class CpuOperator final : public FlatOperator {
   void accept() override { values_.swap(backed_up_); }
 
   void evaluate(const Evaluation& evaluation) override {
-    if (!solver_) solver_.emplace(equation_, context_);
-    solver_->correct(choices_, gather_policy_rows_, evaluation, values_, backed_up_);
+    // With a discount the sweeps are seldom needed again, and their copy of the model is large.
+    if (std::exchange(just_marched_, false) && equation_.discount < 1) outward_.reset();
+    solver().correct(choices_, gather_policy_rows_, evaluation, values_, backed_up_);
   }
 
   void sweep() override {
@@ -85,7 +86,12 @@ class CpuOperator final : public FlatOperator {
     in_order_->run({}, terms_.shift, values_);
   }
 
-  void march() override { values_ = plan_outward_sweeps(); }
+  void march() override {
+    solver_.reset();
+    solver().expect_drift();
+    just_marched_ = true;
+    values_ = plan_outward_sweeps();
+  }
 
   double sweep_outward(const Sweeping& sweeping) override {
     if (!outward_) plan_outward_sweeps();
@@ -134,11 +140,19 @@ class CpuOperator final : public FlatOperator {
     return model_.num_pairs(state) == 0 ? kEmptyRow : model_.first_pair[state] + choices_[state];
   }
 
+  PolicySolver& solver() {
+    const bool rows_are_dear =
+        !is_chain() && !model_.transitions.shaped() && !greedy_.skips_actions();
+    return solver_ ? *solver_ : solver_.emplace(equation_, context_, rows_are_dear);
+  }
+
+  [[nodiscard]] bool is_chain() const {
+    return model_.terminal_states == 0 && model_.num_pairs() == model_.num_states();
+  }
+
   /// The policy's rows, one for each state.
   const Transitions& policy_rows() {
-    if (model_.terminal_states == 0 && model_.num_pairs() == model_.num_states()) {
-      return model_.transitions;
-    }
+    if (is_chain()) return model_.transitions;
     if (policy_rows_current_) return policy_rows_;
     Buffer<PairIndex> chosen(model_.num_states());
     context_.team.split(chosen.size(), kLightGrain, [&](std::int64_t begin, std::int64_t end) {
@@ -170,6 +184,7 @@ class CpuOperator final : public FlatOperator {
   Buffer<PairIndex> selected_;
   Buffer<double> policy_rewards_;
   bool policy_rows_current_ = false;
+  bool just_marched_ = false;
   bool read_all_rows_ = false;
 };
 

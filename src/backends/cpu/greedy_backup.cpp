@@ -21,15 +21,20 @@ GreedyBackup::GreedyBackup(const Equation& equation, Context& context)
   changes_.resize(task_starts_.size() - 1);
 }
 
-void GreedyBackup::plan_route() {
-  planned_ = true;
+bool GreedyBackup::skips_actions() const {
   const Model& model = equation_.model;
-  if (ShapeTable::pays(model.transitions)) {
+  return !table_ && strategy::worth_skipping_actions(
+                        model.num_states(), static_cast<double>(model.num_pairs()),
+                        static_cast<double>(model.transitions.num_entries), backups_);
+}
+
+void GreedyBackup::plan_route() {
+  if (table_ || ceilings_) return;
+  const Model& model = equation_.model;
+  if (backups_++ == 0 && ShapeTable::pays(model.transitions)) {
     context_.note("shape table");
     table_.emplace(model.transitions);
-  } else if (strategy::worth_skipping_actions(model.num_states(),
-                                              static_cast<double>(model.num_pairs()),
-                                              static_cast<double>(model.transitions.num_entries))) {
+  } else if (skips_actions()) {
     context_.note("action skipping");
     ceilings_.emplace(equation_, context_);
   }
@@ -45,7 +50,7 @@ Change GreedyBackup::run(const kernels::Choices& terms, std::span<const double> 
   if (constant) {
     forget_choices();
   } else {
-    if (!planned_) plan_route();
+    plan_route();
     if (table_) table_->fill(values, context_);
     if (ceilings_) ceilings_->move_to(values, policy_rows);
   }

@@ -23,6 +23,8 @@ class GreedyBackup {
   /// Says that the choices have been set by other means.
   void forget_choices();
   void confirm_rows_read();
+  /// Whether the next run will, and so ask for the policy's rows.
+  [[nodiscard]] bool skips_actions() const;
 
  private:
   /// Each thread's own.
@@ -40,7 +42,8 @@ class GreedyBackup {
   std::vector<StateIndex> task_starts_;
   std::vector<Change> changes_;
   std::vector<Scratch> scratch_;
-  bool planned_ = false;
+  /// Those that read rows, until a route is chosen for good.
+  std::int64_t backups_ = 0;
   std::optional<ShapeTable> table_;
   std::optional<Ceilings> ceilings_;
 };

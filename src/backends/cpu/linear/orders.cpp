@@ -1,6 +1,7 @@
 #include "backends/cpu/linear/orders.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "strategy.hpp"
 
@@ -85,6 +86,38 @@ std::vector<StateIndex> depth_first_order(const Transitions& rows, Monitor& moni
         monitor.count_work(rows.longest_row);
       }
     }
+  }
+  return order;
+}
+
+std::vector<StateIndex> downstream_order(const Transitions& rows, Team& team) {
+  std::vector<StateIndex> moves(rows.num_states);
+  team.split(rows.num_states, rows.grain(), [&](std::int64_t begin, std::int64_t end) {
+    for (auto state = static_cast<StateIndex>(begin); state < end; ++state) {
+      moves[state] = likeliest_move(rows, state);
+    }
+  });
+  constexpr StateIndex kUnseen = -2;
+  constexpr StateIndex kOnPath = -1;
+  Buffer<StateIndex> depths(rows.num_states, kUnseen);
+  std::vector<StateIndex> path;
+  for (StateIndex first = 0; first < rows.num_states; ++first) {
+    StateIndex state = first;
+    for (; depths[state] == kUnseen; state = moves[state]) {
+      depths[state] = kOnPath;
+      path.push_back(state);
+    }
+    for (StateIndex depth = depths[state]; !path.empty(); path.pop_back()) {
+      depths[path.back()] = ++depth;
+    }
+  }
+  const StateIndex deepest = std::ranges::max(depths);
+  std::vector<StateIndex> places(deepest + std::size_t{2});
+  for (const StateIndex depth : depths) ++places[deepest - depth + 1];
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  std::vector<StateIndex> order = std::move(moves);
+  for (StateIndex state = 0; state < rows.num_states; ++state) {
+    order[places[deepest - depths[state]]++] = state;
   }
   return order;
 }

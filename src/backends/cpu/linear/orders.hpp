@@ -23,6 +23,9 @@ std::vector<StateIndex> upstream_states(const Transitions& rows);
 std::vector<StateIndex> depth_first_order(const Transitions& rows, Monitor& monitor,
                                           std::vector<StateIndex> order = {});
 
+/// By how many of the likeliest moves lead from each state to where those end or cycle, most first.
+std::vector<StateIndex> downstream_order(const Transitions& rows, Team& team);
+
 /// Best first. It keeps neighbours near each other where a depth-first search would wander.
 std::vector<StateIndex> value_order(std::span<const double> values);
 

@@ -12,6 +12,7 @@ using strategy::Rung;
 
 void PolicySolver::forget_matrix() {
   relaxation_.reset();
+  incomplete_.reset();
   multilevel_.reset();
   factors_.reset();
 }
@@ -19,6 +20,11 @@ void PolicySolver::forget_matrix() {
 Preconditioner PolicySolver::preconditioner(const Transitions& rows,
                                             std::span<const double> values) {
   using Order = std::vector<StateIndex>;
+  if (std::exchange(prepared_for_, ladder_.rung()) != ladder_.rung()) forget_matrix();
+  if (ladder_.rung() == Rung::kIncomplete) {
+    if (!incomplete_) incomplete_.emplace(rows, coarse_discount_, context_);
+    return [this](auto in, auto out) { incomplete_->apply(in, out); };
+  }
   if (ladder_.rung() == Rung::kRelaxation) {
     if (!relaxation_) {
       relaxation_.emplace(
@@ -41,7 +47,7 @@ Preconditioner PolicySolver::preconditioner(const Transitions& rows,
 void PolicySolver::sweep(LinearSystem& system, double& goal, const Stop& stop) {
   context_.note("policy sweeps");
   int done = 0;
-  if (!slow_mixing_ || rough_choices_.empty()) {
+  if (!single_at_once_ || rough_choices_.empty()) {
     const double start = system.size;
     bool switching = false;
     iterations_.sweep(system, [&](int products) {
@@ -52,7 +58,7 @@ void PolicySolver::sweep(LinearSystem& system, double& goal, const Stop& stop) {
       return switching;
     });
     if (!switching) return;
-    slow_mixing_ = true;
+    single_at_once_ = true;
   }
   if (!single_) single_.emplace(model_, context_);
   single_->set_policy(rough_choices_);
@@ -64,7 +70,8 @@ void PolicySolver::sweep(LinearSystem& system, double& goal, const Stop& stop) {
 }
 
 void PolicySolver::climb(LinearSystem& system, double& goal, std::span<const double> values) {
-  if (ladder_.rung() != Rung::kSweeps) single_.reset();
+  if (!strategy::keeps_single_precision(ladder_.rung(), model_.transitions.shaped()))
+    single_.reset();
   if (ladder_.rung() == Rung::kElimination) {
     const auto entries = static_cast<double>(system.rows().num_entries);
     if (!eliminate(system, strategy::elimination_budget(entries))) ladder_.record(1, 1, true);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/linear/elimination.hpp"
+#include "backends/cpu/linear/incomplete_factors.hpp"
 #include "backends/cpu/linear/iterations.hpp"
 #include "backends/cpu/linear/multilevel.hpp"
 #include "backends/cpu/linear/relaxation.hpp"
@@ -18,7 +19,8 @@ namespace bellmanite::detail {
 /// one policy to the next, which is much like it.
 class PolicySolver {
  public:
-  PolicySolver(const Equation& equation, Context& context)
+  /// `rows_are_dear` if a policy's rows would be gathered for this solver alone.
+  PolicySolver(const Equation& equation, Context& context, bool rows_are_dear)
       : model_(equation.model),
         discount_(equation.safe_discount()),
         coarse_discount_(equation.discount == 1 && model_.terminal_states == 0
@@ -26,8 +28,10 @@ class PolicySolver {
                              : discount_),
         step_limit_(strategy::steps_for_one_policy(equation.discount)),
         context_(context),
-        ladder_(model_.num_states(), SingleSweeps::suits(model_)),
-        iterations_(context) {}
+        ladder_(model_.num_states(), model_.transitions.mean_length(), SingleSweeps::suits(model_),
+                rows_are_dear),
+        iterations_(context),
+        single_at_once_(rows_are_dear) {}
 
   /// Operator::evaluate, for the policy with these choices and rows.
   void correct(std::span<const std::int32_t> choices,
@@ -35,6 +39,8 @@ class PolicySolver {
                std::span<double> values, std::span<double> backed_up);
   /// The next rows will be different ones.
   void forget_matrix();
+  /// Says that value has been found to travel far, as it does from a goal.
+  void expect_drift() { ladder_.jump_to(strategy::Rung::kIncomplete); }
 
  private:
   /// Works on the current rung until the goal is met or the rung is left.
@@ -55,11 +61,13 @@ class PolicySolver {
   strategy::Ladder ladder_;
   Iterations iterations_;
   std::optional<SingleSweeps> single_;
-  bool slow_mixing_ = false;
+  bool single_at_once_;
   /// Of the evaluation at hand, if it may use single precision.
   std::span<const std::int32_t> rough_choices_;
   Buffer<double> correction_;
+  strategy::Rung prepared_for_ = strategy::Rung::kSweeps;
   std::optional<Relaxation> relaxation_;
+  std::optional<IncompleteFactors> incomplete_;
   std::optional<Multilevel> multilevel_;
   std::optional<Elimination> factors_;
   std::vector<StateIndex> elimination_order_;
