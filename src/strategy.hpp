@@ -73,8 +73,10 @@ inline bool skipping_is_hopeless(double share_streamed, double spread, double sp
 // ---- Evaluating a policy
 
 /// Sweeps in single precision pad every row to the longest, and need a few slices of states.
-inline bool worth_single_precision(std::int64_t states, double mean_length, std::int64_t longest) {
-  return states >= 64 && longest > 0 && longest <= 64 &&
+/// The shortest shapes are as quick as they stand, in a quarter of the memory.
+inline bool worth_single_precision(std::int64_t states, double mean_length, std::int64_t longest,
+                                   bool shaped) {
+  return states >= 64 && longest > (shaped ? 3 : 0) && longest <= 64 &&
          static_cast<double>(longest) <= 2 * mean_length;
 }
 /// Packing for them costs several sweeps, which a chain that mixes quickly would not earn back.

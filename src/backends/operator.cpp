@@ -79,6 +79,10 @@ std::vector<std::int32_t> FlatOperator::choices_of(const DeterministicPolicy& po
 void write_policy(const Model& model, std::span<const std::int32_t> choices,
                   std::span<ActionIndex> out, Team& team) {
   team.split(model.num_states(), kLightGrain, [&](std::int64_t begin, std::int64_t end) {
+    if (model.action.empty() && model.terminal_states == 0) {
+      if (out.data() != choices.data()) std::copy_n(&choices[begin], end - begin, &out[begin]);
+      return;
+    }
     for (auto state = static_cast<StateIndex>(begin); state < end; ++state) {
       out[state] = model.num_pairs(state) == 0 ? kNoAction : model.action_at(state, choices[state]);
     }

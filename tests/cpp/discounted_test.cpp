@@ -276,6 +276,23 @@ TEST(LinearSolver, RelaxesAChainThatDrifts) {
   problem.check_everywhere(kEvaluatingMethods);
 }
 
+TEST(LinearSolver, FactorsAChainThatDriftsThroughNoise) {
+  const PlainModel model = funnel(60);
+  for (const PlainModel& variant : {model, renumbered(model, random_numbering(model.size()))}) {
+    const Solution solution = solve(to_mdp(variant), Discounted(0.9999));
+    EXPECT_TRUE(used(solution, "incomplete factors"));
+    EXPECT_FALSE(used(solution, "multilevel"));
+  }
+  Problem problem(model, 0.9999);
+  problem.check_everywhere({kAuto});
+}
+
+TEST(ActionSkipping, StartsLateWhereRowsAreShort) {
+  Problem problem(random_model({120, 5, 6, 6}), 0.9);
+  EXPECT_FALSE(used(problem.check(), "action skipping"));
+  EXPECT_TRUE(used(problem.check({.method = kValueIteration, .atol = 1e-12}), "action skipping"));
+}
+
 TEST(LinearSolver, AggregatesAChainThatDiffuses) {
   for (const PlainModel& model :
        {random_walk(3000), with_terminal_states(random_walk(3000), 3000)}) {

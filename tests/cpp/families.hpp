@@ -113,6 +113,30 @@ inline PlainModel corridor(int length, int width, double step_reward, double goa
   return model;
 }
 
+/// A square with a goal in the middle, where each state's one move heads for the goal and often
+/// slips sideways. It drifts from all sides, through noise.
+inline PlainModel funnel(int side) {
+  PlainModel model(static_cast<std::size_t>(side) * side);
+  const auto cell = [&](int y, int x) {
+    return std::clamp(y, 0, side - 1) * side + std::clamp(x, 0, side - 1);
+  };
+  for (int y = 0; y < side; ++y) {
+    for (int x = 0; x < side; ++x) {
+      const int down = side / 2 - y;
+      const int right = side / 2 - x;
+      if (down == 0 && right == 0) continue;
+      const int dy = std::abs(down) > std::abs(right) ? std::clamp(down, -1, 1) : 0;
+      const int dx = dy == 0 ? std::clamp(right, -1, 1) : 0;
+      Choice& choice = model[cell(y, x)].emplace_back();
+      choice.reward = -1;
+      choice.outcomes[cell(y + dy, x + dx)] += 0.5;
+      choice.outcomes[cell(y + dx, x + dy)] += 0.25;
+      choice.outcomes[cell(y - dx, x - dy)] += 0.25;
+    }
+  }
+  return model;
+}
+
 inline PlainModel with_terminal_states(PlainModel model, std::size_t every) {
   for (std::size_t state = every / 2; state < model.size(); state += every) model[state].clear();
   return model;

@@ -259,3 +259,8 @@ def test_bad_input_names_its_place_and_cause(make, message):
 def test_a_misspelled_keyword_is_refused():
     with pytest.raises(TypeError, match="normalise"):
         pairs(normalise=True)()
+
+
+def test_unpickled_index_arrays_are_not_copied():
+    indices = pickle.loads(pickle.dumps(np.arange(5, dtype=np.int32)))
+    assert bm.convert.integers(indices) is indices

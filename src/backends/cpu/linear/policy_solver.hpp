@@ -20,7 +20,7 @@ namespace bellmanite::detail {
 class PolicySolver {
  public:
   /// `rows_are_dear` if a policy's rows would be gathered for this solver alone.
-  PolicySolver(const Equation& equation, Context& context, bool rows_are_dear)
+  PolicySolver(const Equation& equation, Context& context, bool rows_are_dear = false)
       : model_(equation.model),
         discount_(equation.safe_discount()),
         coarse_discount_(equation.discount == 1 && model_.terminal_states == 0

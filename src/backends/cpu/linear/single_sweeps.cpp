@@ -8,7 +8,8 @@ using kernels::kSlice;
 
 bool SingleSweeps::suits(const Model& model) {
   return strategy::worth_single_precision(model.num_states(), model.transitions.mean_length(),
-                                          model.transitions.longest_row);
+                                          model.transitions.longest_row,
+                                          model.transitions.shaped());
 }
 
 SingleSweeps::SingleSweeps(const Model& model, Context& context)
