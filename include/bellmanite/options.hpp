@@ -73,6 +73,12 @@ struct SolveOptions {
   int evaluation_sweeps = 20;
   /// Keeps every iterate in `Solution::trace`.
   bool trace = false;
+  /// A file in which the solve saves its state between iterations, and at its end or at a limit. If
+  /// the file is there, the solve goes on from it, to the same answer within the tolerance. A file
+  /// of another model or criterion, or of any other kind, is an InputError and is left as it is.
+  std::string checkpoint{};
+  /// The least time between two saves. By default 10 seconds, or 20 times what a save takes.
+  std::optional<double> checkpoint_seconds{};
   /// Called on the calling thread about ten times a second. Throw from it to cancel.
   std::function<void(const Progress&)> progress{};
 };

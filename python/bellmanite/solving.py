@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypedDict, Unpack
@@ -34,6 +35,8 @@ class Options(TypedDict, total=False):
     initial_policy: Policy | None
     evaluation_sweeps: int | None
     trace: bool
+    checkpoint: str | os.PathLike[str] | None
+    checkpoint_seconds: float | None
     progress: Callable[[_core.Progress], object] | None
 
 
@@ -60,6 +63,8 @@ def solve(
     initial_values, initial_policy: A warm start for a discounted solve.
     evaluation_sweeps: The sweeps with each policy in modified policy iteration; 20 by default.
     trace: Keeps every iterate in `Solution.trace`. Not for Total, Reach or Average.
+    checkpoint: A file in which the solve saves its state, and from which it goes on if it is there.
+    checkpoint_seconds: The least time between two saves; by default 10, or 20 times a save's own.
     progress: Called with a `Progress` about ten times a second. Raise from it to cancel.
 
     Raises InputError for bad input, and AccuracyError if the tolerance cannot be proven.
@@ -212,6 +217,10 @@ def _core_options(
             value = stationary(mdp, value)
             if value.dtype.kind == "f":
                 raise InputError("initial_policy must be deterministic")
+        elif name == "checkpoint":
+            if not (isinstance(value, str | os.PathLike) and os.fspath(value)):
+                raise InputError(f"checkpoint must be a path, not {value!r}")
+            value = os.fsencode(value)
         elif name == "progress":
             if callable(value):
                 continue

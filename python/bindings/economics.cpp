@@ -16,25 +16,13 @@
 #include "bellmanite/soft.hpp"
 #include "bellmanite/solution.hpp"
 #include "topics.hpp"
+#include "watch.hpp"
 
 namespace bellmanite::python {
 namespace {
 
 using namespace nb::literals;
 using namespace economics;
-
-using Listener = std::optional<nb::typed<nb::callable, nb::object(Progress)>>;
-
-/// Runs work(options) without the GIL, open to Ctrl-C.
-template <class Options, class Work>
-auto watch(Options options, const Listener& listener, const Work& work) {
-  options.progress = [&listener](const Progress& progress) {
-    const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (listener) (*listener)(Progress(progress));
-  };
-  return without_gil([&] { return work(options); });
-}
 
 /// The function gets copies, since it may keep or change them.
 template <class... Columns>

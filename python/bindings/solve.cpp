@@ -109,6 +109,12 @@ void bind_options(nb::module_& module) {
       .def_rw("time_limit", &SolveOptions::time_limit)
       .def_rw("evaluation_sweeps", &SolveOptions::evaluation_sweeps)
       .def_rw("trace", &SolveOptions::trace)
+      .def_rw("checkpoint_seconds", &SolveOptions::checkpoint_seconds)
+      .def_prop_rw(
+          "checkpoint", [](const SolveOptions& self) { return nb::bytes(self.checkpoint.c_str()); },
+          [](SolveOptions& self, const nb::bytes& path) {
+            self.checkpoint.assign(path.c_str(), path.size());
+          })
       .def_prop_rw(
           "method", [](const SolveOptions& self) { return name_of(self.method); },
           [](SolveOptions& self, std::string_view name) { self.method = parse_method(name); })

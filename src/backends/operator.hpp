@@ -52,6 +52,8 @@ struct Equation {
   }
 };
 
+class Checkpoint;
+
 /// What one call of `solve` or its kin has to work with.
 struct Context {
   explicit Context(const SolveOptions& options);
@@ -63,6 +65,8 @@ struct Context {
   Team team;
   const kernels::Kernels& kernels;
   std::vector<std::string> techniques;
+  /// Null unless the solve saves its state.
+  Checkpoint* checkpoint = nullptr;
 };
 
 /// `before` is values(), and `after` is backed_up().

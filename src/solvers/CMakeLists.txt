@@ -3,6 +3,9 @@ bellmanite_layer(
   SOURCES backward_induction.cpp
           bellman.cpp
           bound_search.cpp
+          checkpoint/checkpoint.cpp
+          checkpoint/digest.cpp
+          checkpoint/owned_file.cpp
           checks.cpp
           discounted.cpp
           inexact_policy_iteration.cpp

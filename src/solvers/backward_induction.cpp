@@ -1,6 +1,7 @@
 #include "solvers/backward_induction.hpp"
 
 #include "base/refuse.hpp"
+#include "solvers/checkpoint/checkpoint.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/local_bounds.hpp"
 #include "solvers/stages.hpp"
@@ -109,14 +110,41 @@ class BackwardInduction {
     return context_.team.sum(size_, kLightGrain, piece).size;
   }
 
+  /// Calls use(...) with all that the induction has found, once it has got to a step.
+  template <typename Use>
+  void with_steps_from(std::int64_t step, const Use& use) {
+    use(scale_, error_.overall, error_.relative, error_.absolute, error_.positive_terms,
+        error_.negative_terms, std::span(solution_.errors_by_step).subspan(step),
+        std::span(solution_.values_by_step).subspan(step * size_),
+        std::span(solution_.policy).subspan(step * size_));
+  }
+
+  /// Returns the earliest step whose values are known.
+  std::int64_t resume() {
+    std::int64_t step = criterion_.horizon;
+    if (checkpoint_ == nullptr || !checkpoint_->restore(Checkpoint::kInduction, step)) return step;
+    if (step < 1 || step > criterion_.horizon) refuse("the checkpoint is at no step: {}", step);
+    with_steps_from(
+        step, [&](auto&&... state) { checkpoint_->restore(Checkpoint::kInduction, state...); });
+    context_.monitor.progress.total_iterations = step;
+    return step;
+  }
+
   /// Returns the earliest step that it had the time for.
   std::int64_t induct() {
     const auto [low, high] = std::ranges::minmax(values_at(criterion_.horizon));
     error_.add_terms(low, high);
     scale_ = std::max(-low, high);
     double smallest = 0;
-    for (std::int64_t step = criterion_.horizon - 1; step >= 0; --step) {
-      if (context_.monitor.at_limit()) return step + 1;
+    for (std::int64_t step = resume() - 1; step >= 0; --step) {
+      const bool at_limit = context_.monitor.at_limit();
+      // The first step is always left to do, so that a resumed solve has an operator.
+      if (checkpoint_ != nullptr && (at_limit || step == 0 || checkpoint_->due())) {
+        with_steps_from(step + 1, [&](auto&&... state) {
+          checkpoint_->save(Checkpoint::kInduction, step + 1, state...);
+        });
+      }
+      if (at_limit) return step + 1;
       if (stages_.go_to(step)) smallest = transfer(values_at(step + 1), stages_.op().values());
       Operator& op = stages_.op();
       const Change change = op.backup();
@@ -217,6 +245,7 @@ class BackwardInduction {
   const SolveOptions& options_;
   Tolerance tolerance_;
   Context& context_;
+  Checkpoint* checkpoint_ = context_.checkpoint;
   SolutionBase& solution_;
   const FiniteHorizon& criterion_;
   Stages& stages_;

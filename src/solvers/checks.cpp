@@ -42,6 +42,9 @@ void check_options(const SolveOptions& options) {
   if (options.time_limit && !(*options.time_limit >= 0)) {
     refuse("time_limit is {}; it must be 0 or more seconds", *options.time_limit);
   }
+  if (options.checkpoint_seconds && !(*options.checkpoint_seconds >= 0)) {
+    refuse("checkpoint_seconds is {}; it must be 0 or more", *options.checkpoint_seconds);
+  }
   if (options.max_iterations && *options.max_iterations < 1) {
     refuse("max_iterations is {}; bounds need at least 1", *options.max_iterations);
   }

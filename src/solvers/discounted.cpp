@@ -3,6 +3,7 @@
 #include "solvers/discounted.hpp"
 
 #include "base/refuse.hpp"
+#include "solvers/checkpoint/checkpoint.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/local_bounds.hpp"
 #include "solvers/methods.hpp"
@@ -38,6 +39,7 @@ class DiscountedSolve {
       }
     }
     op_.confirm_model();
+    if (checkpoint_ != nullptr) checkpoint_->save(Checkpoint::kDiscounted, 0.0, enclosure_->values);
     solution_.policy = std::move(choices_);
     op_.write_actions(solution_.policy, solution_.policy);
     const RewardFacts& rewards = facts_.rewards;
@@ -50,6 +52,11 @@ class DiscountedSolve {
  private:
   void start() {
     const std::span<double> values = op_.values();
+    if (double shift = 0;
+        checkpoint_ != nullptr && checkpoint_->restore(Checkpoint::kDiscounted, shift, values)) {
+      for (double& value : values) value -= shift / leak_;
+      return;
+    }
     std::ranges::fill(values, 0);
     if (!options_.initial_values.empty()) {
       check_values(op_.size(), place_, options_.initial_values, "initial value");
@@ -96,6 +103,9 @@ class DiscountedSolve {
                         .goal = (target_ - bounds.noise) * per_error,
                         .floor = bounds.noise * leak_ / 8});
       if (centre) move_origin(*centre);
+      if (checkpoint_ != nullptr && checkpoint_->due()) {
+        checkpoint_->save(Checkpoint::kDiscounted, shift_, op_.values());
+      }
     }
   }
 
@@ -208,6 +218,7 @@ class DiscountedSolve {
   const SolveOptions& options_;
   Tolerance tolerance_;
   Context& context_;
+  Checkpoint* checkpoint_ = context_.checkpoint;
   SolutionBase& solution_;
   double leak_;
 

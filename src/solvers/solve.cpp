@@ -5,6 +5,7 @@
 #include "model/derived.hpp"
 #include "model/policy_model.hpp"
 #include "solvers/backward_induction.hpp"
+#include "solvers/checkpoint/checkpoint.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/discounted.hpp"
 #include "solvers/timing.hpp"
@@ -137,6 +138,12 @@ Solution run(const Mdp& mdp, const Policy* policy, const Criterion& criterion,
   Solution solution(mdp, criterion);
   solution.minimize = options.minimize;
   solution.reward = options.reward;
+  std::optional<Checkpoint> checkpoint;
+  if (!options.checkpoint.empty()) {
+    checkpoint.emplace(options.checkpoint, digest_of(mdp, options.reward, context.team),
+                       digest_of(criterion, policy, options, context.team).add(stops_of(solution)),
+                       mdp.num_states(), options, context);
+  }
   const Complaint complaint = answer(policy, options, context, solution);
   if (mdp.model().transitions.shaped()) solution.techniques.emplace_back("row shapes");
   solution.techniques.insert(solution.techniques.end(), context.techniques.begin(),

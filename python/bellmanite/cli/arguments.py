@@ -204,6 +204,8 @@ def _add_solving(parser: ArgumentParser, methods: str) -> None:
     add("--rtol", type=float, metavar="E", help="relative tolerance")
     add("--max-iterations", type=int, metavar="N", help="stop early, with bounds that hold")
     add("--time-limit", type=float, metavar="SECONDS", help="stop early, with bounds that hold")
+    add("--checkpoint", metavar="FILE", help="save the solve here, and go on from it if it exists")
+    add("--checkpoint-seconds", type=float, metavar="SECONDS", help="the least time between saves")
     add("--method", default="auto", metavar="NAME", help=methods)
     add("--threads", type=int, metavar="N", help="by default one for each core")
     add("--instruction-set", metavar="NAME", help="auto (the default), avx512, avx2 or portable")

@@ -42,8 +42,9 @@ def run_evaluate(arguments: Namespace) -> None:
 
     def evaluate_with_optimum(**options: Any) -> Evaluation:
         # The optimum is solved here, and not on first use, so that the limits and the bar apply.
+        own_file = options["checkpoint"] and f"{options['checkpoint']}.optimum"
         try:
-            optimum = solve(mdp, criterion, **options)
+            optimum = solve(mdp, criterion, **{**options, "checkpoint": own_file})
         except AccuracyError as error:
             optimum = error.solution  # Its bounds hold, and so do those of the loss.
         try:
@@ -106,6 +107,9 @@ def _options(arguments: Namespace) -> Any:
 
 
 def _report(work: Callable[..., Solution], arguments: Namespace) -> None:
+    files = [os.path.realpath(path) for path in (arguments.output, arguments.checkpoint) if path]
+    if len(set(files)) < len(files):
+        raise InputError(f"{arguments.output}: the output would replace the checkpoint")
     try:
         with progress_bar() as progress:
             solution = work(progress=progress, **_options(arguments))

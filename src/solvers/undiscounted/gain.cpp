@@ -1,6 +1,7 @@
 #include "solvers/undiscounted/gain.hpp"
 
 #include "model/row_writer.hpp"
+#include "solvers/checkpoint/checkpoint.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/methods.hpp"
 #include "solvers/undiscounted/total.hpp"
@@ -115,6 +116,7 @@ Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& opt
   Gain gain{{-kInfinity, kInfinity}, {}, {}};
   double narrowest = kInfinity;
   std::ranges::fill(op.values(), 0);
+  const SavedValues saved("gain", op, context);
   for (std::int64_t iteration = 1, setbacks = 0;; ++iteration) {
     const Change change = op.backup();
     check_finite(change, op);
@@ -148,8 +150,10 @@ Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& opt
                              [](double a, double b) { return a / 2 + b / 2; });
     }
     op.add(-op.values()[0]);
+    saved.save_if_due();
   }
   op.confirm_model();
+  saved.save();
   gain.choices.assign(op.choices().begin(), op.choices().end());
   gain.relative_values.assign(op.values().begin(), op.values().end());
   return gain;

@@ -89,7 +89,7 @@ std::optional<std::string> answer_total(const Equation& equation, const Equation
                                         Solution& solution) {
   begin(equation, options, context, solution);
   const Mask stops = stops_of(solution);
-  TotalProblem problem{.equation = equation, .stops = stops};
+  TotalProblem problem{.equation = equation, .stops = stops, .resumable = true};
   if (!stops.empty()) {
     const bool missing_is_negative = unrestricted.facts.low < 0 && unrestricted.facts.high <= 0;
     problem.endless = missing_is_negative == options.minimize ? Endless::kBest : Endless::kWorst;
@@ -114,7 +114,8 @@ std::optional<std::string> answer_reach(const Equation& equation, const SolveOpt
   const TotalProblem problem{.equation = {equation.model, equation.rewards, {}, 0, 1},
                              .stops = stops,
                              .stop_values = prizes,
-                             .range = {std::min(prize, 0.0), std::max(prize, 0.0)}};
+                             .range = {std::min(prize, 0.0), std::max(prize, 0.0)},
+                             .resumable = true};
   Totals totals = solve_total(problem, options, context);
   return finish(problem.equation, totals.bounds, std::move(totals.choices), totals.ending, options,
                 context, solution);

@@ -2,6 +2,7 @@
 
 #include "base/refuse.hpp"
 #include "model/strong_components.hpp"
+#include "solvers/checkpoint/checkpoint.hpp"
 #include "solvers/undiscounted/transient.hpp"
 #include "solvers/undiscounted/triage.hpp"
 #include "strategy.hpp"
@@ -33,17 +34,20 @@ class TotalSolver {
         stays_(model_.num_states()) {}
 
   Totals run() {
+    resume();
+    std::int64_t seen = 0;
     for_each_strong_component(
         model_, context_.monitor,
         [&](StateIndex state, PairIndex pair) { return !is_stop(state) && is_available(pair); },
         [&](std::span<const StateIndex> states) {
-          for (const StateIndex state : states) choices_[state] = first_available(state);
-          if (states.size() == 1 && (solved_ || is_stop(states[0]))) return solve_alone(states[0]);
-          solved_ = solved_ && !context_.monitor.at_limit() && solve_component(states);
-          frontier_.release(states);
-          if (solved_) return;
-          for (const StateIndex state : states) frontier_.bounds[state] = unknown();
+          if (++seen <= components_solved_) return;
+          settle(states);
+          if (!solved_) return;
+          components_solved_ = seen;
+          // Single states take less time than a look at the clock.
+          if (checkpoint_ != nullptr && states.size() > 1 && checkpoint_->due()) save();
         });
+    if (checkpoint_ != nullptr) save();
     const Ending ending = solved_ ? Ending::kRounding : Ending::kStalled;
     return {std::move(frontier_.bounds), std::move(choices_), std::move(stays_),
             context_.monitor.at_limit() ? Ending::kUserLimit : ending};
@@ -52,6 +56,34 @@ class TotalSolver {
   [[nodiscard]] bool could_be_tighter() const { return iterated_; }
 
  private:
+  [[nodiscard]] Checkpoint::Key section() const {
+    return tight_ ? Checkpoint::kTightComponents : Checkpoint::kComponents;
+  }
+
+  /// Components always come in the same order, so their number says which are solved.
+  void resume() {
+    if (checkpoint_ == nullptr) return;
+    std::ranges::fill(frontier_.bounds, Interval{});
+    checkpoint_->restore(section(), components_solved_, iterated_, frontier_.bounds, choices_,
+                         stays_);
+  }
+
+  void save() {
+    checkpoint_->keep(section(), components_solved_, iterated_, frontier_.bounds, choices_, stays_);
+  }
+
+  void settle(std::span<const StateIndex> states) {
+    for (const StateIndex state : states) {
+      choices_[state] = first_available(state);
+      stays_[state] = 0;
+    }
+    if (states.size() == 1 && (solved_ || is_stop(states[0]))) return solve_alone(states[0]);
+    solved_ = solved_ && !context_.monitor.at_limit() && solve_component(states);
+    frontier_.release(states);
+    if (solved_) return;
+    for (const StateIndex state : states) frontier_.bounds[state] = unknown();
+  }
+
   [[nodiscard]] bool is_stop(StateIndex state) const {
     return !problem_.stops.empty() && problem_.stops[state] != 0;
   }
@@ -339,11 +371,13 @@ class TotalSolver {
   const SolveOptions& options_;
   bool tight_;
   Context& context_;
+  Checkpoint* checkpoint_ = problem_.resumable ? context_.checkpoint : nullptr;
   Frontier frontier_;
   std::vector<std::int32_t> choices_;
   Mask stays_;
   /// Whether all components so far are.
   bool solved_ = true;
+  std::int64_t components_solved_ = 0;
   bool iterated_ = false;
 };
 

@@ -30,6 +30,8 @@ struct TotalProblem {
   Interval range{-kInfinity, kInfinity};
   /// Whether every cycle is known to lose in the long run, so that none need be examined.
   bool cycles_lose = false;
+  /// Whether it is the user's own question, whose solved components a checkpoint keeps.
+  bool resumable = false;
 };
 
 struct Totals {

@@ -1,5 +1,6 @@
 #include "model/policy_model.hpp"
 #include "solvers/bound_search.hpp"
+#include "solvers/checkpoint/checkpoint.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/methods.hpp"
 #include "solvers/undiscounted/transient.hpp"
@@ -20,6 +21,7 @@ std::optional<double> approach(Operator& op, const SolveOptions& options, bool t
 
   std::int64_t taken = 0;
   std::ranges::fill(op.values(), 0);
+  const SavedValues saved("total", op, context);
   for (std::int64_t setbacks = 0; setbacks < patience && !context.monitor.at_limit();) {
     const Change change = op.backup();
     check_finite(change, op);
@@ -29,6 +31,7 @@ std::optional<double> approach(Operator& op, const SolveOptions& options, bool t
     const double ample = std::min(tolerance.at(size) / size, 1e-3) * strategy::kSurplusInTolerance;
     const double surplus = std::max(tight ? 0 : ample, BoundSearch::least_surplus(op.facts()));
     if (residual <= surplus * size) {
+      saved.save();
       return surplus;
     }
     setbacks =
@@ -41,7 +44,9 @@ std::optional<double> approach(Operator& op, const SolveOptions& options, bool t
                     .iterations = ++taken,
                     .goal = surplus * size,
                     .floor = op.facts().rounding * size / 8});
+    saved.save_if_due();
   }
+  if (context.monitor.at_limit()) saved.save();
   return std::nullopt;
 }
 
