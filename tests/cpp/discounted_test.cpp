@@ -290,7 +290,7 @@ TEST(LinearSolver, FactorsAChainThatDriftsThroughNoise) {
 TEST(ActionSkipping, StartsLateWhereRowsAreShort) {
   Problem problem(random_model({120, 5, 6, 6}), 0.9);
   EXPECT_FALSE(used(problem.check(), "action skipping"));
-  EXPECT_TRUE(used(problem.check({.method = kValueIteration, .atol = 1e-12}), "action skipping"));
+  EXPECT_TRUE(used(problem.check({.atol = 1e-12, .method = kValueIteration}), "action skipping"));
 }
 
 TEST(LinearSolver, AggregatesAChainThatDiffuses) {

@@ -1,6 +1,7 @@
 """The ways to make a model."""
 
 import enum
+import pickle
 import tracemalloc
 from fractions import Fraction
 
