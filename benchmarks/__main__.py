@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import iter_modules
 
-from . import chart, held_out, prism_cases, suites, workloads
+from . import chart, further, held_out, prism_cases, suites, workloads
 from .failures import failure_as_row
 from .modes import average, busy, csv_file, evaluate, horizon, memory, methods, solve, storm
 from .options import Options
@@ -27,8 +27,13 @@ MODES = {
     "storm": storm,
 }
 SUITES = [module.name for module in iter_modules(suites.__path__)]
-FAMILIES = workloads.FAMILIES | held_out.FAMILIES
-GROUPS = {"main": workloads.FAMILIES, "held_out": held_out.FAMILIES, "all": FAMILIES}
+FAMILIES = workloads.FAMILIES | further.FAMILIES | held_out.FAMILIES
+GROUPS = {
+    "main": workloads.FAMILIES,
+    "further": further.FAMILIES,
+    "held_out": held_out.FAMILIES,
+    "all": FAMILIES,
+}
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:

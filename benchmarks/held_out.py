@@ -3,104 +3,98 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse as sp
-from scipy import stats
 
 from .workloads import Workload, all_pairs, assemble
 
 
-def pendulum(scale: float = 1, seed: int = 0) -> Workload:
-    """Swing up with a weak motor, on a grid of angle and speed with bilinear interpolation."""
+def _between(position: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
+    """The two grid points around each position, and their weights, along a new last axis."""
+    position = np.clip(position, 0, points - 1)
+    low = np.minimum(np.floor(position), points - 2)
+    return np.stack([low, low + 1], -1), np.stack([low + 1 - position, position - low], -1)
+
+
+def fishery(scale: float = 1, seed: int = 0) -> Workload:
+    """Harvest a prey and its predator, on an interpolated grid with random recruitment."""
     rng = np.random.default_rng(seed)
-    side, top_speed, step = max(int(360 * scale**0.5), 3), 8.0, 0.05
-    s, a = all_pairs(side * side, 7)
-    angle = (s // side * 2 / side - 1) * np.pi
-    speed = (s % side * 2 / (side - 1) - 1) * top_speed
-    torque = (a - 3) * (0.8 + 0.1 * rng.random())
-    push = 10 * np.sin(angle) + torque - 0.05 * speed
-    next_speed = (speed + step * push)[:, None] + np.array([-0.06, 0.06])
-    next_speed = np.clip(next_speed, -top_speed, top_speed)
-    x = ((angle[:, None] + step * next_speed) / np.pi + 1) * side / 2
-    y = (next_speed / top_speed + 1) * (side - 1) / 2
-    x0, y0 = np.floor(x), np.minimum(np.floor(y), side - 2)
-    corners = [(0, 0), (0, 1), (1, 0), (1, 1)]
-    successors = np.hstack([(x0 + i) % side * side + y0 + j for i, j in corners])
-    p = np.hstack([abs(x - x0 - 1 + i) * abs(y - y0 - 1 + j) / 2 for i, j in corners])
-    rewards = -step * (angle**2 + 0.1 * speed**2 + 0.01 * torque**2)
-    return assemble(s, a, rewards, successors, p, 0.995)
+    side = max(int(170 * scale**0.5), 3)
+    s, a = all_pairs(side * side, 16)
+    prey, predator = (np.array(np.divmod(s, side)) + 1) / side
+    caught = np.array([prey * (a // 4), predator * (a % 4)]) * 0.06
+    growth = 0.35 + 0.1 * rng.random()
+    next_prey = (prey - caught[0]) * np.exp(growth * (1 - prey) - 0.3 * predator)
+    next_predator = (predator - caught[1]) * np.exp(0.5 * prey - 0.1 - 0.2 * predator)
+    luck = np.exp(0.08 * np.array([[-1.4, -0.5, 0, 0.5, 1.4], [0.3, -1.2, 0, 1.2, -0.3]]))
+    x, along_x = _between(next_prey[:, None] * luck[0] * side - 1, side)
+    y, along_y = _between(next_predator[:, None] * luck[1] * side - 1, side)
+    successors = (x[..., None] * side + y[..., None, :]).reshape(s.size, -1)
+    p = (along_x[..., None] * along_y[..., None, :]).reshape(s.size, -1) / 5
+    rewards = np.sqrt(caught[0] + 2 * caught[1]) - 0.01 * (a // 4 + a % 4)
+    return assemble(s, a, rewards, successors, p, 0.99)
 
 
-def epidemic(scale: float = 1, seed: int = 0) -> Workload:
-    """Choose how far to restrict contacts; next week's number of infected is binomial."""
+def repair(scale: float = 1, seed: int = 0) -> Workload:
+    """One crew and a plant of unlike machines: the states are the corners of a cube."""
     rng = np.random.default_rng(seed)
-    people = max(int(5000 * scale ** (2 / 3)), 4)
-    s, a = all_pairs(people + 1, 8)
-    share, restriction = s / people, a / 7
-    contacts = (0.22 + 0.03 * rng.random()) * (1 - 0.7 * restriction)
-    chance = 0.9 * share + (1 - share) * -np.expm1(-contacts * share - 1e-4)
-    width = min(int(7 * people**0.5), people + 1)
-    first = np.clip((chance * people).astype(int) - width // 2, 0, people + 1 - width)
-    successors = first[:, None] + np.arange(width)
-    p = stats.binom.pmf(successors, people, chance[:, None])
-    p[p < 1e-15] = 0
-    p /= p.sum(axis=1, keepdims=True)
-    rewards = -4 * share - 30 * np.maximum(share - 0.2, 0) - 3 * restriction**2
-    return assemble(s, a, rewards, successors, p, 0.998)
+    machines = max(round(16 + np.log2(scale) * 0.85), 2)
+    s, a = all_pairs(2**machines, machines)
+    keep = (s >> a & 1 == 1) | ((s == 0) & (a == 0))
+    s, a = s[keep], a[keep]
+    broken = s[:, None] >> np.arange(machines) & 1
+    strain = 1 + broken.mean(axis=1, keepdims=True)
+    rates = (1 - broken) * strain * rng.uniform(0.1, 0.5, machines) / machines
+    rates[np.arange(s.size), a] += broken[np.arange(s.size), a] * rng.uniform(0.2, 0.4, machines)[a]
+    successors = np.column_stack([s[:, None] ^ 1 << np.arange(machines), s])
+    p = np.column_stack([rates, 1 - rates.sum(axis=1)])
+    return assemble(s, a, -broken @ rng.uniform(0.02, 0.2, machines), successors, p, 0.998)
 
 
-def near_ties(scale: float = 1, seed: int = 0) -> Workload:
-    """The values differ widely between states, but every action is within 1e-5 of the best."""
+def seasons(scale: float = 1, seed: int = 0) -> Workload:
+    """Store gas through a year of weeks at a wandering price: every chain has a period of 52."""
     rng = np.random.default_rng(seed)
-    n, discount = max(int(100_000 * scale), 2), 0.99
-    s, a = all_pairs(n, 12)
-    reach = n // 12 + 1
-    successors = (s[:, None] + rng.integers(-reach, reach + 1, size=(s.size, 6))) % n
-    p = rng.dirichlet(np.ones(6), s.size)
-    values = np.sin(np.arange(n) * 2 * np.pi / n) + 0.01 * rng.random(n)
-    break_even = values[s] - discount * (p * values[successors]).sum(axis=1)
-    return assemble(s, a, break_even - 1e-5 * rng.random(s.size), successors, p, discount)
+    levels, prices = max(int(90 * scale**0.5), 2), max(int(30 * scale**0.5), 2)
+    s, a = all_pairs(52 * levels * prices, 7)
+    week, level, price = np.unravel_index(s, (52, levels, prices))
+    next_level = level + a - 3
+    keep = (next_level >= 0) & (next_level < levels)
+    s, a, week, level, price, next_level = (x[keep] for x in (s, a, week, level, price, next_level))
+    usual = (prices - 1) * (0.5 + (0.2 + 0.1 * rng.random()) * np.cos(2 * np.pi * week / 52))
+    shocks = np.array([-0.07, 0, 0.07]) * prices
+    to, weights = _between((0.85 * price + 0.15 * usual)[:, None] + shocks, prices)
+    successors = (((week + 1) % 52 * levels + next_level) * prices)[:, None] + to.reshape(-1, 6)
+    p = (weights * np.array([0.3, 0.4, 0.3])[:, None]).reshape(-1, 6)
+    rewards = -(a - 3) * (1 + price / prices) - 0.02 * (a - 3) ** 2 - 0.1 * level / levels
+    return assemble(s, a, rewards, successors, p, 0.999)
 
 
-def shuffled(scale: float = 1, seed: int = 0) -> Workload:
-    """Three reservoirs down a river, each with a turbine, and the states numbered at random."""
+def catalogue(scale: float = 1, seed: int = 0) -> Workload:
+    """Recommend one of many items: a reader takes it, strays to a popular one, or starts afresh."""
     rng = np.random.default_rng(seed)
-    levels = max(int(48 * scale ** (1 / 3)), 2)
-    shape = (levels,) * 3
-    s, a = all_pairs(levels**3, 8)
-    cell_of_state = rng.permutation(levels**3)
-    water = np.array(np.unravel_index(cell_of_state[s], shape))
-    released = np.minimum(water, 2 * np.array(np.unravel_index(a, (2, 2, 2))))
-    kept = water - released
-    kept[1:] += released[:-1]
-    rain = np.array([[0, 1, 1, 2, 3, 5], [0, 0, 1, 0, 1, 2], [0, 0, 0, 1, 0, 1]])
-    p = rng.dirichlet(300 * np.array([0.4, 0.25, 0.12, 0.12, 0.08, 0.03]))
-    cells = np.ravel_multi_index(tuple(kept[:, :, None] + rain[:, None]), shape, mode="clip")
-    power = (released * (0.3 + water / levels)).sum(axis=0)
-    rewards = np.sqrt(power) - 3 * np.maximum(water / levels - 0.8, 0).sum(axis=0)
-    return assemble(s, a, rewards, np.argsort(cell_of_state)[cells], p, 0.998)
+    n = max(int(40_000 * scale), 4)
+    s, a = all_pairs(n, 60)
+    offered = (s + rng.geometric(min(200 / n, 0.5), s.size) * rng.choice([-1, 1], s.size)) % n
+    popular = (n * rng.random(n) ** 4).astype(int)[s]
+    successors = np.column_stack([offered, popular, np.zeros_like(s)])
+    taken = rng.beta(4, 2, s.size)
+    p = np.column_stack([taken, 0.95 * (1 - taken), 0.05 * (1 - taken)])
+    return assemble(s, a, taken * rng.lognormal(0, 0.5, n)[offered], successors, p, 0.99)
 
 
-def network(scale: float = 1, seed: int = 0) -> Workload:
-    """Communities with hubs and a slow one-way drift: very uneven action sets and row lengths."""
+def option(scale: float = 1, seed: int = 0) -> Workload:
+    """When to use a put without expiry on the mean of three prices, which diffuse on a lattice."""
     rng = np.random.default_rng(seed)
-    communities, size = 40, max(int(5000 * scale), 2)
-    n = communities * size
-    counts = np.minimum(1 + rng.zipf(2.0, n), 300)
-    s = np.repeat(np.arange(n), counts)
-    a = np.arange(s.size) - np.repeat(np.cumsum(counts) - counts, counts)
-    rows = np.repeat(np.arange(s.size), np.minimum(2 + rng.zipf(1.9, s.size), 500))
-    drifts = rng.random(rows.size) < 0.03
-    community = np.minimum(
-        s[rows] // size + drifts * rng.integers(1, 4, rows.size), communities - 1
-    )
-    successors = community * size + (size * rng.random(rows.size) ** 3).astype(int)
-    weights = rng.exponential(size=rows.size) * np.where(drifts, 0.1, 1)
-    weights /= np.bincount(rows, weights)[rows]
-    matrix = sp.csr_matrix((weights, (rows, successors)), shape=(s.size, n))
-    rewards = rng.normal(size=communities)[s // size] + 0.3 * rng.lognormal(size=s.size)
-    return Workload(s, a, rewards, matrix, 0.995)
+    side = max(int(64 * scale ** (1 / 3)), 3)
+    n = side**3
+    s, a = (column[:-1] for column in all_pairs(n + 1, 2))
+    place = np.array(np.unravel_index(s % n, (side,) * 3))
+    steps = np.hstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+    moved = np.ravel_multi_index(tuple(place[:, :, None] + steps[:, None]), (side,) * 3, "clip")
+    used = (a == 1) | (s == n)
+    p = rng.dirichlet(np.full(6, 2000))
+    payoff = np.maximum(1 - np.exp(2 * place / side - 1).mean(axis=0), 0)
+    return assemble(s, a, payoff * (a == 1), np.where(used[:, None], n, moved), p, 0.998)
 
 
 FAMILIES: dict[str, Callable[..., Workload]] = {
-    f.__name__: f for f in (pendulum, epidemic, near_ties, shuffled, network)
+    f.__name__: f for f in (fishery, repair, seasons, catalogue, option)
 }
