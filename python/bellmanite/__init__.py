@@ -6,7 +6,7 @@
 'call_elevator'
 """
 
-from . import economics, problems
+from . import economics, plot, problems
 from ._core import Progress, available_instruction_sets
 from ._core import version as __version__
 from .analysis.distributions import (
@@ -35,6 +35,7 @@ from .explanation import Explanation
 from .formats import load
 from .mdp import Mdp, ModelSummary, Outcome
 from .policies import StochasticPolicy
+from .reporting import report
 from .solution import Iterate, Solution
 from .solving import (
     Evaluation,
@@ -86,9 +87,11 @@ __all__ = [
     "occupancy",
     "optimality_backup",
     "optimality_backup_q",
+    "plot",
     "policy_iteration",
     "problems",
     "q_from_v",
+    "report",
     "simulate",
     "solve",
     "stationary_distribution",

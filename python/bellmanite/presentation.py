@@ -47,7 +47,7 @@ def question(solution: Solution) -> str:
     else:
         subject = "The best policy" + ("" if solution.converged else " found")
         if solution.minimize:
-            subject += f" for least {_quantity(solution)}"
+            subject += f" for least {quantity(solution)}"
     first_step = "" if solution._steps is None else ", at the first step"
     return f"{subject}{_aim(criterion)}{first_step}:"
 
@@ -75,7 +75,7 @@ def _states(states: object) -> str:
     return _some(states) if isinstance(states, list) else printable(states)
 
 
-def _quantity(solution: Solution) -> str:
+def quantity(solution: Solution) -> str:
     if isinstance(solution.criterion, Reach):
         return "probability"
     if solution.minimize:
@@ -96,7 +96,7 @@ def state_columns(
         values = zip(*(column[:count].tolist() for column in variables.values()), strict=True)
         columns[f"({', '.join(variables)})"] = [f"({', '.join(map(str, v))})" for v in values]
     columns["likeliest action" if is_stochastic else "action"] = actions
-    columns[_quantity(solution)] = cells(solution.values)
+    columns[quantity(solution)] = cells(solution.values)
     if solution.bias is not None:
         columns["bias"] = cells(solution.bias)
     if not solution.converged:

@@ -111,6 +111,8 @@ DiscountSweep sweep_discounts(const Mdp& mdp, std::vector<double> discounts,
     if (!(discount >= 0 && discount < 1))
       detail::refuse("a discount is {}; in a sweep it must be 0 or more, and below 1", discount);
   }
+  if (!options.checkpoint.empty())
+    detail::refuse("a sweep is many solves, so it takes no checkpoint");
   if (extra_solves && *extra_solves < 0)
     detail::refuse("extra_solves is {}; it must be 0 or more", *extra_solves);
   std::ranges::sort(discounts);

@@ -47,12 +47,16 @@ def course_of(
     if policy is not None:
         return Course(mdp, policy_over(mdp, policy, steps), criterion)
     if solution is None:
-        if mdp.num_pairs > mdp.num_states - mdp.summary().terminal_states:
+        if has_choices(mdp):
             raise InputError("the model has choices, so it takes a policy, or pass a solution")
         return Course(mdp, _only_policy(mdp), criterion)
     if solution._steps is not None and steps is None:
         raise InputError("a policy that differs from step to step has no long run; see occupancy")
     return Course(mdp, policy_in(solution), criterion)
+
+
+def has_choices(mdp: Mdp) -> bool:
+    return mdp.num_pairs > mdp.num_states - mdp.summary().terminal_states
 
 
 def policy_in(solution: Solution) -> CorePolicy:

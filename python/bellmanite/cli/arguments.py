@@ -1,13 +1,13 @@
 """The commands, their options and their help."""
 
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .. import _core
 from ..formats import FORMATS
-from . import commands
+from . import analysis, commands
 from .examples import run_examples
 from .source import EXAMPLES
 
@@ -110,6 +110,8 @@ def build_parser() -> ArgumentParser:
     output = _add_json(explain)
     output.add_argument("--all", action="store_true", help="list every action and outcome")
 
+    _add_analyses(command)
+
     check = command(
         "check", commands.run_check, "MODEL", "validate and summarise a model", "model.csv"
     )
@@ -135,6 +137,77 @@ def build_parser() -> ArgumentParser:
     _add_solving(examples, _METHODS)
     _add_output(examples)
     return parser
+
+
+def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
+    def add_course(parser: ArgumentParser, simulates: bool) -> Any:
+        _add_model(parser)
+        add = parser.add_argument_group("what to follow").add_argument
+        add("--policy", metavar="FILE", help="as evaluate takes it; by default the best policy")
+        add("--start", metavar="STATE", help="by default the model's, or else any at random")
+        if simulates:
+            add("--episodes", type=int, default=1000, metavar="N", help="by default 1000")
+            add("--seed", type=int, default=0, metavar="N", help="by default 0")
+        _add_solving(parser, _METHODS)
+        return add
+
+    report = command(
+        "report",
+        analysis.run_report,
+        "MODEL CRITERION",
+        "write one HTML page with plots, and every state's receipt",
+        "model.csv --discount 0.99 --output report.html",
+        "gym:FrozenLake-v1 --discount 0.99 --shape 4 4",
+    )
+    add_course(report, simulates=True)
+    add = report.add_argument_group("output").add_argument
+    add("-o", "--output", type=Path, default="report.html", metavar="FILE", help="report.html")
+    add("--title", metavar="TEXT", help="by default the model's name")
+    add("--shape", type=int, nargs=2, metavar=("ROWS", "COLUMNS"), help="a grid of the states")
+    add("--axes", nargs="+", metavar="NAME", help="one or two variables to plot the states by")
+    add("--sweep", action=BooleanOptionalAction, help="try other discounts; by default if quick")
+
+    simulate = command(
+        "simulate",
+        analysis.run_simulate,
+        "MODEL CRITERION",
+        "run a policy, and estimate its value with a confidence interval",
+        "model.csv --discount 0.99 --start lobby --trajectories 2",
+        "model.csv --horizon 20 --policy policy.csv --episodes 100000 --seed 7",
+    )
+    add = add_course(simulate, simulates=True)
+    add("--steps", type=int, metavar="N", help="the most in an episode")
+    add("--confidence", type=float, default=0.95, metavar="P", help="by default 0.95")
+    add("--trajectories", type=int, default=0, metavar="N", help="show the first N episodes")
+    _add_json(simulate)
+
+    occupancy = command(
+        "occupancy",
+        analysis.run_occupancy,
+        "MODEL CRITERION",
+        "find where a policy spends its time, discounted or in the long run",
+        "model.csv --discount 0.99 --start lobby",
+        "model.csv --discount 0.99 --stationary --output shares.csv",
+        "model.csv --policy policy.csv --stationary",
+    )
+    add = add_course(occupancy, simulates=False)
+    add("--stationary", action="store_true", help="in the long run, whatever the criterion")
+    _add_output(occupancy)
+
+    sweep = command(
+        "sweep",
+        analysis.run_sweep,
+        "MODEL",
+        "find the discounts at which the best policy changes",
+        "model.csv",
+        "model.csv --discounts 0.9 0.95 0.99 --minimize",
+    )
+    _add_model(sweep)
+    add = sweep.add_argument
+    add("--discounts", type=float, nargs="+", metavar="G", help="by default 0.1 to 0.999")
+    _add_objective(add)
+    add("--threads", type=int, metavar="N", help="by default one for each core")
+    _add_json(sweep).add_argument("--all", action="store_true", help="list every change")
 
 
 def _add_model(parser: ArgumentParser) -> None:
@@ -190,10 +263,7 @@ def _add_solving(parser: ArgumentParser, methods: str) -> None:
     add("--within", type=int, metavar="N", help="with --reach: in at most N steps")
     add("--average", action="store_true", help="the long-run reward for each step")
     add("--durations", metavar="NAME", help="with --average: the reward that is each step's time")
-    direction: dict[str, Any] = {"dest": "minimize", "action": "store_const"}
-    add("--minimize", **direction, const=True, help="the least cost or probability, not the most")
-    add("--maximize", **direction, const=False, help="the most, even if the file speaks of costs")
-    add("--reward", metavar="NAME", help="a named reward, such as the column reward:NAME")
+    _add_objective(add)
 
     add = parser.add_argument_group(
         "accuracy and effort",
@@ -209,6 +279,13 @@ def _add_solving(parser: ArgumentParser, methods: str) -> None:
     add("--method", default="auto", metavar="NAME", help=methods)
     add("--threads", type=int, metavar="N", help="by default one for each core")
     add("--instruction-set", metavar="NAME", help="auto (the default), avx512, avx2 or portable")
+
+
+def _add_objective(add: Callable[..., object]) -> None:
+    direction: dict[str, Any] = {"dest": "minimize", "action": "store_const"}
+    add("--minimize", **direction, const=True, help="the least cost or probability, not the most")
+    add("--maximize", **direction, const=False, help="the most, even if the file speaks of costs")
+    add("--reward", metavar="NAME", help="a named reward, such as the column reward:NAME")
 
 
 def _add_json(parser: ArgumentParser) -> Any:

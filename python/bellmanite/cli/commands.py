@@ -29,16 +29,11 @@ def run_solve(arguments: Namespace) -> None:
 
 
 def run_evaluate(arguments: Namespace) -> None:
-    from ..formats.tables.policy import read_policy
-
     check_criterion_options(arguments)
     check_output(arguments.output, *files_of(arguments), Path(arguments.policy))
     mdp = model_of(arguments)
     criterion = chosen_criterion(arguments, mdp)
-    if arguments.policy == "uniform":
-        policy = uniform_policy(mdp)
-    else:
-        policy = read_policy(Path(arguments.policy), mdp, criterion, encoding=arguments.encoding)
+    policy = named_policy(arguments, mdp, criterion)
 
     def evaluate_with_optimum(**options: Any) -> Evaluation:
         # The optimum is solved here, and not on first use, so that the limits and the bar apply.
@@ -65,7 +60,7 @@ def run_explain(arguments: Namespace) -> None:
     state = state_named(arguments.state, mdp)
     with progress_bar() as progress:
         best = solve(
-            mdp, criterion, method=arguments.method, progress=progress, **_options(arguments)
+            mdp, criterion, method=arguments.method, progress=progress, **solve_options(arguments)
         )
     explanation = best.explain(state, arguments.step)
     if arguments.json:
@@ -86,6 +81,14 @@ def solve_and_report(mdp: Mdp, criterion: Criterion, arguments: Namespace) -> No
     _report(lambda **options: solve(mdp, criterion, method=arguments.method, **options), arguments)
 
 
+def named_policy(arguments: Namespace, mdp: Mdp, criterion: Criterion) -> Any:
+    if arguments.policy == "uniform":
+        return uniform_policy(mdp)
+    from ..formats.tables.policy import read_policy
+
+    return read_policy(Path(arguments.policy), mdp, criterion, encoding=arguments.encoding)
+
+
 def check_output(output: Path | None, *inputs: Path) -> None:
     """Finds what is wrong with --output before the work, not after it."""
     if output is None:
@@ -94,13 +97,17 @@ def check_output(output: Path | None, *inputs: Path) -> None:
         raise InputError(
             f"{output}: the output must be a .csv, .tsv, .parquet, .xlsx or .json file"
         )
+    check_destination(output, *inputs)
+
+
+def check_destination(output: Path, *inputs: Path) -> None:
     if not output.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(output.parent))
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output}: the output would replace an input")
 
 
-def _options(arguments: Namespace) -> Any:
+def solve_options(arguments: Namespace) -> Any:
     return {
         name: value for name, value in vars(arguments).items() if name in Options.__annotations__
     }
@@ -112,7 +119,7 @@ def _report(work: Callable[..., Solution], arguments: Namespace) -> None:
         raise InputError(f"{arguments.output}: the output would replace the checkpoint")
     try:
         with progress_bar() as progress:
-            solution = work(progress=progress, **_options(arguments))
+            solution = work(progress=progress, **solve_options(arguments))
     except AccuracyError as error:
         _show(error.solution, arguments, written_to=None)
         raise

@@ -25,9 +25,7 @@ _NEEDS = {"avoid": "reach", "within": "reach", "durations": "average"}
 
 def check_criterion_options(arguments: Namespace, required: bool = True) -> None:
     """Finds what is wrong with them before the model is read, not after."""
-    given = {
-        name for name, value in vars(arguments).items() if value is not None and value is not False
-    }
+    given = _given(arguments)
     for name, needed in _NEEDS.items():
         if name in given and needed not in given:
             raise InputError(f"--{name} needs --{needed}")
@@ -36,6 +34,15 @@ def check_criterion_options(arguments: Namespace, required: bool = True) -> None
         first, second = (name.replace("_", "-") for name in chosen[:2])
         hint = "; limit the steps with --within" if chosen[:2] == ["horizon", "reach"] else ""
         raise InputError(f"--{first} and --{second} are different criteria{hint}")
+
+
+def is_criterion_given(arguments: Namespace) -> bool:
+    return any(map(_given(arguments).intersection, _CRITERIA))
+
+
+def _given(arguments: Namespace) -> set[str]:
+    options = vars(arguments).items()
+    return {name for name, value in options if value is not None and value is not False}
 
 
 def chosen_criterion(arguments: Namespace, mdp: Mdp, default: Criterion | None = None) -> Criterion:

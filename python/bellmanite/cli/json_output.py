@@ -31,25 +31,28 @@ def of_solution(solution: Solution) -> str:
     mdp = solution.mdp
     policy = _labels(mdp, solution._core.policy.reshape(-1, mdp.num_states))
     fields = _how_solved(solution) | {
-        "initial_value": _strict(solution.initial_value),
+        "initial_value": strict(solution.initial_value),
         "states": list(mdp.states),
-        "values": _numbers(solution.values),
-        "lower": _numbers(solution.lower),
-        "upper": _numbers(solution.upper),
+        "values": strict_numbers(solution.values),
+        "lower": strict_numbers(solution.lower),
+        "upper": strict_numbers(solution.upper),
         "policy": policy[0] if policy else [None] * mdp.num_states,
     }
     if solution.values_by_step is not None:
-        fields |= {"policy_by_step": policy, "values_by_step": _numbers(solution.values_by_step)}
+        fields |= {
+            "policy_by_step": policy,
+            "values_by_step": strict_numbers(solution.values_by_step),
+        }
     if solution.bias is not None:
-        fields |= {"gain": fields["values"], "bias": _numbers(solution.bias)}
+        fields |= {"gain": fields["values"], "bias": strict_numbers(solution.bias)}
     if isinstance(solution, Evaluation):
-        lower, upper = map(_numbers, solution.loss_bounds)
-        fields |= {"loss": _numbers(solution.loss), "loss_lower": lower, "loss_upper": upper}
+        lower, upper = map(strict_numbers, solution.loss_bounds)
+        fields |= {"loss": strict_numbers(solution.loss), "loss_lower": lower, "loss_upper": upper}
     return dumps(fields)
 
 
 def of_explanation(explanation: Explanation, solution: Solution) -> str:
-    fields = asdict(explanation, dict_factory=lambda pairs: {k: _strict(v) for k, v in pairs})
+    fields = asdict(explanation, dict_factory=lambda pairs: {k: strict(v) for k, v in pairs})
     return dumps(_how_solved(solution) | fields)
 
 
@@ -73,7 +76,7 @@ def _how_solved(solution: Solution) -> dict[str, Any]:
     criterion = solution.criterion
     return {
         "converged": solution.converged,
-        "error_bound": _strict(solution.error_bound),
+        "error_bound": strict(solution.error_bound),
         "criterion": _CRITERIA[type(criterion)],
         "discount": getattr(criterion, "discount", 1.0),
         "horizon": None if solution._steps is None else solution._steps.horizon,
@@ -88,11 +91,11 @@ def _how_solved(solution: Solution) -> dict[str, Any]:
     }
 
 
-def _strict(value: Any) -> Any:
+def strict(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _numbers(array: Floats) -> Any:
+def strict_numbers(array: Floats) -> Any:
     is_finite = np.isfinite(array)
     if is_finite.all():
         return array.tolist()
