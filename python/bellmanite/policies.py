@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .convert import Floats, Positions, floats
-from .criteria import FiniteHorizon
+from .criteria import FiniteHorizon, Total
 from .errors import InputError
+from .inputs.gymnasium import END
+from .inputs.rows import is_frame
 from .labels import MISSING, Label
 from .mdp import Mdp
 
@@ -35,6 +37,8 @@ CorePolicy: TypeAlias = Positions | Floats
 
 def policy_over(mdp: Mdp, policy: Policy, criterion: FiniteHorizon | None) -> CorePolicy:
     """Over a finite horizon, a policy may differ from step to step."""
+    if is_frame(policy):
+        policy = _from_frame(mdp, policy, criterion)
     if criterion is None:
         return stationary(mdp, policy)
     steps = _as_array_if_table(policy)
@@ -67,7 +71,7 @@ def stationary(mdp: Mdp, policy: Any) -> CorePolicy:
         return _from_choices(mdp, _ask(mdp, lambda state: _look_up(policy, state)))
     if callable(policy):
         return _from_choices(mdp, _ask(mdp, policy))
-    policy = _as_array_if_table(policy)
+    policy = _with_end(mdp, _as_array_if_table(policy))
     if isinstance(policy, np.ndarray) and policy.ndim == 2:
         return _from_table(mdp, policy)
     if not isinstance(policy, list | tuple | range) and getattr(policy, "ndim", 0) != 1:
@@ -80,6 +84,29 @@ def stationary(mdp: Mdp, policy: Any) -> CorePolicy:
     if isinstance(policy, np.ndarray) and policy.dtype.kind != "O":
         return _from_labels(mdp, policy)
     return _from_choices(mdp, list(policy))
+
+
+def _from_frame(mdp: Mdp, frame: Any, criterion: FiniteHorizon | None) -> Any:
+    """A frame without the columns state and action is a plain table of probabilities."""
+    from .formats.tables.header import NoHeaderError
+    from .formats.tables.policy import read_policy
+
+    try:
+        return read_policy(frame, mdp, criterion or Total())
+    except NoHeaderError:
+        return frame
+
+
+def _with_end(mdp: Mdp, policy: Any) -> Any:
+    """A policy made for an environment knows nothing of the state that `from_gymnasium` adds."""
+    is_listed = isinstance(policy, list | tuple) or getattr(policy, "ndim", 0) in (1, 2)
+    if not is_listed or not 0 < len(policy) == mdp.num_states - 1:
+        return policy
+    if mdp.states[-1] != END or not mdp.terminal[-1]:
+        return policy
+    if isinstance(policy, np.ndarray):
+        return np.concatenate([policy, policy[-1:]])
+    return [*policy, None]
 
 
 def _as_array_if_table(policy: Any) -> Any:

@@ -15,7 +15,7 @@ from .criteria import Criterion, criterion_for, minimizes, steps_of
 from .errors import AccuracyError, InputError
 from .inputs.options import by_state
 from .labels import Label
-from .mdp import Mdp
+from .mdp import Mdp, as_model
 from .policies import Policy, policy_over, stationary
 from .solution import Solution
 
@@ -69,6 +69,7 @@ def solve(
 
     Raises InputError for bad input, and AccuracyError if the tolerance cannot be proven.
     """
+    mdp = as_model(mdp)
     criterion = criterion_for(mdp, criterion)
     core, shortfall = _core.solve(
         mdp._core,
@@ -148,6 +149,7 @@ def evaluate(
         these for each step.
     method: "auto", "iteration", or "direct" for a sparse elimination.
     """
+    mdp = as_model(mdp)
     criterion = criterion_for(mdp, criterion)
     core_criterion = criterion._to_core(mdp)
     core_policy = policy_over(mdp, policy, steps_of(criterion))
