@@ -32,7 +32,7 @@ from .bellman import (
 from .criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total
 from .errors import AccuracyError, InputError
 from .explanation import Explanation
-from .formats import load
+from .formats import load, load_policy
 from .mdp import Mdp, ModelSummary, Outcome
 from .policies import StochasticPolicy
 from .reporting import report
@@ -83,6 +83,7 @@ __all__ = [
     "greedy_policy",
     "greedy_policy_q",
     "load",
+    "load_policy",
     "modified_policy_iteration",
     "occupancy",
     "optimality_backup",

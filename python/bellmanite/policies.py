@@ -102,7 +102,7 @@ def _with_end(mdp: Mdp, policy: Any) -> Any:
     is_listed = isinstance(policy, list | tuple) or getattr(policy, "ndim", 0) in (1, 2)
     if not is_listed or not 0 < len(policy) == mdp.num_states - 1:
         return policy
-    if mdp.states[-1] != END or not mdp.terminal[-1]:
+    if not mdp.terminal[-1] or mdp.states != (*range(len(policy)), END):
         return policy
     if isinstance(policy, np.ndarray):
         return np.concatenate([policy, policy[-1:]])

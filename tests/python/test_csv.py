@@ -42,6 +42,16 @@ SAVED_FORMS = {
     "padding": CLEAN.replace(",", " , "),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,,\n  \n"),
     "title": "\ufeffDéjà vu: states, actions,,,\n\n" + CLEAN,
+    "synonyms": "From,Decision,To State,Prob.,Payoff ($)\n" + BODY,
+    "symbols": "s,a,s',\"P(s'|s,a)\",r\n" + BODY,
+    "a name before its synonym": each_row(lambda row: [*row, "source"]),
+    "fractions": CLEAN.replace("0.5", "1/2"),
+    "percentages": CLEAN.replace(",", ";").replace("0.5", "50,0 %").replace(".", ","),
+    "currency": CLEAN.replace("10.0", "€ 10"),
+    "padding before quotes": each_row(lambda row: [f' "{cell}"' for cell in row]),
+    "cells left off the end": HEADER.replace("\n", ",note\n") + BODY,
+    "a separator after each row": HEADER + BODY.replace("\n", ",\n"),
+    "inches in a note": HEADER.replace("\n", ",note\n") + BODY.replace("\n", ',5"\n', 1),
     "signs and exponents": CLEAN.replace("0.5", "+5E-1"),
 }
 
@@ -69,6 +79,59 @@ def test_labels_stay_as_typed(path, first, second, states):
     mdp = load(path, f"{HEADER}{first},x,{second},1,5\n")
     assert mdp.states == states
     assert [str(state) for state in mdp.states if mdp.actions_of(state)] == [first]
+
+
+@pytest.mark.parametrize(
+    ("probability", "reward", "value"),
+    [
+        ("1.0", "1,500", 1500),
+        ("1,0", "1,500", 1.5),
+        ("1,0", "1.500", 1500),
+        ("1", "1.234.567,5", 1234567.5),
+        ("1", "1,234,567", 1234567),
+        ("1", "1\xa0234,5 €", 1234.5),
+        ("1", "($1,200.50)", -1200.5),
+        ("1", "\u22122/3", -2 / 3),
+        ("100%", "7%", 0.07),
+        ("3/3", "1,5E-3", 0.0015),
+    ],
+)
+def test_numbers_as_people_type_them(path, probability, reward, value):
+    text = f"{HEADER.replace(',', ';')}a;x;b;{probability};{reward}\n"
+    assert load(path, text).rewards().tolist() == [value]
+
+
+def test_a_cost_is_minimised(path):
+    mdp = load(path, HEADER.replace("reward", "Cost") + "a,bus,b,1,3\na,taxi,b,1,20\n")
+    assert bm.solve(mdp, bm.Total()).action("a") == "bus"
+    assert bm.solve(mdp, bm.Total(), minimize=False).action("a") == "taxi"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_when_told(path, encoding):
+    mdp = load(path, f"{HEADER}café,x,b,1,1\n".encode(encoding), encoding=encoding)
+    assert mdp.states == ("café", "b")
+
+
+@pytest.mark.parametrize("slip", ["Café bar", "cafe bar", "café  bar", "café_bar"])
+def test_a_misspelt_next_state_is_no_terminal_state(path, slip):
+    text = f"{HEADER}café bar,x,café bar,0.5,1\ncafé bar,x,{slip},0.5,1\n"
+    with pytest.raises(
+        bm.InputError, match=f"line 3: next state '{slip}' has no rows, while 'café"
+    ):
+        load(path, text)
+    meant = load(path, text, terminal=[slip])
+    meant.save(path)
+    assert table_of(bm.load(path)) == table_of(meant)
+
+
+def test_a_misspelt_state_takes_no_action_away(path):
+    text = f"{HEADER}hall,x,lobby,1,0\nlobby,x,hall,1,0\nLobby,y,hall,1,9\n"
+    with pytest.raises(bm.InputError, match="line 4: no row leads to the state 'Lobby', while"):
+        load(path, text)
+    meant = load(path, text, start="Lobby")
+    meant.save(path)
+    assert table_of(bm.load(path)) == table_of(meant)
 
 
 def test_order_of_first_appearance_is_that_of_from_rows(path):
@@ -110,6 +173,16 @@ def test_named_rewards_and_options(path):
         (CLEAN + 'b,x,a,1,"1,5"\n', "line 6: reward is '1,5', but the file has decimal points"),
         (HEADER + 'b,x,a,1,"1,500"\n', "line 2: reward is '1,500', but .* thousands"),
         (CLEAN + "b,x,a,0.5,1\n", "model.csv, line 6: state b, action x: probabilities sum to 0.5"),
+        (CLEAN + "b,x,a,0.5,1\n\nb,x,b,0.4,1\n", "line 6: .* sum to 0.9, not 1; see lines 6, 8"),
+        (CLEAN + "b,x,a,0.5,1\nb,X,b,0.5,1\n", "line 6: .* other rows have the action 'X'"),
+        (CLEAN + "b,x,a,1.5,1\nb,x,b,-0.5,1\n", "line 7: .*negative probability"),
+        (HEADER + "0,0,0,1,1\n10,2,0,0.5,1\n10,2,1,0.5,nan\n", "line 4: .*reward is NaN"),
+        (CLEAN + "b,x,a,3-Jan,1\n", "line 6: probability is '3-Jan', a date"),
+        (CLEAN + "b,x,a,1/0,1\n", "line 6: probability is '1/0', not a number"),
+        (HEADER.replace(",", ";") + "b;x;a;1;1.500\n", "line 2: .* point may separate thousands"),
+        ("from,source" + CLEAN[5:], "two columns for state: from and source"),
+        (each_row(lambda row: [*row, "cost"]), "reward would be maximised and cost minimised"),
+        (HEADER[:-1] + ',note\na,x,b,1,1,"so\nb,x,a,1,1,\n', "line 2: a quote is left open"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ((CLEAN + BODY * 500 + "é,x,a,1,1\n").encode("latin-1"), "not UTF-8"),
     ],

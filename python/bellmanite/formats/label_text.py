@@ -35,28 +35,3 @@ def guarded(texts: Sequence[str]) -> list[str]:
     """For a CSV file, which cannot say that a cell is text."""
     is_formula, is_number = re.compile(FORMULA).match, re.compile(INTEGER).fullmatch
     return ["'" + text if is_formula(text) and not is_number(text) else text for text in texts]
-
-
-def lookalikes(labels: Sequence[Label], suspects: Sequence[int]) -> dict[int, int]:
-    """For each suspect that differs from a label of the others only by a slip, that label.
-
-    Both are positions. A slip is in letter case, accents, spacing, quotes or a final .0.
-    """
-    if not suspects:
-        return {}
-    texts = list(map(str, labels))
-    keys = [text.lower() if text.isascii() and text.isalnum() else _folded(text) for text in texts]
-    others = set(range(len(labels))).difference(suspects)
-    by_key = {keys[position]: position for position in others}
-    return {suspect: by_key[keys[suspect]] for suspect in suspects if keys[suspect] in by_key}
-
-
-_ACCENTS_AND_INVISIBLES = re.compile("[\u0300-\u036f\u200b\ufeff]")
-_SPACING = re.compile(r"[\s_]+")
-_NEEDLESS = re.compile(r" (?=[,)])|(?<=[,(]) |^\"|\"$|(?<=\d)\.0$")
-
-
-def _folded(text: str) -> str:
-    if not text.isascii():
-        text = _ACCENTS_AND_INVISIBLES.sub("", unicodedata.normalize("NFD", text))
-    return _NEEDLESS.sub("", _SPACING.sub(" ", text.casefold()))

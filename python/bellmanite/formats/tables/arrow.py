@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+from ... import _core
+
 Column: TypeAlias = Any
 """An Arrow chunked array."""
 
@@ -34,11 +36,20 @@ def is_text(column: Column) -> bool:
     return bool(pa.types.is_string(column.type))
 
 
-def to_numpy(chunks: Sequence[Any], dtype: DTypeLike) -> NDArray[Any]:
-    """Of arrays of numbers without nulls."""
-    values = np.empty(sum(map(len, chunks)), dtype)
+def to_numpy(chunks: Sequence[Any], dtype: DTypeLike | None) -> NDArray[Any]:
+    """Of arrays of numbers without nulls. None keeps their type."""
+    if len(chunks) == 1 and len(chunks[0]):
+        return np.asarray(np.from_dlpack(chunks[0]), dtype)
+    values = np.empty(sum(map(len, chunks)), dtype or np.dtype(str(chunks[0].type)))
     fill(values, chunks, lambda chunk, piece: np.copyto(piece, np.from_dlpack(chunk)))
     return values
+
+
+def parse_plain_numbers(texts: Any, numbers: NDArray[np.int32]) -> bool:
+    """Whether each text is up to eight digits without a leading zero, which are then `numbers`."""
+    _, offsets, text = texts.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return _core.parse_plain_numbers(starts, np.frombuffer(text or b"", np.uint8), numbers)
 
 
 def fill(

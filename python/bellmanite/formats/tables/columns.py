@@ -12,7 +12,7 @@ from ...labels import Labels
 from ...mdp import Mdp
 from ...solution import Solution
 from ...solving import Evaluation
-from ..label_text import lookalikes
+from .slips import suspect_states
 
 
 class LabelColumn(NamedTuple):
@@ -32,8 +32,7 @@ def model_columns(mdp: Mdp) -> Columns:
     # would look like a slip of the pen.
     needs_row = mdp.terminal.copy()
     needs_row[held.next_states] = False
-    if not mdp._states.core.is_range:
-        needs_row[list(lookalikes(mdp.states, np.flatnonzero(mdp.terminal).tolist()))] = True
+    needs_row[list(suspect_states(mdp, held.next_states))] = True
     extra_states = np.flatnonzero(needs_row).astype(np.int32)
 
     def padded(by_transition: NDArray[Any], filler: Any) -> NDArray[Any]:

@@ -5,10 +5,10 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.csv
@@ -16,6 +16,7 @@ import pyarrow.csv
 from ...errors import InputError
 from ...text import counted
 from .arrow import text_column
+from .csv_pieces import read_in_pieces
 from .header import LINES_TO_SEARCH, Required, find_header, header_of
 from .number_text import decimal_mark_in
 from .packing import blocks_of, is_packed
@@ -64,43 +65,60 @@ class CsvTable(Table):
         mark = decimal_mark_in(sample) or ("" if self.header.separator == ";" else ".")
         if not numbers or not mark:
             return None  # Only a number column gives a blank row away.
-        return self._read_with_arrow(numbers, mark, {})
+        parse = partial(self._parse, numbers=numbers, mark=mark)
+        labels = [name for name in self._wanted if name not in numbers]
+        with self._body() as body:
+            cells = read_in_pieces(body, partial(parse, manner="piece"), labels, numbers)
+        with self._body() as body:
+            return cells or parse(body, "tidy")
 
     def _read_as_text(self) -> Cells | None:
         import pyarrow.compute as pc
 
-        def skip_if_blank(row: Any) -> str:
-            return "error" if row.text.replace(self.header.separator, "").strip() else "skip"
-
-        untidy = {"newlines_in_values": True, "invalid_row_handler": skip_if_blank}
-        if (cells := self._read_with_arrow((), ".", untidy)) is None:
+        with self._body() as body:
+            cells = self._parse(body, "untidy")
+        if cells is None:
             return None
         cells = {name: pc.utf8_trim_whitespace(column) for name, column in cells.items()}
         longest = pc.max_element_wise(*map(pc.binary_length, cells.values()))
         is_used = pc.cast(longest, pa.bool_())
         return {name: column.filter(is_used) for name, column in cells.items()}
 
-    def _read_with_arrow(
-        self, numbers: Sequence[str], mark: str, untidy: dict[str, Any]
+    def _parse(
+        self,
+        text: Any,
+        manner: Literal["piece", "tidy", "untidy"],
+        numbers: Sequence[str] = (),
+        mark: str = ".",
     ) -> Cells | None:
+        """A piece has no quotes, and its labels are yet to be checked for being digits."""
+
+        def skip_if_blank(row: Any) -> str:
+            return "error" if row.text.replace(self.header.separator, "").strip() else "skip"
+
         types = {
             str(position): pa.float64() if name in numbers else pa.string()
             for name, position in self._wanted.items()
         }
         names = [str(position) for position in range(len(self.header.names))]
         try:
-            with self._body() as body:
-                table = pyarrow.csv.read_csv(
-                    body,
-                    pyarrow.csv.ReadOptions(column_names=names, use_threads=not untidy),
-                    pyarrow.csv.ParseOptions(delimiter=self.header.separator, **untidy),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=types,
-                        include_columns=list(types),
-                        null_values=[],
-                        decimal_point=mark,
-                    ),
-                )
+            table = pyarrow.csv.read_csv(
+                text,
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=manner == "tidy"),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.header.separator,
+                    quote_char=False if manner == "piece" else '"',
+                    newlines_in_values=manner == "untidy",
+                    invalid_row_handler=skip_if_blank if manner == "untidy" else None,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=[],
+                    check_utf8=manner != "piece",
+                    decimal_point=mark,
+                ),
+            )
         except pa.ArrowInvalid:
             return None
         return dict(zip(self._wanted, table.columns, strict=True))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 from ...errors import InputError
@@ -80,9 +81,7 @@ def find_header(candidates: Iterable[Header], required: Required, source: str, u
         if (missing := len(header.lacks(required))) == 0:
             return header
         # A lone "a" or "to" is more likely a label than a name.
-        if missing < fewest and any(
-            len(c) > 3 for c, n in zip(header.cells, header.names, strict=True) if n
-        ):
+        if missing < fewest and max(map(len, compress(header.cells, header.names))) > 3:
             closest, fewest = header, missing
     if closest is None:
         wanted = ", ".join(choices[0] for choices in required)

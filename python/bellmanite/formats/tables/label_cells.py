@@ -102,7 +102,7 @@ def _of_texts(table: Table, texts: Any, has_text: bool) -> tuple[Any, Positions]
 
 def _of_objects(table: Table, distinct: Sequence[Any], order: Any) -> tuple[Any, Positions]:
     cells = [c for part in distinct for c in (part if isinstance(part, list) else part.to_pylist())]
-    cells = [cells[i] for i in order.tolist()]
+    cells = [_hashable(cells[i]) for i in order.tolist()]
     filled = [i for i, cell in enumerate(cells) if cell is not None and cell == cell]
     labels = [cells[i] for i in filled]
     # A gap in a column of integers makes pandas turn them into floats.

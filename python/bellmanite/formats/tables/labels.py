@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ... import _core
 from ...convert import Positions
 from ...labels import MISSING, Label, Labels
-from .arrow import fill, is_text, to_numpy
+from .arrow import fill, is_text, parse_plain_numbers, to_numpy
 from .table import Cells, Table
 
 # Integers up to this, or up to the number of rows, are looked up in an array.
@@ -92,13 +92,14 @@ def _positions_among(
 
 def _small_integers(table: Table, columns: Sequence[Any]) -> Coded | None:
     """The quick way for the usual large table, whose labels count up from about 0."""
-    limit = max(len(columns[0]), _FEW_INTEGERS)
     numbers = []
     for column in columns:
-        if (values := _counting_numbers(table, column, limit)) is None:
+        if (values := _as_int32(table, column)) is None:
             return None
         numbers.append(values)
-    if (largest := max(int(values.max()) for values in numbers)) > limit:
+    # Without its sign, a negative number is too large.
+    largest = max(int(values.view(np.uint32).max()) for values in numbers)
+    if largest > max(len(columns[0]), _FEW_INTEGERS):
         return None
     is_used = np.zeros(largest + 1, bool)
     for values in numbers:
@@ -109,20 +110,14 @@ def _small_integers(table: Table, columns: Sequence[Any]) -> Coded | None:
     return Coded(np.flatnonzero(is_used), [positions[values] for values in numbers])
 
 
-def _counting_numbers(table: Table, column: Any, limit: int) -> Positions | None:
+def _as_int32(table: Table, column: Any) -> Positions | None:
     if isinstance(column, np.ndarray) or column.null_count:
         return None
     if pa.types.is_integer(column.type):
-        pieces = [np.from_dlpack(chunk) for chunk in column.chunks if len(chunk)]
-        fits = all(piece.min() >= 0 and piece.max() <= limit for piece in pieces)
-        return to_numpy(column.chunks, np.int32) if fits else None
+        values = to_numpy(column.chunks, None)
+        fits = values.dtype == np.int32 or (values.min() >= 0 and values.max() < 2**31)
+        return values.astype(np.int32, copy=False) if fits else None
     if table.is_typed or not is_text(column):
         return None
     numbers = np.empty(len(column), np.int32)
-    return numbers if all(fill(numbers, column.chunks, _parse)) else None
-
-
-def _parse(chunk: Any, numbers: Positions) -> bool:
-    _, offsets, text = chunk.buffers()
-    starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
-    return _core.parse_plain_numbers(starts, np.frombuffer(text or b"", np.uint8), numbers)
+    return numbers if all(fill(numbers, column.chunks, parse_plain_numbers)) else None

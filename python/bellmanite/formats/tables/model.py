@@ -18,6 +18,7 @@ from .companions import COMPANION, Companions, reward_columns, rewards_beside
 from .header import Required
 from .labels import read_labels
 from .numbers import read_numbers
+from .slips import lookalike, suspect_states
 from .sources import open_by_name, open_table
 from .table import Cells, Table
 
@@ -151,6 +152,9 @@ def _located(message: str, table: Table, rows: Rows, rewards: Sequence[Floats]) 
     if len(places) > 1:
         more = f" and {len(found) - len(places):,} more" if len(found) > len(places) else ""
         message += f"; see {table.unit}s {', '.join(map(str, places))}{more}"
+    for labels, column in ((rows.states, rows.sources), (rows.actions, rows.chosen)):
+        if " sum to " in message and (twin := lookalike(labels.items, int(column[found[0]]))):
+            message += f"; other rows have the {labels.noun} {twin!r}"
     return table.error_on(places[0], message)
 
 
@@ -164,24 +168,24 @@ def _starting(text: str, labels: Labels) -> list[tuple[int, str]]:
 
 
 def _check_spelling(mdp: Mdp, table: Table, rows: Rows, options: ModelOptions) -> None:
-    """A misspelt next state has no rows, and would quietly be a terminal state worth 0."""
-    is_numbered = rows.states.core.is_range or not isinstance(mdp.states[0], str)
-    if is_numbered or options.get("state_labels") is not None or not mdp.summary().terminal_states:
+    """A misspelt state would quietly be a state of its own."""
+    if options.get("state_labels") is not None:
         return
-    from ..label_text import lookalikes
-
-    slips = lookalikes(mdp.states, np.flatnonzero(mdp.terminal).tolist())
-    if not slips:
+    if not (suspects := suspect_states(mdp, rows.targets)):
         return
     is_slip = np.zeros(mdp.num_states, bool)
-    is_slip[list(slips)] = True
+    is_slip[list(suspects)] = True
     is_slip[rows.targets[rows.weights == 0]] = False
+    if mdp.start is not None:
+        is_slip[mdp.start > 0] = False
     if (terminal := options.get("terminal")) is not None:
         is_slip[members_of(terminal, rows.states, "terminal")] = False
-    for row in np.flatnonzero(is_slip[rows.targets])[:1].tolist():
-        state = int(rows.targets[row])
+    for row in np.flatnonzero(is_slip[rows.sources] | is_slip[rows.targets])[:1].tolist():
+        state = int(rows.targets[row] if is_slip[rows.targets[row]] else rows.sources[row])
+        typed, meant = mdp.states[state], mdp.states[suspects[state]]
+        cause = f"no row leads to the state {typed!r}, while some lead to {meant!r}"
+        if mdp.terminal[state]:
+            cause = f"next state {typed!r} has no rows, while {meant!r} has"
         raise table.error_in(
-            row,
-            f"next state {mdp.states[state]!r} has no rows, while {mdp.states[slips[state]]!r} "
-            "has; if it is a terminal state, add a row that leads to it with probability 0",
+            row, f"{cause}; if it is a state of its own, add a row to it with probability 0"
         )

@@ -60,7 +60,8 @@ def _parsed(table: Table, name: str, column: Column, mark: str) -> Floats:
     numbers[_rows_where(is_plain)] = to_numpy(plain.chunks, np.float64)
 
     is_other = pc.invert(is_plain)
-    rows = _rows_where(is_other)
+    if not (rows := _rows_where(is_other)).size:
+        return numbers
     others = pc.dictionary_encode(column.filter(is_other).combine_chunks())
     codes = to_numpy([others.indices], np.int32)
     values = []

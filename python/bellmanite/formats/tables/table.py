@@ -12,8 +12,8 @@ from ...errors import InputError
 from .arrow import Column, from_numpy
 from .header import Header
 
-Cells: TypeAlias = dict[str, Column | NDArray[np.object_]]
-"""Columns by name. Only a data frame has those of Python objects."""
+Cells: TypeAlias = dict[str, Column]
+"""Columns by name. A data frame may have NumPy arrays of Python objects among them."""
 
 
 class Table(ABC):
