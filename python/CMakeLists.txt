@@ -7,6 +7,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${bindings})
+# nanobind optimises for size, and this file has loops over every row of a table.
+set_source_files_properties(bindings/table_columns.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_include_directories(_core PRIVATE bindings)
 bellmanite_configure(_core)
 target_compile_definitions(_core PRIVATE BELLMANITE_VERSION="${PROJECT_VERSION}")

@@ -13,7 +13,7 @@ from .errors import InputError
 from .mdp import Mdp
 
 
-class MdpEnvironment(gymnasium.Env[int, int]):
+class MdpEnvironment(gymnasium.Env[Any, Any]):
     """Observations are positions in `mdp.states`, and actions positions in `mdp.actions`.
 
     `info` has the "state" by its label, and an "action_mask" of the actions that it has. The first

@@ -4,10 +4,17 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "arrays.hpp"
 
@@ -63,6 +70,93 @@ void mark_present(std::span<const std::int32_t> numbers, std::span<bool> present
   }
 }
 
+void find_first_rows(std::span<const std::int32_t> codes, std::span<std::int64_t> first_rows) {
+  std::int64_t missing = std::ssize(first_rows);
+  std::ranges::fill(first_rows, -1);
+  for (std::int64_t row = 0; row < std::ssize(codes) && missing > 0; ++row) {
+    const std::int32_t code = codes[row];
+    if (code < 0 || code >= std::ssize(first_rows) || first_rows[code] >= 0) continue;
+    first_rows[code] = row;
+    --missing;
+  }
+}
+
+/// Numbers texts by first appearance. Unlike Arrow's dictionaries, it goes on from piece to piece.
+class TextCoder {
+ public:
+  /// False if the offsets do not fit the text, or the distinct texts outgrow 32-bit offsets.
+  bool encode(std::span<const std::int32_t> offsets, std::span<const std::uint8_t> text,
+              std::span<std::int32_t> codes) {
+    if (offsets.size() != codes.size() + 1 || offsets.front() < 0 ||
+        offsets.back() > std::ssize(text) || !std::ranges::is_sorted(offsets) ||
+        text_.size() + text.size() > INT32_MAX) {
+      return false;
+    }
+    const auto cell = [&](std::size_t row) {
+      return std::string_view(reinterpret_cast<const char*>(text.data()) + offsets[row],
+                              offsets[row + 1] - offsets[row]);
+    };
+    // Hashing a batch first lets the waits for its slots overlap.
+    std::array<std::optional<std::uint32_t>, 32> hashes;
+    for (std::size_t first = 0; first < codes.size(); first += hashes.size()) {
+      const std::size_t end = std::min(codes.size(), first + hashes.size());
+      if (2 * (starts_.size() + hashes.size()) > slots_.size()) grow();
+      for (std::size_t row = first; row < end; ++row) {
+        std::optional<std::uint32_t>& hash = hashes[row - first];
+        hash.reset();
+        if (row > 0 && cell(row) == cell(row - 1)) continue;
+        hash = static_cast<std::uint32_t>(std::hash<std::string_view>{}(cell(row)));
+        __builtin_prefetch(&slots_[*hash & (slots_.size() - 1)]);
+      }
+      for (std::size_t row = first; row < end; ++row) {
+        const std::optional<std::uint32_t>& hash = hashes[row - first];
+        codes[row] = hash ? code_of(cell(row), *hash) : codes[row - 1];
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] const std::vector<std::int32_t>& offsets() const { return starts_; }
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::int32_t code = -1;
+  };
+
+  std::int32_t code_of(std::string_view cell, std::uint32_t hash) {
+    for (std::size_t at = hash;; ++at) {
+      Slot& slot = slots_[at & (slots_.size() - 1)];
+      if (slot.code < 0) {
+        slot = {hash, static_cast<std::int32_t>(starts_.size() - 1)};
+        text_ += cell;
+        starts_.push_back(static_cast<std::int32_t>(text_.size()));
+        return slot.code;
+      }
+      if (slot.hash != hash) continue;
+      const std::int32_t start = starts_[slot.code];
+      if (cell == std::string_view(text_.data() + start, starts_[slot.code + 1] - start)) {
+        return slot.code;
+      }
+    }
+  }
+
+  void grow() {
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
+    for (const Slot& slot : old) {
+      if (slot.code < 0) continue;
+      std::size_t at = slot.hash;
+      while (slots_[at & (slots_.size() - 1)].code >= 0) ++at;
+      slots_[at & (slots_.size() - 1)] = slot;
+    }
+  }
+
+  std::string text_;
+  std::vector<std::int32_t> starts_{0};
+  std::vector<Slot> slots_ = std::vector<Slot>(256);
+};
+
 }  // namespace
 
 void bind_table_columns(nb::module_& module) {
@@ -80,6 +174,25 @@ void bind_table_columns(nb::module_& module) {
         mark_present(span_of(numbers), {present.data(), present.size()});
       },
       "numbers"_a, "present"_a.noconvert(), nb::call_guard<nb::gil_scoped_release>());
+  module.def(
+      "find_first_rows",
+      [](const Input<std::int32_t>& codes, const Writable<std::int64_t>& first_rows) {
+        find_first_rows(span_of(codes), {first_rows.data(), first_rows.size()});
+      },
+      "codes"_a, "first_rows"_a.noconvert(), nb::call_guard<nb::gil_scoped_release>());
+
+  nb::class_<TextCoder>(module, "TextCoder")
+      .def(nb::init<>())
+      .def(
+          "encode",
+          [](TextCoder& self, const Input<std::int32_t>& offsets, const Input<std::uint8_t>& text,
+             const Writable<std::int32_t>& codes) {
+            return self.encode(span_of(offsets), span_of(text), {codes.data(), codes.size()});
+          },
+          "offsets"_a, "text"_a, "codes"_a.noconvert(), nb::call_guard<nb::gil_scoped_release>())
+      .def("offsets", [](const TextCoder& self) { return hand_over(self.offsets()); })
+      .def("text",
+           [](const TextCoder& self) { return nb::bytes(self.text().data(), self.text().size()); });
 }
 
 }  // namespace bellmanite::python

@@ -250,7 +250,7 @@ def test_models_and_solutions_become_frames(library, name):
 
 def test_transitions_rewards_and_start_in_three_files():
     written("transitions.csv", "stateFrom,action,stateTo,probability\n0,0,1,1\n0,1,0,1\n1,0,1,1\n")
-    with pytest.raises(bm.InputError, match="no column reward or cost.* second file"):
+    with pytest.raises(bm.InputError, match=r"no column reward or cost.* second file"):
         bm.load("transitions.csv")
     written("rewards.csv", "stateFrom,action,reward\n1,0,3\n0,1,2\n0,0,1\n")
     written("start.csv", "idstate,probability\n1,1\n")
@@ -327,6 +327,29 @@ def test_a_file_read_in_pieces_is_the_same(monkeypatch, last_line):
     monkeypatch.setattr(csv_pieces, "_LONGEST_LINE", 100)
     pieces = bm.load("model.csv")
     assert (pieces.states, table_of(pieces)) == (whole.states, table_of(whole))
+
+
+def test_text_labels_read_in_pieces_keep_their_order(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = [
+        (f"é{state}", f"go {action}", f"é{rng.integers(900)}", 1, 0)
+        for state in rng.permutation(700)
+        for action in range(2)
+    ]
+    written("model.csv", HEADER + "".join(",".join(map(str, row)) + "\n" for row in rows))
+    monkeypatch.setattr(csv_pieces, "_PIECE", 5000)
+    mdp, expected = bm.load("model.csv"), bm.Mdp.from_rows(rows)
+    assert (mdp.states, table_of(mdp)) == (expected.states, table_of(expected))
+    with Path("model.csv").open("ab") as file:
+        file.write(b"\xe9,go 0,a,1,0")
+    with pytest.raises(bm.InputError, match="not UTF-8"):
+        bm.load("model.csv")
+
+
+def test_unused_categories_are_no_states():
+    frame = pd.DataFrame(SMALL_ROWS, columns=NAMES)
+    frame["state"] = pd.Categorical(frame["state"], ["never", "b", "a"])
+    assert bm.Mdp.from_table(frame).states == small().states
 
 
 def test_a_log_of_steps():

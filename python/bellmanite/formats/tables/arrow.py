@@ -24,8 +24,12 @@ def from_numpy(values: NDArray[Any], is_valid: NDArray[np.bool_] | None = None) 
 def from_texts(texts: Sequence[str]) -> Any:
     encoded = [text.encode() for text in texts]
     offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(texts) + 1)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+    return from_offsets(offsets, b"".join(encoded))
+
+
+def from_offsets(offsets: NDArray[np.int32], text: bytes) -> Any:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
 def text_column(texts: Sequence[str]) -> Column:
@@ -47,9 +51,13 @@ def to_numpy(chunks: Sequence[Any], dtype: DTypeLike | None) -> NDArray[Any]:
 
 def parse_plain_numbers(texts: Any, numbers: NDArray[np.int32]) -> bool:
     """Whether each text is up to eight digits without a leading zero, which are then `numbers`."""
+    return _core.parse_plain_numbers(*offsets_and_bytes(texts), numbers)
+
+
+def offsets_and_bytes(texts: Any) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     _, offsets, text = texts.buffers()
     starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    return _core.parse_plain_numbers(starts, np.frombuffer(text or b"", np.uint8), numbers)
+    return starts, np.frombuffer(text or b"", np.uint8)
 
 
 def fill(

@@ -54,7 +54,7 @@ class Companions:
         self, states: Labels, actions: Labels, sources: Positions, chosen: Positions
     ) -> dict[str, Floats]:
         """For each row of the transitions, from tables by state and action, or by state."""
-        rewards = {}
+        rewards: dict[str, Floats] = {}
         for table in self._of_rewards:
             columns, by_pair = reward_columns(table), "action" in table.header.names
             cells = table.read(["state", "action"] if by_pair else ["state"], list(columns))

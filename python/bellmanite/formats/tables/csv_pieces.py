@@ -1,4 +1,4 @@
-"""A large text table whose labels are all plain integers, read a piece at a time.
+"""A large text table without quotes, read a piece at a time.
 
 Each piece is converted while it is in the cache and then freed, so the labels never exist as a
 whole column of text. That halves the memory, and first touching memory is much of a large read.
@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from .arrow import from_numpy, parse_plain_numbers
+from ... import _core
+from .arrow import from_numpy, from_offsets, offsets_and_bytes, parse_plain_numbers
 from .table import Cells
 
 _PIECE = 1 << 21
@@ -37,22 +39,59 @@ def read_in_pieces(
 
     # A cell takes two bytes at least. What stays untouched of these arrays costs nothing.
     most_rows = size // (2 * (len(labels) + len(numbers))) + 1
-    arrays: dict[str, Any] = {name: np.empty(most_rows, np.int32) for name in labels}
-    arrays |= {name: np.empty(most_rows) for name in numbers}
-    ends = dict.fromkeys(arrays, 0)
+    columns = {name: _Numbers(np.empty(most_rows)) for name in numbers}
+    columns |= {name: _Labels(np.empty(most_rows, np.int32)) for name in labels}
     pool = ThreadPoolExecutor(pa.cpu_count())
     try:
         for cells in pool.map(piece, cuts, [*cuts[1:], size]):
             if cells is None:
                 return None
             for name, column in cells.items():
-                for chunk in column.chunks:
-                    place = arrays[name][ends[name] : ends[name] + len(chunk)]
-                    ends[name] += len(chunk)
-                    if name in numbers:
-                        np.copyto(place, np.from_dlpack(chunk))
-                    elif not parse_plain_numbers(chunk, place):
-                        return None
+                if not all(columns[name].add(chunk) for chunk in column.chunks):
+                    return None
     finally:
         pool.shutdown(cancel_futures=True)
-    return {name: pa.chunked_array([from_numpy(arrays[name][: ends[name]])]) for name in arrays}
+    try:
+        return {name: pa.chunked_array([column.whole()]) for name, column in columns.items()}
+    except pa.ArrowInvalid:
+        return None
+
+
+class _Numbers:
+    def __init__(self, room: NDArray[Any]) -> None:
+        self._room, self._size = room, 0
+
+    def add(self, chunk: Any) -> bool:
+        np.copyto(self._next_place(len(chunk)), np.from_dlpack(chunk))
+        return True
+
+    def whole(self) -> Any:
+        return from_numpy(self._room[: self._size])
+
+    def _next_place(self, size: int) -> NDArray[Any]:
+        self._size += size
+        return self._room[self._size - size : self._size]
+
+
+class _Labels(_Numbers):
+    """Plain integers are kept as such until some other label comes, and then all are coded."""
+
+    _coder: _core.TextCoder | None = None
+
+    def add(self, chunk: Any) -> bool:
+        earlier, place = self._room[: self._size], self._next_place(len(chunk))
+        if self._coder is None:
+            if parse_plain_numbers(chunk, place):
+                return True
+            self._coder = _core.TextCoder()
+            as_text = from_numpy(earlier).cast(pa.string())
+            if not self._coder.encode(*offsets_and_bytes(as_text), earlier):
+                return False
+        return self._coder.encode(*offsets_and_bytes(chunk), place)
+
+    def whole(self) -> Any:
+        if self._coder is None:
+            return super().whole()
+        texts = from_offsets(self._coder.offsets(), self._coder.text())
+        texts.validate(full=True)
+        return pa.DictionaryArray.from_arrays(super().whole(), texts, safe=False)

@@ -91,7 +91,7 @@ class CsvTable(Table):
         numbers: Sequence[str] = (),
         mark: str = ".",
     ) -> Cells | None:
-        """A piece has no quotes, and its labels are yet to be checked for being digits."""
+        """A piece has no quotes, and its labels are yet to be checked for being UTF-8."""
 
         def skip_if_blank(row: Any) -> str:
             return "error" if row.text.replace(self.header.separator, "").strip() else "skip"

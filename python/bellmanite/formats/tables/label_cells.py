@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ... import _core
 from ...convert import Positions
 from ...errors import InputError
 from ...labels import MISSING, Label, number
@@ -27,22 +28,23 @@ def code_labels(
     with ThreadPoolExecutor(len(columns)) as pool:
         distinct, codes = zip(*pool.map(_encoded, columns), strict=True)
     # The order of first appearance runs along each row, from its state to its next state.
-    places = [len(codes) * _first_rows(column) + i for i, column in enumerate(codes)]
-    order = np.argsort(np.concatenate(places), kind="stable")
+    firsts = map(_first_rows, codes, map(len, distinct))
+    places = np.concatenate([len(codes) * rows + i for i, rows in enumerate(firsts)])
+    order = np.argsort(places, kind="stable")[np.count_nonzero(places < 0) :]
     if any(isinstance(cells, list) or _is_other(cells) for cells in distinct):
         labels, in_order = _of_objects(table, distinct, order)
     else:
         texts = pa.concat_arrays([_as_text(cells) for cells in distinct])
         has_text = any(map(is_text, distinct))
         labels, in_order = _of_texts(table, texts.take(from_numpy(order)), has_text)
-    by_code = np.empty(len(order), np.int32)
+    by_code = np.full(len(places), MISSING, np.int32)
     by_code[order] = in_order
     parts = np.split(by_code, np.cumsum(list(map(len, distinct)))[:-1])
     return labels, [_recoded(column, part) for column, part in zip(codes, parts, strict=True)]
 
 
 def _encoded(column: Any) -> tuple[Any, Positions]:
-    """The distinct cells in order of first appearance, and which of them each row has."""
+    """The distinct cells, among which some may be unused, and which of them each row has."""
     if isinstance(column, np.ndarray) or pa.types.is_nested(column.type):
         cells = column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
         codes: dict[Label, int] = {}
@@ -50,6 +52,8 @@ def _encoded(column: Any) -> tuple[Any, Positions]:
         return list(codes), np.array(listed, np.int32)
     if pa.types.is_dictionary(column.type):
         chunks = column.unify_dictionaries().chunks
+        if column.null_count == 0:
+            return chunks[0].dictionary, to_numpy([chunk.indices for chunk in chunks], np.int32)
         used, positions = _encoded(pa.chunked_array([chunk.indices for chunk in chunks]))
         return chunks[0].dictionary.take(used), positions
     chunks = pc.dictionary_encode(column, null_encoding="encode").chunks
@@ -63,9 +67,11 @@ def _hashable(cell: Any) -> Label:
     return tuple(map(_hashable, cell)) if isinstance(cell, list | np.ndarray) else cell
 
 
-def _first_rows(codes: Positions) -> NDArray[np.intp]:
-    seen = np.maximum.accumulate(codes)
-    return np.searchsorted(seen, np.arange(seen[-1] + 1, dtype=np.int32))
+def _first_rows(codes: Positions, count: int) -> NDArray[np.int64]:
+    """Where each code first appears, or -1."""
+    rows = np.empty(count, np.int64)
+    _core.find_first_rows(codes, rows)
+    return rows
 
 
 def _is_other(cells: Any) -> bool:

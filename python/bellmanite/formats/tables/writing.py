@@ -89,7 +89,7 @@ def _write_csv(path: Path, columns: Columns) -> None:
         include_header=False, delimiter=separator, quoting_style="needed" if has_quotes else "none"
     )
     header = io.StringIO()
-    quoting = csv.QUOTE_ALL if any(map(needs_quotes, columns)) else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_ALL if any(map(needs_quotes, columns)) else csv.QUOTE_MINIMAL
     writer = csv.writer(header, delimiter=separator, lineterminator="\n", quoting=quoting)
     writer.writerow(guarded(list(columns)))
 
