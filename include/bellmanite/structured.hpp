@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "bellmanite/simulation.hpp"
 #include "bellmanite/solution.hpp"
 #include "bellmanite/structured_model.hpp"
 
@@ -40,5 +41,24 @@ StructuredSolution solve(const StructuredModel& model, const Criterion& criterio
 
 StructuredSolution evaluate(const StructuredModel& model, const DeterministicPolicy& policy,
                             const Criterion& criterion, const SolveOptions& options = {});
+
+/// As for an Mdp. Each step draws every stage's own outcome and reward.
+Simulation simulate(const StructuredModel& model, const DeterministicPolicy& policy,
+                    const Criterion& criterion, const SimulationOptions& options = {});
+
+struct Edges {
+  /// For each of the model's variables, the share of the steps in which it has its lowest value at
+  /// any stage, and its highest.
+  std::vector<double> at_lowest{};
+  std::vector<double> at_highest{};
+  /// How many were counted.
+  std::int64_t steps = 0;
+};
+
+/// How often a policy meets the ends of the domains, where a cap or a short grid may be changing
+/// the answer. It runs the policy, and counts all the steps of a finite horizon, or else the last
+/// two thirds of runs that are by default 1,500 steps long.
+Edges edges(const StructuredModel& model, const DeterministicPolicy& policy,
+            const Criterion& criterion, const SimulationOptions& options = {});
 
 }  // namespace bellmanite

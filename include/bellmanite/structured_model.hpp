@@ -34,7 +34,7 @@
 
 namespace bellmanite {
 
-namespace detail {
+namespace detail::structured {
 struct Structure;
 }
 
@@ -233,12 +233,12 @@ class StructuredModel {
                            const SolveOptions& options = {}) const;
 
   /// For the library's own layers.
-  explicit StructuredModel(std::shared_ptr<const detail::Structure> structure)
+  explicit StructuredModel(std::shared_ptr<const detail::structured::Structure> structure)
       : structure_(std::move(structure)) {}
-  [[nodiscard]] const detail::Structure& structure() const { return *structure_; }
+  [[nodiscard]] const detail::structured::Structure& structure() const { return *structure_; }
 
  private:
-  std::shared_ptr<const detail::Structure> structure_;
+  std::shared_ptr<const detail::structured::Structure> structure_;
 };
 
 class StructuredBuilder {
@@ -256,7 +256,7 @@ class StructuredBuilder {
   StructuredBuilder& markov(Variable variable, std::vector<double> matrix);
   /// Each first variable takes the value that its second has, all at once. Between equal domains
   /// that costs nothing.
-  StructuredBuilder& assign(std::vector<std::pair<Variable, Variable>> to_from);
+  StructuredBuilder& assign(const std::vector<std::pair<Variable, Variable>>& to_from);
 
   StructuredBuilder& start(std::vector<double> state);
   StructuredBuilder& search(Search search);
@@ -268,7 +268,7 @@ class StructuredBuilder {
   [[nodiscard]] StructuredModel build() const;
 
  private:
-  friend struct detail::Structure;
+  friend struct detail::structured::Structure;
   /// A stage, or without a rule an assignment of its reads to its writes.
   struct Link {
     Stage stage;
@@ -276,6 +276,7 @@ class StructuredBuilder {
   };
 
   Variable declare(std::string name, Domain domain, VariableInfo::Role role);
+  void link(Stage stage, BatchRule rule);
   [[nodiscard]] const VariableInfo& info(Variable variable) const;
 
   std::vector<VariableInfo> variables_;

@@ -47,6 +47,7 @@ from .solving import (
     solve,
     value_iteration,
 )
+from .structured import StructuredEvaluation, StructuredModel, StructuredSolution
 
 __all__ = [
     "AccuracyError",
@@ -69,6 +70,9 @@ __all__ = [
     "Simulation",
     "Solution",
     "StochasticPolicy",
+    "StructuredEvaluation",
+    "StructuredModel",
+    "StructuredSolution",
     "Total",
     "Trajectory",
     "__version__",

@@ -193,7 +193,10 @@ def check_criterion(criterion: object) -> Criterion:
 
 def criterion_for(mdp: Mdp, criterion: Criterion | None) -> Criterion:
     """With the model's discount where the caller gives none."""
-    discount = check_model(mdp).discount
+    return with_discount(criterion, check_model(mdp).discount)
+
+
+def with_discount(criterion: Criterion | None, discount: float | None) -> Criterion:
     if discount is not None:
         if criterion is None:
             return Total() if discount == 1 else Discounted(discount)

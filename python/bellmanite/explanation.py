@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from . import _core
 from .labels import Label
-from .mdp import Mdp
 from .text import counted, figure, printable, table
 
 
@@ -67,16 +67,22 @@ class Explanation:
         return self.text()
 
 
-def with_labels(core: _core.Explanation, state: int, mdp: Mdp, bias: float | None) -> Explanation:
+def with_labels(
+    core: _core.Explanation,
+    state: int,
+    state_at: Callable[[int], Label],
+    action_at: Callable[[int], Label],
+    bias: float | None,
+) -> Explanation:
     def outcome(of: _core.ExplainedOutcome) -> ExplainedOutcome:
-        next_state = mdp.states[of.next_state]
+        next_state = state_at(of.next_state)
         return ExplainedOutcome(next_state, of.probability, of.reward, of.future, of.contribution)
 
     def action(of: _core.ExplainedAction) -> ExplainedAction:
         outcomes = tuple(map(outcome, of.outcomes))
-        return ExplainedAction(mdp.actions[of.action], of.q, of.gap, of.optimal, outcomes)
+        return ExplainedAction(action_at(of.action), of.q, of.gap, of.optimal, outcomes)
 
-    return Explanation(mdp.states[state], core.value, tuple(map(action, core.actions)), bias)
+    return Explanation(state_at(state), core.value, tuple(map(action, core.actions)), bias)
 
 
 def _rows(action: ExplainedAction, max_outcomes: int | None) -> list[list[str]]:

@@ -42,12 +42,81 @@ class Iterate:
     error_bound: float
 
 
-class Solution:
+class SolutionBase:
+    """How a solve went, for a model of any kind."""
+
+    _core: _core.SolutionBase
+    criterion: Criterion
+
+    @property
+    def error_bound(self) -> float:
+        """The largest distance from `values` to either bound. An infinite value has no error."""
+        return self._core.error_bound
+
+    @property
+    def converged(self) -> bool:
+        """Whether the accuracy asked for was reached. The bounds hold either way."""
+        return self._core.converged
+
+    @property
+    def minimize(self) -> bool:
+        return self._core.minimize
+
+    @property
+    def method(self) -> str:
+        """What really ran."""
+        return self._core.method
+
+    @property
+    def techniques(self) -> list[str]:
+        """The parts that the method drew on, in the order of their first use."""
+        return self._core.techniques
+
+    @property
+    def instruction_set(self) -> str:
+        return self._core.instruction_set
+
+    @property
+    def threads(self) -> int:
+        return self._core.threads
+
+    @property
+    def iterations(self) -> int:
+        return self._core.iterations
+
+    @property
+    def seconds(self) -> float:
+        return self._core.seconds
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {counted(len(self._core.values), 'state')}, {self.criterion}, "
+            f"{'' if self.converged else 'not converged, '}"
+            f"error at most {upper_bound(self.error_bound)}>"
+        )
+
+    @cached_property
+    def _steps(self) -> FiniteHorizon | None:
+        return steps_of(self.criterion)
+
+    def _checked(self, step: int, last_too: bool = False) -> int:
+        step = operator.index(step)
+        if self._steps is None:
+            if step != 0:
+                raise InputError("only a solution over a finite horizon has steps")
+        elif not 0 <= step < self._steps.horizon + last_too:
+            raise InputError(f"there is no step {step} in a horizon of {self._steps.horizon}")
+        return step
+
+
+class Solution(SolutionBase):
     """Values with bounds that hold, rounding included, and a policy that earns them.
 
     Arrays are read-only and in the order of `mdp.states`. Over a finite horizon, whatever takes no
     `step` is of the first step, except `policy` and `values_by_step`. `Reach(within=)` is one too.
     """
+
+    _core: _core.Solution
 
     def __init__(self, core: _core.Solution, mdp: Mdp, criterion: Criterion) -> None:
         self._core = core
@@ -78,16 +147,6 @@ class Solution:
         Its mean is 0 in each recurrent class. It has no bounds.
         """
         return self._core.bias if isinstance(self.criterion, Average) else None
-
-    @property
-    def error_bound(self) -> float:
-        """The largest distance from `values` to either bound. An infinite value has no error."""
-        return self._core.error_bound
-
-    @property
-    def converged(self) -> bool:
-        """Whether the accuracy asked for was reached. The bounds hold either way."""
-        return self._core.converged
 
     @property
     def initial_value(self) -> float | None:
@@ -155,7 +214,9 @@ class Solution:
         position = self.mdp.state_index(state)
         core = self._core.explain_at(position, self._checked(step))
         bias = None if self.bias is None else float(self.bias[position])
-        return with_labels(core, position, self.mdp, bias)
+        return with_labels(
+            core, position, self.mdp.states.__getitem__, self.mdp.actions.__getitem__, bias
+        )
 
     def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
         """A data frame with each state's action, value and bounds; over a horizon, each step's."""
@@ -171,39 +232,9 @@ class Solution:
         write_solution(self, Path(path))
 
     @property
-    def minimize(self) -> bool:
-        return self._core.minimize
-
-    @property
     def reward(self) -> str:
         """The name of the reward that was used."""
         return self._core.reward or self.mdp.reward_names[0]
-
-    @property
-    def method(self) -> str:
-        """What really ran."""
-        return self._core.method
-
-    @property
-    def techniques(self) -> list[str]:
-        """The parts that the method drew on, in the order of their first use."""
-        return self._core.techniques
-
-    @property
-    def instruction_set(self) -> str:
-        return self._core.instruction_set
-
-    @property
-    def threads(self) -> int:
-        return self._core.threads
-
-    @property
-    def iterations(self) -> int:
-        return self._core.iterations
-
-    @property
-    def seconds(self) -> float:
-        return self._core.seconds
 
     @cached_property
     def trace(self) -> list[Iterate]:
@@ -213,13 +244,6 @@ class Solution:
             Iterate(it.values, labels(it.policy), it.policy_changes, it.error_bound)
             for it in self._core.trace
         ]
-
-    def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__}: {counted(self.mdp.num_states, 'state')}, {self.criterion}, "
-            f"{'' if self.converged else 'not converged, '}"
-            f"error at most {upper_bound(self.error_bound)}>"
-        )
 
     def _repr_html_(self) -> str:
         from .notebook import solution_html
@@ -240,19 +264,6 @@ class Solution:
         self._core = _core.Solution(self.mdp._core, self.criterion._to_core(self.mdp))
         _filled(self._core, state["fields"])
         self._core.trace = [_filled(_core.Iterate(), fields) for fields in state["trace"]]
-
-    @cached_property
-    def _steps(self) -> FiniteHorizon | None:
-        return steps_of(self.criterion)
-
-    def _checked(self, step: int, last_too: bool = False) -> int:
-        step = operator.index(step)
-        if self._steps is None:
-            if step != 0:
-                raise InputError("only a solution over a finite horizon has steps")
-        elif not 0 <= step < self._steps.horizon + last_too:
-            raise InputError(f"there is no step {step} in a horizon of {self._steps.horizon}")
-        return step
 
 
 def _fields(record: object, names: tuple[str, ...]) -> dict[str, Any]:

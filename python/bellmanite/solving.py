@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, overload
 
 from numpy.typing import ArrayLike
 
@@ -18,6 +18,10 @@ from .labels import Label
 from .mdp import Mdp, as_model
 from .policies import Policy, policy_over, stationary
 from .solution import Solution
+from .structured.model import StructuredModel
+from .structured.solution import StructuredEvaluation, StructuredSolution, answer
+
+OPTIONS_FOR_OPTIMUM = ("minimize", "rtol", "atol", "reward", "threads", "instruction_set")
 
 
 class Options(TypedDict, total=False):
@@ -40,13 +44,29 @@ class Options(TypedDict, total=False):
     progress: Callable[[_core.Progress], object] | None
 
 
+@overload
 def solve(
     mdp: Mdp,
     criterion: Criterion | None = None,
     *,
     method: str = "auto",
     **options: Unpack[Options],
-) -> Solution:
+) -> Solution: ...
+@overload
+def solve(
+    mdp: StructuredModel,
+    criterion: Criterion | None = None,
+    *,
+    method: str = "auto",
+    **options: Unpack[Options],
+) -> StructuredSolution: ...
+def solve(
+    mdp: Mdp | StructuredModel,
+    criterion: Criterion | None = None,
+    *,
+    method: str = "auto",
+    **options: Unpack[Options],
+) -> Any:
     """The optimal values and policy, with bounds that hold in every state.
 
     criterion: May be left out if the model has a discount.
@@ -69,6 +89,8 @@ def solve(
 
     Raises InputError for bad input, and AccuracyError if the tolerance cannot be proven.
     """
+    if isinstance(mdp, StructuredModel):
+        return answer(mdp, None, criterion, method, options)
     mdp = as_model(mdp)
     criterion = criterion_for(mdp, criterion)
     core, shortfall = _core.solve(
@@ -96,8 +118,9 @@ class Evaluation(Solution):
     ) -> None:
         super().__init__(core, mdp, criterion)
         self._pair_probabilities = pair_probabilities
-        shared = ("minimize", "rtol", "atol", "reward", "threads", "instruction_set")
-        self._options_for_optimum = {name: options[name] for name in shared if name in options}
+        self._options_for_optimum = {
+            name: options[name] for name in OPTIONS_FOR_OPTIMUM if name in options
+        }
 
     @property
     def is_stochastic(self) -> bool:
@@ -133,6 +156,7 @@ class Evaluation(Solution):
         self._pair_probabilities, self._options_for_optimum = state["evaluation"]
 
 
+@overload
 def evaluate(
     mdp: Mdp,
     policy: Policy,
@@ -140,15 +164,39 @@ def evaluate(
     *,
     method: str = "auto",
     **options: Unpack[Options],
-) -> Evaluation:
+) -> Evaluation: ...
+@overload
+def evaluate(
+    mdp: StructuredModel,
+    policy: Any,
+    criterion: Criterion | None = None,
+    *,
+    method: str = "auto",
+    **options: Unpack[Options],
+) -> StructuredEvaluation: ...
+def evaluate(
+    mdp: Mdp | StructuredModel,
+    policy: Any,
+    criterion: Criterion | None = None,
+    *,
+    method: str = "auto",
+    **options: Unpack[Options],
+) -> Any:
     """The values of a policy, with the guarantees and the keywords of `solve`.
 
     policy: An action label for each state, as `Solution.policy` has; a dict or a function from a
         state to an action, or to a dict or vector of action probabilities; a table of
         probabilities, states by actions; or a StochasticPolicy. Over a finite horizon, also one of
         these for each step.
+        For a structured model: the value chosen, as an array shaped like the states or as a NumPy
+        function of the state variables; with several choices, a dict of these values.
     method: "auto", "iteration", or "direct" for a sparse elimination.
     """
+    method = "value_iteration" if method == "iteration" else method
+    if isinstance(mdp, StructuredModel):
+        if policy is None:
+            raise InputError("evaluating a model needs a policy")
+        return answer(mdp, policy, criterion, method, options)
     mdp = as_model(mdp)
     criterion = criterion_for(mdp, criterion)
     core_criterion = criterion._to_core(mdp)
@@ -157,9 +205,7 @@ def evaluate(
         mdp._core,
         core_policy,
         core_criterion,
-        _core_options(
-            mdp, criterion, "value_iteration" if method == "iteration" else method, options
-        ),
+        _core_options(mdp, criterion, method, options),
         options.get("progress"),
     )
     shares = core_policy.astype(float) if core_policy.dtype.kind == "f" else None

@@ -24,6 +24,12 @@ void check_non_negative(std::string_view name, double value) {
   }
 }
 
+void check_positive(std::string_view name, double value) {
+  if (!std::isfinite(value) || value <= 0) {
+    detail::refuse("{} must be finite and above 0, not {}", name, value);
+  }
+}
+
 std::int32_t checked_count(std::string_view name, std::int64_t value, std::int32_t least,
                            std::int32_t most) {
   if (value < least || value > most) {

@@ -7,6 +7,7 @@ bellmanite_layer(
           checkpoint/digest.cpp
           checkpoint/owned_file.cpp
           checks.cpp
+          decisions.cpp
           discounted.cpp
           inexact_policy_iteration.cpp
           local_bounds.cpp

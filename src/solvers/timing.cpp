@@ -42,7 +42,7 @@ double typing_error(double discount) {
   return std::abs(std::fma(discount, kNineDigits, -digits)) / kNineDigits;
 }
 
-std::optional<std::int64_t> horizon_of(const Solution& solution) {
+std::optional<std::int64_t> horizon_of(const SolutionBase& solution) {
   if (const auto* finite = std::get_if<FiniteHorizon>(&solution.criterion)) return finite->horizon;
   if (const auto* reach = std::get_if<Reach>(&solution.criterion)) return reach->within;
   return std::nullopt;

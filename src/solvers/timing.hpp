@@ -13,7 +13,7 @@ namespace bellmanite::detail {
 double typing_error(double discount);
 
 /// The number of decisions, if they are counted.
-std::optional<std::int64_t> horizon_of(const Solution& solution);
+std::optional<std::int64_t> horizon_of(const SolutionBase& solution);
 
 /// How a solution's criterion weighs each pair, where that is not the same for all. The numbers are
 /// checked on the way.

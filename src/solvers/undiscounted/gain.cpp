@@ -105,8 +105,9 @@ Gain solve_closed(const Equation& equation, const SolveOptions& options, const T
 
 Gain gain_by_iteration(const Equation& equation, const SolveOptions& options,
                        const Tolerance& tolerance, Context& context) {
-  return gain_by_iteration(*make_operator(equation, context), steps_of(options.method), options,
-                           tolerance, context);
+  const std::unique_ptr<Operator> op = make_operator(equation, context);
+  std::ranges::fill(op->values(), 0);
+  return gain_by_iteration(*op, steps_of(options.method), options, tolerance, context);
 }
 
 Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& options,
@@ -115,7 +116,6 @@ Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& opt
   Progress& progress = context.monitor.progress;
   Gain gain{{-kInfinity, kInfinity}, {}, {}};
   double narrowest = kInfinity;
-  std::ranges::fill(op.values(), 0);
   const SavedValues saved("gain", op, context);
   for (std::int64_t iteration = 1, setbacks = 0;; ++iteration) {
     const Change change = op.backup();

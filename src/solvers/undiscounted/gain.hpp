@@ -22,7 +22,7 @@ struct Gain {
 
 /// On the operator, from min(T h - h) <= gain <= max(T h - h), which holds for any h (Odoni, 1969).
 /// It stops at the tolerance, or where the bounds stop closing, as they do if gains differ by
-/// state.
+/// state. An operator that is given starts from its values.
 Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& options,
                        const Tolerance& tolerance, Context& context);
 Gain gain_by_iteration(const Equation& equation, const SolveOptions& options,

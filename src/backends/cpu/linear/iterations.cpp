@@ -26,6 +26,37 @@ struct Totals {
 
 }  // namespace
 
+std::optional<Scaled> scaled_residual(bool up_to_constant, std::span<const double> values,
+                                      std::span<double> backed_up, Buffer<double>& correction,
+                                      Context& context) {
+  const std::int64_t size = std::ssize(values);
+  Team& team = context.team;
+  const Change change = team.sum(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
+    return Change{context.kernels.extremes(&values[begin], &backed_up[begin], end - begin), 0};
+  });
+  const double low = up_to_constant ? change.change_low : std::min(change.change_low, 0.0);
+  const double high = up_to_constant ? change.change_high : std::max(change.change_high, 0.0);
+  if (!(high - low > 0)) return std::nullopt;
+  // The system is scaled to about 1, so that the squares in its dot products stay in range.
+  const double scale = std::ldexp(1.0, std::max(std::ilogb(high - low), -1000));
+  const double centre = up_to_constant ? low / 2 + high / 2 : 0;
+  correction.make_room(size);
+  team.split(size, kLightGrain, [&, inverse = 1 / scale](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      backed_up[i] = (backed_up[i] - values[i] - centre) * inverse;
+      correction[i] = 0;
+    }
+  });
+  return Scaled{scale, (high - low) / scale};
+}
+
+void apply_correction(double scale, std::span<double> correction, std::span<double> values,
+                      Team& team) {
+  team.split(std::ssize(values), kLightGrain, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) values[i] += scale * std::exchange(correction[i], 0);
+  });
+}
+
 template <typename Task>
 auto Iterations::expect(const LinearSystem& system, const double* in, double* out,
                         const Task& task) {

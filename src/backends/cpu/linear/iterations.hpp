@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "backends/operator.hpp"
@@ -26,6 +27,21 @@ struct LinearSystem {
     size = up_to_constant ? high - low : std::max(high, 0.0) - std::min(low, 0.0);
   }
 };
+
+struct Scaled {
+  double scale;
+  /// As in LinearSystem.
+  double size;
+};
+
+/// Sets up the system for a correction of `values`: backed_up becomes its residual, over the scale,
+/// and the correction 0. Nothing if there is no residual.
+std::optional<Scaled> scaled_residual(bool up_to_constant, std::span<const double> values,
+                                      std::span<double> backed_up, Buffer<double>& correction,
+                                      Context& context);
+/// values += scale * correction, which becomes 0 again.
+void apply_correction(double scale, std::span<double> correction, std::span<double> values,
+                      Team& team);
 
 /// Says, from the products spent so far, whether to stop. It sees the system's current size.
 using Stop = std::function<bool(int products)>;

@@ -124,27 +124,13 @@ void PolicySolver::correct(std::span<const std::int32_t> choices,
                            const std::function<const Transitions&()>& rows,
                            const Evaluation& evaluation, std::span<double> values,
                            std::span<double> backed_up) {
-  const std::int64_t size = std::ssize(values);
-  Team& team = context_.team;
-  const Change change = team.sum(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
-    return Change{context_.kernels.extremes(&values[begin], &backed_up[begin], end - begin), 0};
-  });
   const bool relative = evaluation.up_to_constant;
-  const double low = relative ? change.change_low : std::min(change.change_low, 0.0);
-  const double high = relative ? change.change_high : std::max(change.change_high, 0.0);
-  if (!(high - low > 0)) return;
-  // The system is scaled to about 1, so that the squares in its dot products stay in range.
-  const double scale = std::ldexp(1.0, std::max(std::ilogb(high - low), -1000));
-  const double centre = relative ? low / 2 + high / 2 : 0;
-  correction_.make_room(size);
-  team.split(size, kLightGrain, [&, inverse = 1 / scale](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      backed_up[i] = (backed_up[i] - values[i] - centre) * inverse;
-      correction_[i] = 0;
-    }
-  });
+  const std::optional<Scaled> scaled =
+      scaled_residual(relative, values, backed_up, correction_, context_);
+  if (!scaled) return;
+  const double scale = scaled->scale;
 
-  LinearSystem system{rows, discount_, relative, correction_, backed_up, (high - low) / scale};
+  LinearSystem system{rows, discount_, relative, correction_, backed_up, scaled->size};
   rough_choices_ = evaluation.rough && SingleSweeps::suits(model_) ? choices : choices.first(0);
   double goal = std::max(evaluation.residual / scale, 1e-14 * system.size);
   steps_left_ = step_limit_;
@@ -158,10 +144,7 @@ void PolicySolver::correct(std::span<const std::int32_t> choices,
     } else {
       climb(system, goal, values);
     }
-    team.split(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t i = begin; i < end; ++i)
-        values[i] += scale * std::exchange(correction_[i], 0);
-    });
+    apply_correction(scale, correction_, values, context_.team);
   } while (system.size > goal && steps_left_ > 0 && !context_.monitor.out_of_time());
 }
 

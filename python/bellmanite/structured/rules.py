@@ -1,0 +1,159 @@
+"""A stage's rule as a NumPy function over batches."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import reprlib
+import types
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..convert import Floats, floats, read_only
+from ..errors import InputError
+from .variables import Variable
+
+RESULTS = ("probability", "reward", "allowed")
+
+
+def parameters_of(function: Callable[..., Any], known: Sequence[str]) -> list[str]:
+    """Those that it is to be called with: all that are known, and any without a default."""
+    return [
+        name
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        and (name in known or parameter.default is parameter.empty)
+    ]
+
+
+def _as_it_is_now(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Rules are called later, by when a loop will have rebound the names that they use."""
+    if not isinstance(function, types.FunctionType):
+        return function
+    cells = []
+    for cell in function.__closure__ or ():
+        cells.append(cell)
+        with contextlib.suppress(ValueError):  # It is not bound yet.
+            cells[-1] = types.CellType(cell.cell_contents)
+    copy = types.FunctionType(
+        function.__code__, dict(function.__globals__), None, function.__defaults__, tuple(cells)
+    )
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
+
+
+def _events_of(events: Mapping[str, Any]) -> tuple[dict[str, NDArray[Any]], Floats]:
+    """Every combination of the events as one row, with the probabilities that were given."""
+    columns = []
+    weights = np.ones(1)
+    for name, given in events.items():
+        values = np.array(list(given) if isinstance(given, Mapping) else given)
+        if values.ndim != 1 or len(values) == 0:
+            raise InputError(
+                f"the event {name} needs its values, or a dict from them to their probabilities, "
+                f"not {reprlib.repr(given)}"
+            )
+        columns.append(values.astype(np.int64) if values.dtype.kind in "iu" else values)
+        chances = list(given.values()) if isinstance(given, Mapping) else [1] * len(values)
+        weights = np.outer(weights, floats(chances, f"the probabilities of {name}")).ravel()
+    grids = np.meshgrid(*columns, indexing="ij")
+    return {
+        name: read_only(grid.reshape(1, -1)) for name, grid in zip(events, grids, strict=True)
+    }, weights
+
+
+class Rule:
+    """Points run down the arrays that the function sees, and events along them."""
+
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        reads: Sequence[str] | None,
+        events: Mapping[str, Any],
+        variables: Mapping[str, Variable],
+    ) -> None:
+        self._name = name
+        self._function = _as_it_is_now(function)
+        self._by_position = reads is not None
+        self._events, self._weights = _events_of(events)
+        for event in events.keys() & variables.keys():
+            raise self._fault(f"the event {event} has the name of a variable")
+        if reads is None:
+            reads = [p for p in parameters_of(function, list(variables)) if p not in events]
+        self.reads = [self._known(read, variables, "reads") for read in reads]
+        first = self._outcomes([variable.values[:1].reshape(1, 1) for variable in self.reads])
+        written = dict.fromkeys(key for outcome in first for key in outcome if key not in RESULTS)
+        self.writes = [self._known(key, variables, "returns") for key in written]
+
+    def __call__(
+        self, count: int, positions: list[NDArray[Any]]
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """Each outcome's probability, reward and new values, and whether each point is allowed."""
+        columns = [
+            read_only(variable.values[at].reshape(-1, 1))
+            for variable, at in zip(self.reads, positions, strict=True)
+        ]
+        outcomes = self._outcomes(columns)
+        numbers = np.empty((count, len(outcomes), len(self._weights), 2 + len(self.writes)))
+        allowed = np.ones(count, bool)
+        unchanged = {v.name: column for v, column in zip(self.reads, columns, strict=True)}
+        fields = {"probability": 1, "reward": 0} | {
+            v.name: unchanged.get(v.name) for v in self.writes
+        }
+        for index, outcome in enumerate(outcomes):
+            for key in outcome.keys() - fields.keys() - {"allowed"}:
+                raise self._fault(f"it returns {key} for some points, but not for the first")
+            block, given = numbers[:, index], {**fields, **outcome}
+            for variable in self.writes:
+                if given[variable.name] is None:
+                    raise self._fault(
+                        f"an outcome leaves out {variable.name}, which it does not read"
+                    )
+                given[variable.name] = variable.numbers(given[variable.name])
+            for place, key in enumerate(fields):
+                self._fill(block[..., place], given[key], key)
+            block[..., 0] *= self._weights
+            if "allowed" in outcome:
+                mask = np.empty(block.shape[:2], bool)
+                self._fill(mask, outcome["allowed"], "allowed")
+                allowed &= (mask | (block[..., 0] == 0)).all(axis=1)
+        return numbers.reshape(count, -1, numbers.shape[-1]), allowed
+
+    def _outcomes(self, columns: list[NDArray[Any]]) -> Sequence[Mapping[str, Any]]:
+        # What is forbidden is often undefined too, as the log of negative consumption is.
+        with np.errstate(all="ignore"):
+            if self._by_position:
+                returned = self._function(*columns, **self._events)
+            else:
+                named = {v.name: column for v, column in zip(self.reads, columns, strict=True)}
+                returned = self._function(**named, **self._events)
+        outcomes = returned if isinstance(returned, list | tuple) else [returned]
+        if not outcomes or not all(isinstance(outcome, Mapping) for outcome in outcomes):
+            raise self._fault(
+                f"it must return a dict or a list of them, not {reprlib.repr(returned)}"
+            )
+        return outcomes
+
+    def _fill(self, block: NDArray[Any], value: Any, key: str) -> None:
+        array = np.asarray(value)
+        if array.dtype.kind not in "biuf":
+            raise self._fault(f"{key} must be real numbers, not {reprlib.repr(value)}")
+        try:
+            block[...] = array
+        except ValueError:
+            raise self._fault(
+                f"{key} has shape {array.shape}, for {block.shape[0]} points down and "
+                f"{block.shape[1]} events across"
+            ) from None
+
+    def _known(self, name: str, variables: Mapping[str, Variable], verb: str) -> Variable:
+        if name not in variables:
+            raise self._fault(f"it {verb} {name}, but the variables are {', '.join(variables)}")
+        return variables[name]
+
+    def _fault(self, cause: str) -> InputError:
+        return InputError(f"stage {self._name}: {cause}")

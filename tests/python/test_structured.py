@@ -1,0 +1,315 @@
+"""Structured models from Python."""
+
+import gc
+import itertools
+import weakref
+
+import numpy as np
+import pytest
+
+import bellmanite as bm
+
+DEMAND = {0: 0.2, 1: 0.5, 2: 0.3}
+
+
+def shop(cap=6, storage="auto"):
+    model = bm.StructuredModel(stock=range(cap + 1))
+    model.choose(order=range(cap + 1))
+
+    @model.stage(storage=storage)
+    def delivery(stock, order):
+        cost = 2 * (order > 0) + order
+        return {"stock": stock + order, "reward": -cost, "allowed": stock + order <= cap}
+
+    @model.stage(demand=DEMAND, storage=storage)
+    def sales(stock, demand):
+        sold = np.minimum(stock, demand)
+        return {"stock": stock - sold, "reward": 4 * sold - 0.1 * stock}
+
+    model.start_at(stock=0)
+    return model
+
+
+def flat_shop(cap=6):
+    rows = [
+        (s, q, s + q - min(s + q, d), p, 4 * min(s + q, d) - 0.1 * (s + q) - 2 * (q > 0) - q)
+        for s in range(cap + 1)
+        for q in range(cap + 1 - s)
+        for d, p in DEMAND.items()
+    ]
+    return bm.Mdp.from_rows(rows, start=0)
+
+
+def agree(found, expected):
+    assert found.converged
+    assert (found.lower.ravel() <= expected.upper).all()
+    assert (found.upper.ravel() >= expected.lower).all()
+
+
+CRITERIA = [bm.Discounted(0.95), bm.FiniteHorizon(5, 0.9), bm.Average()]
+
+
+@pytest.mark.parametrize("storage", ["table", "matrix_free"])
+@pytest.mark.parametrize("criterion", CRITERIA, ids=repr)
+def test_agrees_with_rows_written_out(criterion, storage):
+    best, expected = bm.solve(shop(storage=storage), criterion), bm.solve(flat_shop(), criterion)
+    agree(best, expected)
+    assert best.policy.tolist() == expected.policy.tolist()
+    assert best.initial_value == pytest.approx(expected.initial_value, rel=1e-6)
+    assert ("matrix-free" in best.techniques) == (storage == "matrix_free")
+    agree(bm.evaluate(best.model, best.policy, criterion), expected)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA, ids=repr)
+def test_explains_as_the_flat_model_does(criterion):
+    best = bm.solve(shop(), criterion, atol=1e-10)
+    expected = bm.solve(flat_shop(), criterion, atol=1e-10).explain(1)
+    explanation = best.explain(stock=1)
+    assert [a.action for a in explanation.actions] == [a.action for a in expected.actions]
+    assert [a.gap for a in explanation.actions] == pytest.approx([a.gap for a in expected.actions])
+    assert best.optimal_actions(1) == [best.action(stock=1)]
+    own = explanation.value if explanation.bias is None else explanation.bias
+    assert explanation.actions[0].q == pytest.approx(own, abs=1e-8)
+
+
+def test_expansion_has_the_rows_written_out():
+    found, expected = shop().expand(), flat_shop()
+    assert found.pair_actions.tolist() == expected.pair_actions.tolist()
+    assert found.rewards() == pytest.approx(expected.rewards())
+    assert shop().expand(lambda stock: 6 - stock).pair_actions.tolist() == [6, 5, 4, 3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("criterion", CRITERIA, ids=repr)
+def test_simulation_encloses_the_value(criterion):
+    best = bm.solve(shop(), criterion)
+    runs = bm.simulate(best, episodes=400, confidence=0.999, trajectories=1)
+    assert runs.lower <= best.initial_value <= runs.upper
+    assert runs.trajectories[0].actions[0] == best.action(stock=0)
+    assert bm.simulate(best, episodes=400, threads=1).mean == runs.mean
+
+
+def test_policy_as_a_function_and_its_loss():
+    model = shop()
+    mine = bm.evaluate(model, lambda stock: np.where(stock < 2, 4 - stock, 0), bm.Discounted(0.9))
+    expected = bm.evaluate(flat_shop(), lambda s: 4 - s if s < 2 else 0, bm.Discounted(0.9))
+    agree(mine, expected)
+    with pytest.raises(bm.InputError, match=r"stock=2\), action \(order=5\): .* forbidden"):
+        bm.evaluate(model, 5, bm.Discounted(0.9))
+
+
+def test_edges_match_the_stationary_distribution():
+    best = bm.solve(shop(cap=3), bm.Average())
+    shares = bm.stationary_distribution(flat_shop(3), best.policy).probabilities
+    full = shares[np.arange(4) + best.policy == 3].sum()
+    edges = best.edges()
+    assert full > 0.3
+    assert edges.at_highest["stock"] == pytest.approx(full, abs=0.01)
+    assert edges.at_lowest["order"] == pytest.approx(shares[best.policy == 0].sum(), abs=0.01)
+    assert bm.solve(shop(cap=30), bm.Average()).edges().at_highest["stock"] == 0
+
+
+def test_a_grid_interpolates_linearly():
+    grid = np.array([0.0, 0.5, 2.0, 4.0])
+    model = bm.StructuredModel(x=grid, y=grid)
+    model.stage(lambda x, y: {"x": 0.7 * x + 0.1, "y": 0.25 * y + 1, "reward": x + 2 * y})
+    best = bm.solve(model, bm.Discounted(0.9), atol=1e-11)
+    # A linear value function is interpolated exactly.
+    a, b = 1 / (1 - 0.9 * 0.7), 2 / (1 - 0.9 * 0.25)
+    exact = a * grid[:, None] + b * grid + 0.9 * (0.1 * a + b) / 0.1
+    assert best.values == pytest.approx(exact, abs=1e-10)
+
+
+def machine():
+    model = bm.StructuredModel(status=["good", "worn"], price=[1, 3])
+    model.choose(repair=[False, True], run=range(2))
+
+    @model.stage
+    def work(status, price, repair, run):
+        now = np.where(repair, "good", status)
+        earned = run * price * np.where(now == "good", 2, 0.5) - 3 * repair
+        return [
+            {"probability": 0.3 * run, "status": "worn", "reward": earned},
+            {"probability": 1 - 0.3 * run, "status": now, "reward": earned},
+        ]
+
+    model.markov("price", [[0.9, 0.1], [0.5, 0.5]])
+    return model
+
+
+def test_names_several_choices_and_listed_outcomes():
+    best = bm.solve(machine(), bm.Discounted(0.9))
+    rows = []
+    for status, price, repair, run in itertools.product(["good", "worn"], [1, 3], [0, 1], [0, 1]):
+        now = "good" if repair else status
+        earned = run * price * (2 if now == "good" else 0.5) - 3 * repair
+        for after, p in (("worn", 0.3 * run), (now, 1 - 0.3 * run)):
+            for later, q in zip((1, 3), (0.9, 0.1) if price == 1 else (0.5, 0.5), strict=True):
+                rows.append(((status, price), (repair, run), (after, later), p * q, earned))
+    expected = bm.solve(bm.Mdp.from_rows(rows), bm.Discounted(0.9))
+    for state in expected.mdp.states:
+        assert best.value(state) == pytest.approx(expected.value(state), rel=2e-6)
+        assert best.action(state) == expected.action(state)
+    assert best.policy["repair"][1, 1] == best.action(status="worn", price=3).repair
+    assert "(status=worn, price=3)" in best.explain(("worn", 3)).text()
+    again = bm.evaluate(best.model, best.policy, best.criterion)
+    assert again.values == pytest.approx(best.values, rel=2e-6)
+
+
+def test_results_as_a_table(tmp_path):
+    bm.solve(machine(), bm.Discounted(0.9)).save(tmp_path / "best.csv")
+    lines = (tmp_path / "best.csv").read_text().splitlines()
+    assert lines[0] == "status,price,repair,run,value,lower,upper"
+    assert lines[4].startswith("worn,3,")
+
+
+def test_rules_are_called_on_batches():
+    calls = []
+    model = bm.StructuredModel(x=range(300), y=range(300))
+
+    @model.stage(step={-1: 0.5, 1: 0.5})
+    def walk(x, y, step):
+        calls.append(len(x))
+        return {"x": (x + step) % 300, "reward": x + y}
+
+    best = bm.solve(model, bm.Discounted(0.5))
+    bm.solve(model, bm.FiniteHorizon(3))
+    assert len(calls) < 20
+    bm.simulate(best, episodes=200, start=(5, 5))
+    assert len(calls) < 200
+
+
+def test_a_rule_sees_a_loop_as_it_was():
+    model = bm.StructuredModel(x=range(2))
+    for prize in (1, 10):
+        model.stage(lambda: {"reward": prize})  # noqa: B023
+    assert bm.solve(model, bm.FiniteHorizon(1)).value(x=0) == 11
+
+
+def test_a_model_that_its_rule_refers_to_is_freed():
+    def make():
+        model = bm.StructuredModel(x=range(2))
+        model.stage(lambda x: {"reward": x * model.num_states})
+        bm.solve(model, bm.Discounted(0.5))
+        return weakref.ref(model)
+
+    gone = make()
+    gc.collect()
+    assert gone() is None
+
+
+def test_what_cannot_be_reached_is_not_faulted():
+    model = bm.StructuredModel(x=range(4), z=range(2))
+    model.choose(more=range(4))
+    model.stage(lambda x, more: {"allowed": x + more < 4, "reward": more})
+    model.markov("z", [[0.5, 0.5], [0.5, 0.5]])
+    model.stage(lambda x, more: {"x": x + more})
+    assert bm.solve(model, bm.FiniteHorizon(2)).values[:, 0] == pytest.approx([3, 2, 1, 0])
+
+
+def test_costs_limits_and_warm_starts():
+    model = shop()
+    with pytest.raises(bm.InputError, match="cannot be changed"):
+        bm.solve(model, bm.Discounted(0.9), minimize=True).model.choose(other=range(2))
+    agree(
+        bm.solve(model, bm.Discounted(0.9), minimize=True),
+        bm.solve(flat_shop(), bm.Discounted(0.9), minimize=True),
+    )
+    best = bm.solve(model, bm.Discounted(0.99), atol=1e-9)
+    early = bm.solve(model, bm.Discounted(0.99), max_iterations=2)
+    assert not early.converged
+    assert ((early.lower <= best.values) & (best.values <= early.upper)).all()
+    assert bm.solve(model, bm.Discounted(0.99), initial_values=best.values).iterations == 1
+    assert bm.solve(model, bm.Discounted(0.99), initial_policy=best.policy).iterations == 1
+
+
+def test_gains_that_differ_are_an_accuracy_error():
+    model = bm.StructuredModel(x=range(2))
+    model.stage(lambda x: {"reward": x})
+    with pytest.raises(bm.AccuracyError, match="between .* expand the model") as caught:
+        bm.solve(model, bm.Average())
+    assert caught.value.solution.lower.max() <= 0
+    assert caught.value.solution.upper.min() >= 1
+
+
+def test_what_cannot_fit_is_refused_before_it_starts():
+    model = bm.StructuredModel(**{name: range(200) for name in "abcd"})
+    model.choose(act=range(1000))
+    calls = []
+
+    @model.stage(storage="table")
+    def everything(a, b, c, d, act):
+        calls.append(len(a))
+        return {"reward": a + b + c + d + act}
+
+    assert model.memory_estimate().tables == 8 * 200**4 * 1000
+    with pytest.raises(bm.InputError, match="12800.0 GB for the stages' tables"):
+        bm.solve(model, bm.Discounted(0.9))
+    with pytest.raises(bm.InputError, match="the flat model needs"):
+        model.expand()
+    assert sum(calls) < 1000
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        (lambda x: {"x": x + 1}, "stage 1, at x=2: x becomes 3, which is not one of its 3 values"),
+        (lambda x: {"x": x / 2}, "at x=1: x becomes 0.5"),
+        (lambda x: {"probability": 0.5}, "at x=0: probabilities sum to 0.5"),
+        (lambda x: [{"probability": -1}, {"probability": 2}], "probability is -1"),
+        (lambda x: {"reward": 0 / x}, "at x=0: reward is -?nan"),
+        (lambda x: {"reward": 1 / x}, "at x=0: reward is inf, which forbids .* minimising"),
+        (lambda x: {"allowed": x > 0}, r"state \(x=0\): every action is forbidden"),
+        (lambda y: {}, "it reads y, but the variables are x, later"),
+        (lambda x: {"rewards": x}, "it returns rewards, but the variables are"),
+        (lambda x: x, "it must return a dict"),
+        (lambda x: {"reward": np.ones(7)}, r"reward has shape \(7,\)"),
+        (lambda x: {"reward": "much"}, "reward must be real numbers"),
+        (lambda later: {}, "it reads later before any stage has set it"),
+        (lambda: {"act": 0}, "it cannot change the choice act"),
+    ],
+)
+def test_bad_rules(rule, message):
+    model = bm.StructuredModel(x=range(3))
+    model.temporary(later=range(2))
+    model.choose(act=range(2))
+    with pytest.raises(bm.InputError, match=message):  # noqa: PT012
+        model.stage(rule)
+        bm.solve(model, bm.Discounted(0.9))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: bm.StructuredModel(x=5), "x needs its values as a range"),
+        (lambda: bm.StructuredModel(x=[]), "x: a variable cannot have 0 values"),
+        (lambda: bm.StructuredModel(x=[2, 1]), "x: .* must increase"),
+        (lambda: bm.StructuredModel(x=range(10**12)), "x: the limit is"),
+        (lambda: bm.StructuredModel(reward=[1]), "cannot name a variable"),
+        (lambda: bm.StructuredModel(x=[1]).markov("x", np.eye(2)), "needs 1 probabilities, not 4"),
+        (lambda: bm.StructuredModel(x=[1]).assign(x="y"), "unknown variable 'y'"),
+        (lambda: shop().choose(late=range(2)), "choices come first"),
+        (lambda: bm.solve(bm.StructuredModel(), bm.Average()), "needs a state variable"),
+        (lambda: bm.solve(shop(), bm.Total()), r"needs a flat model, .* expand\(\)"),
+        (lambda: bm.solve(shop(), bm.Discounted(1)), "needs a flat model"),
+        (lambda: bm.solve(shop(), bm.Discounted(0.9), method="direct"), "needs a matrix"),
+        (lambda: bm.solve(shop(), bm.Average()).value(stock=9), "9 is not among the values"),
+        (lambda: bm.solve(shop(), bm.Average()).value(stok=1), "a value for each of stock"),
+        (lambda: bm.evaluate(shop(), [0, 0], bm.Average()), r"the policy has shape \(2,\)"),
+    ],
+)
+def test_mistakes(mistake, message):
+    with pytest.raises(bm.InputError, match=message):
+        mistake()
+
+
+def test_an_exception_in_a_rule_comes_through_from_any_thread():
+    model = bm.StructuredModel(x=range(100_000))
+
+    @model.stage
+    def fragile(x):
+        if (x == 99_999).any():
+            raise KeyError("mine")
+        return {"reward": x}
+
+    with pytest.raises(KeyError, match="mine"):
+        bm.solve(model, bm.Discounted(0.9))
