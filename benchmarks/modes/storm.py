@@ -9,7 +9,8 @@ import stormpy
 
 import bellmanite as bm
 from bellmanite.formats.prism.model import from_storm
-from bellmanite.formats.prism.source import Source, build
+from bellmanite.formats.prism.source import Source
+from bellmanite.formats.prism.storm import build, parse
 
 from .. import peer_storm
 from ..failures import failure_as_row
@@ -67,7 +68,7 @@ def rows(options: Options) -> Iterator[Row]:
     """Both sides get the same state space, with the sets of states already marked."""
     case = CASES[options.family]
     source = Source.read(FOLDER / case.file, case.constants)
-    program = source.parse()
+    program = parse(source)
     formulas = [stormpy.parse_property(question.formula, program) for question in case.questions]
     model = build(source, program, formulas)
     sets = {name: text for question in case.questions for name, text in question.state_sets.items()}

@@ -1,14 +1,18 @@
-"""The variables of a PRISM or JANI model, and the states that a predicate on them picks."""
+"""The variables of a model checker's model, and the states that a predicate on them picks."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeAlias
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
+
+if TYPE_CHECKING:
+    from .formats.prism.source import Source
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 
@@ -16,12 +20,17 @@ Columns: TypeAlias = Mapping[str, NDArray[Any]]
 class Variables(Columns):
     """Each variable's value in every state."""
 
-    def __init__(
-        self, columns: Columns, evaluate: Callable[[str, Columns, Columns, int], Any]
-    ) -> None:
-        """`evaluate` takes an expression, the variables, the state sets and the state count."""
+    source: Source | None = None
+    """The model's text, whose constants and formulas an expression may use."""
+
+    def __init__(self, columns: Columns, source: Source | None = None) -> None:
         self._columns = {name: _narrow(column) for name, column in columns.items()}
-        self._evaluate = evaluate
+        self.source = source
+
+    @property
+    def narrow(self) -> Columns:
+        """The values, each in the smallest type that holds them."""
+        return self._columns
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         # Arithmetic in the narrow types would overflow.
@@ -41,10 +50,22 @@ class Variables(Columns):
         """An expression or a function as a boolean for each state. Anything else stays."""
         try:
             if isinstance(states, str):
-                return self._evaluate(states, self, sets, num_states)
+                return self._evaluate(states, sets, num_states)
             return self._where(states, num_states) if callable(states) else states
         except InputError as error:
             raise InputError(f"{what}: {error}") from None
+
+    def _evaluate(self, text: str, sets: Columns, num_states: int) -> Any:
+        if find_spec("stormpy") is None:
+            raise InputError(
+                f"{text!r} is not among the state sets ({', '.join(sets)}), and a condition as "
+                "text needs stormpy; give a function, or run: pip install stormpy"
+            )
+        from .formats.prism.expressions import evaluate
+        from .formats.prism.source import Source
+
+        source = self.source or Source.declaring(self._columns)
+        return evaluate(source, text, self, sets, num_states)
 
     def _where(self, predicate: Callable[[Any], object], num_states: int) -> NDArray[np.bool_]:
         """States that agree on every variable that the predicate reads need only one call."""
@@ -82,4 +103,4 @@ class Valuation:
 def _narrow(column: NDArray[Any]) -> NDArray[Any]:
     if column.dtype.kind != "i":
         return column
-    return column.astype(np.min_scalar_type(-1 - int(np.abs(column).max())))
+    return column.astype(np.min_scalar_type(min(int(column.min()), -1 - int(column.max()), -1)))

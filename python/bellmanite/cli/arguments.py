@@ -8,6 +8,7 @@ from typing import Any
 from .. import _core
 from ..formats import FORMATS
 from . import analysis, commands
+from .convert import run_convert
 from .examples import run_examples
 from .source import EXAMPLES
 
@@ -117,6 +118,26 @@ def build_parser() -> ArgumentParser:
     )
     _add_model(check)
     _add_json(check)
+
+    convert = command(
+        "convert",
+        run_convert,
+        "MODEL OUTPUT",
+        "write a model in another format",
+        "model.csv model.umb --discount 0.99",
+        "wlan.prism wlan.drn --constants COL=0",
+        "model.umb model.tra --to storm-explicit",
+    )
+    _add_model(convert)
+    add = convert.add_argument
+    add("output", type=Path, metavar="OUTPUT", help="the ending of its name tells the format")
+    writable = [name for name, known in FORMATS.items() if known.writer]
+    add("--to", metavar="NAME", help=f"the output's format: {', '.join(writable)}")
+    add("--discount", type=float, metavar="G", help="store this as the model's discount")
+    direction: dict[str, Any] = {"dest": "minimize", "action": "store_const"}
+    add("--minimize", **direction, const=True, help="store that the rewards are costs")
+    add("--maximize", **direction, const=False, help="store that they are not")
+    _add_json(convert)
 
     examples = command(
         "examples",
@@ -239,6 +260,11 @@ def _add_model(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", metavar="NAME", help="of a text table that is not UTF-8")
     parser.add_argument(
         "--outcome", type=int, metavar="N", help="of a table with the column idoutcome"
+    )
+    parser.add_argument(
+        "--underlying-mdp",
+        action="store_true",
+        help="take a POMDP as the MDP under it, in which the state is seen",
     )
     parser.add_argument(
         "--normalize", action="store_true", help="rescale probabilities that do not sum to 1"

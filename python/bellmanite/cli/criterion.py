@@ -23,7 +23,7 @@ _CRITERIA = (
 _NEEDS = {"avoid": "reach", "within": "reach", "durations": "average"}
 
 
-def check_criterion_options(arguments: Namespace, required: bool = True) -> None:
+def check_criterion_options(arguments: Namespace) -> None:
     """Finds what is wrong with them before the model is read, not after."""
     given = _given(arguments)
     for name, needed in _NEEDS.items():

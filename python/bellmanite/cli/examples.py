@@ -21,7 +21,7 @@ def run_examples(arguments: Namespace) -> None:
         raise InputError(f"unknown example {arguments.name!r}; there are {', '.join(EXAMPLES)}")
     if arguments.save and arguments.output:
         raise InputError("--save writes the model without solving it, so there is no --output")
-    check_criterion_options(arguments, required=False)
+    check_criterion_options(arguments)
     check_output(arguments.output)
     mdp = example.make(**settings_of(arguments, example.parameters))
 

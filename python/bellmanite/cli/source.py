@@ -18,7 +18,15 @@ from ..inputs.rows import is_frame
 from ..mdp import Mdp, as_model
 
 GYM_PREFIX = "gym:"
-_FILE_OPTIONS = ("format", "constants", "sheet", "encoding", "outcome", "normalize")
+_FILE_OPTIONS = (
+    "format",
+    "constants",
+    "sheet",
+    "encoding",
+    "outcome",
+    "underlying_mdp",
+    "normalize",
+)
 
 
 class Example(NamedTuple):
@@ -115,7 +123,8 @@ def _refuse_file_options(arguments: Namespace) -> None:
         raise InputError(f"{arguments.companions[0]}: {arguments.model} has no further files")
     for name in _FILE_OPTIONS:
         if (value := getattr(arguments, name)) is not None and value is not False:
-            raise InputError(f"{arguments.model}: --{name} is for a model in a data file")
+            option = name.replace("_", "-")
+            raise InputError(f"{arguments.model}: --{option} is for a model in a data file")
 
 
 def _script_in(source: str) -> tuple[Path, str] | None:

@@ -65,6 +65,10 @@ def show_model(mdp: Mdp, source: str) -> None:
     time = "" if mdp.durations is None else " in continuous time"
     show(f"{printable(source)} is a valid model{time}.")
     show(table(["", "", ""], model_facts(mdp), numeric=[1]))
+    if mdp.discount is not None:
+        show(f"\nIts discount is {mdp.discount:g}.")
+    if mdp.minimize:
+        show("\nIts rewards are costs, to be minimised.")
     if summary.largest_correction > 1e-12:
         show(f"\nRows were rescaled: sums missed 1 by up to {summary.largest_correction:.2g}.")
 

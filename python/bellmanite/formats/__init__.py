@@ -31,6 +31,11 @@ PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zip": "
 """How a text table may be compressed, by the ending that is added to its name."""
 _TABLES = ("csv", "parquet", "xlsx")
 
+
+def _or_compressed(*suffixes: str) -> tuple[str, ...]:
+    return tuple(suffix + packing for packing in ("", ".gz", ".xz") for suffix in suffixes)
+
+
 FORMATS = {
     "csv": Format(
         "a CSV table",
@@ -56,6 +61,44 @@ FORMATS = {
     "mdpsolver": Format(
         "MDPSolver's pair of files", (), "tables.model:read_mdpsolver", keywords=("companions",)
     ),
+    "umb": Format(
+        "a UMB file",
+        _or_compressed(".umb"),
+        "umb.reader:read_model",
+        "umb.writer:write_model",
+        ("underlying_mdp",),
+    ),
+    "drn": Format(
+        "a DRN file",
+        _or_compressed(".drn"),
+        "single_files:read_drn",
+        "single_files:write_drn",
+        ("underlying_mdp",),
+    ),
+    "prism-explicit": Format(
+        "PRISM's explicit format",
+        _or_compressed(".tra", ".pexp"),
+        "explicit:read_model",
+        "explicit:write_prism",
+        ("companions", "underlying_mdp"),
+    ),
+    "storm-explicit": Format(
+        "Storm's explicit format",
+        (),
+        "explicit:read_model",
+        "explicit:write_storm",
+        ("companions",),
+    ),
+    "cassandra": Format(
+        "Cassandra's format",
+        _or_compressed(".mdp", ".pomdp"),
+        "single_files:read_cassandra",
+        "single_files:write_cassandra",
+        ("underlying_mdp",),
+    ),
+    "petsc": Format(
+        "a PETSc matrix", _or_compressed(".bin"), "petsc:read_model", keywords=("companions",)
+    ),
     "prism": Format(
         "a PRISM or JANI model",
         (".prism", ".pm", ".nm", ".sm", ".jani"),
@@ -73,6 +116,7 @@ def load(
     sheet: str | None = None,
     encoding: str | None = None,
     outcome: int | None = None,
+    underlying_mdp: bool = False,
     **options: Unpack[ModelOptions],
 ) -> Mdp:
     """Reads a model from a file.
@@ -83,6 +127,8 @@ def load(
     sheet: Of a workbook in which several have a table of transitions.
     encoding: Of a text table that is not in UTF-8, such as "cp1252".
     outcome: Of a table with the column idoutcome, which holds several versions of a model.
+    underlying_mdp: Takes a POMDP as the MDP under it, in which the state is seen. Its values only
+        bound the POMDP's.
 
     The other keywords are those of `Mdp`.
     """
@@ -94,6 +140,7 @@ def load(
         "sheet": sheet,
         "encoding": encoding,
         "outcome": outcome,
+        "underlying_mdp": underlying_mdp or None,
     }
     given = {name: value for name, value in keywords.items() if value is not None}
     for name in given.keys() - chosen.keywords:

@@ -9,7 +9,8 @@ import stormpy
 
 from ...errors import InputError
 from ...variables import Columns
-from .source import Source, storm_errors
+from .source import Source
+from .storm import parse, storm_errors
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "AND": np.logical_and,
@@ -41,7 +42,7 @@ _LABEL = "_label_"
 
 def evaluate(source: Source, text: str, variables: Columns, labels: Columns, count: int) -> Any:
     """Whether `text` holds, by state. It may use constants, formulas, and labels in quotes."""
-    program = source.parse()
+    program = parse(source)
     # Labels pose as variables, so that the whole text is one expression and not a formula.
     quoted = {name: f"{_LABEL}{number}" for number, name in enumerate(labels)}
     for name in quoted.values():

@@ -1,19 +1,14 @@
-"""The text of a model with its constants, and what Storm makes of it."""
+"""The text of a model with its constants."""
 
-import re
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import stormpy
+from numpy.typing import NDArray
 
 from ...errors import InputError
-
-_KINDS = ("DTMC", "MDP", "CTMC")
 
 
 @dataclass(frozen=True)
@@ -32,62 +27,19 @@ class Source:
             raise InputError(f"constants must be a dict or a text like N=20,p=0.7, not {constants}")
         return cls(path, path.read_bytes(), constants or "")
 
-    def parse(self) -> Any:
-        """Storm's program, with its constants defined."""
-        with tempfile.TemporaryDirectory() as folder, storm_errors(str(self.path)):
-            copy = Path(folder, self.path.name)
-            copy.write_bytes(self.text)
-            if self.path.suffix.lower() == ".jani":
-                program, _ = stormpy.parse_jani_model(copy, property_filter=[])
-            else:
-                program = stormpy.parse_prism_program(
-                    copy, prism_compatibility=True, simplify=False
-                )
-            program, _ = stormpy.instantiate_constants(program, self.constants)
-        if (kind := kind_of(program)) not in _KINDS:
-            raise InputError(f"{self.path}: the model type is {kind}, not DTMC, MDP or CTMC")
-        if undefined := [constant.name for constant in program.constants if not constant.defined]:
-            raise InputError(
-                f"{self.path}: no value for the constant {' or '.join(undefined)}; "
-                f"give constants as {','.join(f'{name}=...' for name in undefined)}"
-            )
-        return program
+    @classmethod
+    def declaring(cls, variables: Mapping[str, NDArray[Any]]) -> "Source":
+        """A model that only has these variables, for the conditions on them."""
+        declared = "".join(
+            f"{name} : {'bool' if values.dtype == bool else 'int'}; "
+            for name, values in variables.items()
+            if name.isascii() and name.isidentifier()
+        )
+        return cls(Path("variables.prism"), f"dtmc module _all {declared}endmodule".encode(), "")
 
-
-def kind_of(program: Any) -> str:
-    # stormpy has no name for some types of PRISM model, but the text begins with it.
-    is_prism = isinstance(program, stormpy.io.PrismProgram)
-    return str(program if is_prism else program.model_type.name).split(maxsplit=1)[0].upper()
-
-
-def build(source: Source, program: Any, properties: Any = None) -> Any:
-    """Storm's sparse model, in which it can also check the `properties`."""
-    options = stormpy.BuilderOptions(properties)
-    options.set_build_all_labels()
-    options.set_build_all_reward_models()
-    options.set_build_state_valuations()
-    options.set_build_choice_labels(kind_of(program) == "MDP")
-    # Otherwise a variable that leaves its range wraps around silently.
-    options.set_add_out_of_bounds_state()
-    with storm_errors(str(source.path)):
-        model = stormpy.build_model(program, options=options)
-    if model.labeling.contains_label("out_of_bounds"):
-        raise InputError(f"{source.path}: an update takes a variable out of its range")
-    return model
-
-
-@contextmanager
-def storm_errors(place: str) -> Iterator[None]:
-    """Storm raises its errors, and would also print them among the caller's output."""
-    level = stormpy.developer.get_log_level()
-    stormpy.developer.set_log_level(stormpy.developer.LogLevel.OFF)
-    try:
-        yield
-    except RuntimeError as error:
-        cause = " ".join(re.sub(r"^\w+Exception: ", "", str(error)).split())
-        raise InputError(f"{place}: {cause}") from None
-    finally:
-        stormpy.developer.set_log_level(level)
+    @property
+    def is_jani(self) -> bool:
+        return self.path.suffix.lower() == ".jani"
 
 
 def _spelled(value: object) -> str:

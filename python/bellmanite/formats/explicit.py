@@ -1,0 +1,168 @@
+"""PRISM's and Storm's explicit files: a .tra file, and its labels, states and rewards beside it."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from ..errors import InputError
+from ..inputs.options import ModelOptions
+from ..mdp import Mdp
+from .archives import is_packed, writing
+from .model_file import extras_of, model_from, naming, read_options, text_file
+
+# What follows the model's name: .lab, .sta, 2.srew, .trew, .state.rew, .2.fuel.trans.rew
+_ENDING = re.compile(
+    r"(?:\.(?P<kind>lab|sta)|(?P<number>\d*)\.(?P<prism>[st]rew)"
+    r"|(?:\.(?P<place>\d+))?(?:\.(?P<name>[^.]+))?\.(?P<storm>state|trans)\.rew)(?:\.gz|\.xz)?",
+    re.IGNORECASE,
+)
+
+
+class Companion(NamedTuple):
+    path: Path
+    kind: str
+    """"lab", "sta" or "reward"."""
+    place: int
+    reward: str
+    on_states: bool
+
+
+def read_model(
+    path: Path,
+    options: ModelOptions,
+    companions: Sequence[Path] = (),
+    underlying_mdp: bool = False,
+) -> Mdp:
+    """Files of a kind that `companions` lacks are looked for beside `path`."""
+    transitions = text_file(path)
+    files = [_given(companion, path) for companion in companions]
+    kinds = {file.kind for file in files}
+    files += [file for file in _beside(path) if file.kind not in kinds]
+
+    def only(kind: str) -> Path | None:
+        found = [file.path for file in files if file.kind == kind]
+        if len(found) > 1:
+            raise InputError(f"{path}: it can have only one of {found[0]} and {found[1]}")
+        return found[0] if found else None
+
+    labels, states = only("lab"), only("sta")
+    model = _core.read_explicit(
+        transitions,
+        None if labels is None else text_file(labels),
+        None if states is None else text_file(states),
+        [(text_file(f.path), f.on_states, f.reward) for f in files if f.kind == "reward"],
+        read_options(options, underlying_mdp),
+    )
+    return model_from(model, path, options)
+
+
+def write_prism(mdp: Mdp, path: Path) -> None:
+    extras = extras_of(mdp)
+    for name, values in mdp.variables.items():
+        if values.dtype.kind in "bi":
+            extras.add_variable(name, values.dtype == bool, values.astype(np.int64))
+    if not _is_combined(path):
+        _write_files(path, lambda sink: _core.write_prism_explicit(mdp._core, extras, sink))
+        return
+    with naming(path), writing(path) as file:
+        endings = {".tra"}
+
+        def write_section(ending: str, piece: bytes) -> None:
+            file.write(piece if ending in endings else b"\n" + piece)
+            endings.add(ending)
+
+        _core.write_prism_explicit(mdp._core, extras, write_section)
+
+
+def write_storm(mdp: Mdp, path: Path) -> None:
+    if is_packed(path) or _is_combined(path):
+        raise InputError(f"{path}: Storm reads explicit files only as a plain .tra file")
+    _write_files(path, lambda sink: _core.write_storm_explicit(mdp._core, extras_of(mdp), sink))
+
+
+def _write_files(path: Path, write: Callable[[Callable[[str, bytes], int]], None]) -> None:
+    """No file takes its place until all are written."""
+    packing = path.suffix if is_packed(path) else ""
+    files: dict[Path, IO[bytes]] = {}
+    with naming(path), ExitStack() as drafts:
+        rivals = _rivals(path)
+
+        def write_piece(ending: str, piece: bytes) -> int:
+            target = path if ending == ".tra" else path.with_name(_stem(path) + ending + packing)
+            if target not in files:
+                if target != path and (owner := _owner(target, rivals)):
+                    raise InputError(f"{target.name} belongs to {owner.name}; choose another name")
+                files[target] = drafts.enter_context(writing(target))
+            return files[target].write(piece)
+
+        write(write_piece)
+        if stale := [file.path.name for file in _beside(path) if file.path not in files]:
+            raise InputError(
+                f"{', '.join(stale)} would be read as part of it; remove that, or choose "
+                "another name"
+            )
+
+
+def _unpacked(path: Path) -> Path:
+    return path.with_suffix("") if is_packed(path) else path
+
+
+def _stem(path: Path) -> str:
+    return _unpacked(path).stem
+
+
+def _is_combined(path: Path) -> bool:
+    return _unpacked(path).suffix.lower() == ".pexp"
+
+
+def _companion(file: Path, stem: str) -> Companion | None:
+    match = _ENDING.fullmatch(file.name[len(stem) :]) if file.name.startswith(stem) else None
+    if match is None:
+        return None
+    return Companion(
+        file,
+        (match["kind"] or "reward").lower(),
+        int(match["number"] or match["place"] or 0),
+        (match["name"] or f"reward{match['number'] or ''}").encode(errors="replace").decode(),
+        (match["prism"] or match["storm"] or "").lower() in ("srew", "state"),
+    )
+
+
+def _given(file: Path, model: Path) -> Companion:
+    for stem in (_stem(model), file.name.partition(".")[0], _stem(file)):
+        if companion := _companion(file, stem):
+            return companion
+    raise InputError(
+        f"{file}: a further file of {model.name} must end in .lab, .sta, .srew, .trew, .state.rew "
+        "or .trans.rew"
+    )
+
+
+def _rivals(path: Path) -> list[Path]:
+    """The models beside `path` whose names go on from its own, as m2.tra does from m.tra."""
+    stem = _stem(path)
+    return [
+        file
+        for file in path.parent.iterdir()
+        if file.name.startswith(stem)
+        and _unpacked(file).suffix.lower() == ".tra"
+        and _stem(file) != stem
+    ]
+
+
+def _owner(file: Path, models: Sequence[Path]) -> Path | None:
+    return next((model for model in models if _companion(file, _stem(model))), None)
+
+
+def _beside(path: Path) -> list[Companion]:
+    if _is_combined(path):
+        return []
+    stem, rivals = _stem(path), _rivals(path)
+    found = filter(None, (_companion(file, stem) for file in path.parent.iterdir()))
+    own = (file for file in found if _owner(file.path, rivals) is None)
+    return sorted(own, key=lambda file: (file.place, file.reward != "reward", file.path.name))
