@@ -1,5 +1,6 @@
 """A model as a Gymnasium environment. Importing this module imports Gymnasium."""
 
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from .errors import InputError
+from .labels import Label
 from .mdp import Mdp
 
 
@@ -35,6 +37,10 @@ class MdpEnvironment(gymnasium.Env[Any, Any]):
         is_available = np.isfinite(mdp.rewards(reward))
         self._actions = mdp.pair_actions[is_available]
         self._firsts = np.searchsorted(mdp.pair_states[is_available], np.arange(mdp.num_states + 1))
+        self._state_labels, self._action_labels = (
+            _of_one_type(mdp.states),
+            _of_one_type(mdp.actions),
+        )
         self._state: int | None = None
         self._steps = 0
 
@@ -59,15 +65,15 @@ class MdpEnvironment(gymnasium.Env[Any, Any]):
         if not self.action_space.contains(action):
             raise InputError(f"an action is from 0 to {self.mdp.num_actions - 1}, not {action!r}")
         own = self._actions_of(self._state).tolist()
-        reward, taken = 0.0, None
+        reward, taken = 0.0, {}
         if own:
             position = int(action) if int(action) in own else own[0]
             self._state, reward = self._sampler.step(self._state, position, self._bits())
-            taken = self.mdp.actions[position]
+            taken = {"action": self._action_labels[position]}
         self._steps += 1
         terminated = self._actions_of(self._state).size == 0
         truncated = self._max_steps is not None and self._steps >= self._max_steps
-        info = self._info(self._state) | {"action": taken}
+        info = self._info(self._state) | taken
         return self._state, -reward if self.mdp.minimize else reward, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -115,4 +121,10 @@ class MdpEnvironment(gymnasium.Env[Any, Any]):
         return mask
 
     def _info(self, state: int) -> dict[str, Any]:
-        return {"state": self.mdp.states[state], "action_mask": self._mask(state)}
+        return {"state": self._state_labels[state], "action_mask": self._mask(state)}
+
+
+def _of_one_type(labels: Sequence[Label]) -> Sequence[Label]:
+    """Mixed labels become text, since vector environments put infos into typed arrays."""
+    is_mixed = not isinstance(labels, range) and len(set(map(type, labels))) > 1
+    return list(map(str, labels)) if is_mixed else labels

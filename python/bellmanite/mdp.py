@@ -90,10 +90,12 @@ class Mdp:
 
         Labels are anything hashable. Integers are sorted, and other labels keep their order of
         first appearance. A reward may be left out, or be a dict of named rewards. A data frame is
-        read as by `from_table`.
+        read as by `from_table`, or in that order if no column has a known name.
         """
         if is_frame(rows):
-            return cls.from_table(rows, **options)
+            from .formats.tables.model import read_rows
+
+            return read_rows(rows, options)
         return cls(*from_rows(rows, options))
 
     @classmethod

@@ -42,6 +42,15 @@ def test_the_policy_earns_its_value_in_the_environment():
         assert bm.evaluate(best.mdp, policy, bm.Total()).values == pytest.approx(best.values)
 
 
+def test_labels_name_the_numbers_of_an_environment():
+    moves = ["up", "right", "down", "left"]
+    cliff = bm.Mdp.from_gymnasium(CLIFF, action_labels=moves, start=35)
+    assert bm.solve(cliff, bm.Total()).action(36) == "up"
+    several = gymnasium.vector.SyncVectorEnv([cliff.to_gymnasium] * 2)
+    several.reset(seed=0)
+    assert several.step(np.array([0, 2]))[4]["state"].tolist() == ["23", "end"]
+
+
 def test_a_state_is_only_terminal_when_the_step_says_so():
     class Env:
         P = {  # noqa: RUF012

@@ -214,6 +214,10 @@ def test_a_frame_is_its_rows(kind, labels):
     assert table_of(mdp) == table_of(expected)
 
 
+def test_a_frame_without_names_is_read_in_order():
+    assert table_of(bm.Mdp.from_rows(pd.DataFrame(SMALL_ROWS))) == table_of(small())
+
+
 def test_frames_of_mixed_objects():
     columns = {"S": [0, 0], "A": ["x", "x"], "S'": [0, "end"], "P": [Fraction(1, 4), "75%"]}
     mdp = bm.Mdp.from_table(pd.DataFrame(columns | {"R": [True, False]}), start=0)
@@ -229,7 +233,18 @@ def test_a_gap_in_a_frame_is_named(library, name):
         bm.Mdp.from_table(library(columns))
 
 
-@pytest.mark.parametrize("table", [[1, 2], {"state": [1]}, pd.Series([1]), None], ids=type)
+@pytest.mark.parametrize(
+    "table",
+    [
+        [1, 2],
+        {"state": [1]},
+        dict.fromkeys(NAMES, 1),
+        dict.fromkeys(NAMES, np.ones(1, complex)),
+        pd.Series([1]),
+        None,
+    ],
+    ids=type,
+)
 def test_what_is_no_table_is_refused(table):
     with pytest.raises(bm.InputError):
         bm.Mdp.from_table(table)

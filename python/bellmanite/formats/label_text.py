@@ -12,6 +12,7 @@ INTEGER = r"(0|-?[1-9][0-9]{0,17})"
 # What a spreadsheet would run as a formula is written after an apostrophe, as is a label that
 # looks like the result of that.
 FORMULA = r"'*[=+\-@]"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def text_of(label: Label) -> str:
@@ -27,6 +28,8 @@ def spelled(labels: Labels) -> list[str]:
         if not text or text in cells:
             clash = f"the same as {cells[text]!r}" if text else "as an empty cell"
             raise InputError(f"{labels.noun} {label!r} would be written {clash}")
+        if not text.isascii() and _SURROGATE.search(text):
+            raise InputError(f"{labels.noun} {label!r} cannot be written as UTF-8")
         cells[text] = label
     return list(cells)
 

@@ -1,7 +1,7 @@
 """A Gymnasium environment that lists its transitions, as the toy-text ones do."""
 
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..labels import Label, Labels
-from .options import Built, ModelOptions
+from .options import Built, ModelOptions, sized
 from .rows import from_rows
 
 END = "end"
@@ -43,19 +43,31 @@ def from_gymnasium(environment: Any, options: ModelOptions) -> Built:
     _check_nothing_is_unlisted(environment, inner)
     states = list(Labels.found_in("state", (state for state, _ in _items(inner.P))).items)
     outcomes = _outcomes(inner.P)
-    start = getattr(inner, "initial_state_distrib", None)
-    starts = {} if start is None else {states[i]: start[i] for i in np.flatnonzero(start).tolist()}
-
     terminal = _absorbing(outcomes) | set(states).difference(outcome[0] for outcome in outcomes)
-    rows = [
-        (state, action, END if ends and target not in terminal else target, probability, reward)
-        for state, action, target, probability, reward, ends in outcomes
-        if state not in terminal
-    ]
+    state_of = _renamed("state", states, options.get("state_labels"))
+    actions = Labels.found_in("action", (outcome[1] for outcome in outcomes)).items
+    action_of = _renamed("action", actions, options.get("action_labels"))
+
+    rows = []
+    for state, action, target, probability, reward, ends in outcomes:
+        if target not in state_of and not ends:
+            raise InputError(f"state {state}, action {action}: P has no next state {target}")
+        if state not in terminal:
+            label = END if ends and target not in terminal else state_of[target]
+            rows.append((state_of[state], action_of[action], label, probability, reward))
+    labels = list(state_of.values())
     if any(row[2] is END for row in rows):
-        states.append(END)
-    found: ModelOptions = {"state_labels": states, "start": starts or None}
-    return from_rows(rows, found | options)
+        labels.append(END)
+    start = getattr(inner, "initial_state_distrib", ())
+    starts = {labels[state]: start[state] for state in np.flatnonzero(start).tolist()}
+    found: ModelOptions = {"start": starts or None, **options}
+    found["state_labels"], found["action_labels"] = labels, list(action_of.values())
+    return from_rows(rows, found)
+
+
+def _renamed(noun: str, own: Sequence[Label], given: Iterable[Label] | None) -> dict[Label, Label]:
+    labels = own if given is None else sized(Labels.declared(noun, given), noun, len(own)).items
+    return dict(zip(own, labels, strict=True))
 
 
 def _check_nothing_is_unlisted(environment: Any, inner: Any) -> None:

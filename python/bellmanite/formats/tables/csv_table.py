@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -17,7 +18,7 @@ from ...errors import InputError
 from ...text import counted
 from .arrow import text_column
 from .csv_pieces import read_in_pieces
-from .header import LINES_TO_SEARCH, Required, find_header, header_of
+from .header import LINES_TO_SEARCH, Header, Required, find_header, header_of
 from .number_text import decimal_mark_in
 from .packing import blocks_of, is_packed
 from .table import Cells, Table
@@ -25,6 +26,7 @@ from .table import Cells, Table
 _SEPARATORS = ",;\t|"
 _LONGEST_HEAD = 1 << 20
 _LONGEST_HEADER = 100_000
+_MOST_LINES_OF_HEADER = 10
 _ROWS_AT_A_TIME = 1 << 16
 # A line after the last, which a quote that is left open swallows.
 _END_MARK = "\ud800"
@@ -37,12 +39,7 @@ class CsvTable(Table):
     def __init__(self, path: Path, required: Required, encoding: str | None = None) -> None:
         self.source, self._path, self._encoding = str(path), path, encoding
         lines = self._first_lines()
-        candidates = (
-            header_of(next(_reader([line.removeprefix("\ufeff")], separator)), number, separator)
-            for number, line in enumerate(lines[:LINES_TO_SEARCH], start=1)
-            for separator in _SEPARATORS
-        )
-        self.header = find_header(candidates, required, self.source, self.unit)
+        self.header = find_header(_possible_headers(lines), required, self.source, self.unit)
         self._body_offset = len("".join(lines[: self.header.number]).encode())
         self._sample = lines[self.header.number :]
         self._wanted: dict[str, int] = {}
@@ -225,6 +222,16 @@ class CsvTable(Table):
             f"{self.source}: the file is not UTF-8 text; save it as CSV UTF-8, or give its "
             "encoding, such as cp1252 or utf-16"
         )
+
+
+def _possible_headers(lines: list[str]) -> Iterator[Header]:
+    for first, line in enumerate(lines[:LINES_TO_SEARCH]):
+        for separator in _SEPARATORS:
+            later = lines[first + 1 : first + _MOST_LINES_OF_HEADER]
+            reader = _reader([line.removeprefix("\ufeff"), *later], separator)
+            with suppress(csv.Error):
+                cells = next(reader)
+                yield header_of(cells, first + reader.line_num, separator)
 
 
 def _reader(lines: Any, separator: str) -> Any:

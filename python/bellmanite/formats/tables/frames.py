@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import InputError
+from ...inputs.options import is_collection
 from .arrow import to_numpy
 from .header import Required, find_header, header_of
 from .packing import check_unpacked_size, reporting_damage
@@ -85,11 +86,17 @@ class FrameTable(TypedTable):
         super().__init__("the table", [name for name, _ in columns], required)
 
     def _columns(self, positions: list[int]) -> list[Any]:
-        columns = [_column_of(self._given[position]) for position in positions]
-        for position, column in zip(positions, columns, strict=True):
-            if len(column) != len(columns[0]):
-                first, name = self.header.cells[positions[0]], self.header.cells[position]
-                raise self.header_error(f"{first} has {len(columns[0])} rows, {name} {len(column)}")
+        columns = []
+        for position in positions:
+            first, name = self.header.cells[positions[0]], self.header.cells[position]
+            if not is_collection(self._given[position]):
+                raise self.header_error(f"{name} must have a value for each row")
+            try:
+                columns.append(_column_of(self._given[position]))
+            except pa.ArrowException as error:
+                raise self.header_error(f"{name} cannot be read: {error}") from None
+            if (length := len(columns[-1])) != len(columns[0]):
+                raise self.header_error(f"{first} has {len(columns[0])} rows, and {name} {length}")
         return columns
 
 

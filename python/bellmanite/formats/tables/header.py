@@ -39,7 +39,7 @@ class Header(NamedTuple):
     names: list[str]
     """What each column is, such as next_state or reward:fuel. Empty if it is nothing we know."""
     number: int
-    """Of its line."""
+    """Of its line; of its last, if a cell has several."""
     separator: str = ""
 
     def lacks(self, required: Required) -> list[str]:
@@ -93,6 +93,8 @@ def find_header(candidates: Iterable[Header], required: Required, source: str, u
 def _key(cell: str) -> tuple[str, str]:
     """Without a remark in brackets, as in `Cost ($)`. What follows a colon is the user's own."""
     kind, colon, own_name = cell.partition(":")
+    if "(" in kind or "[" in kind:
+        kind, own_name = cell, ""
     kind = re.sub(r"[\u2019\u2032]", "'", kind.lower())
     kind = re.split(r"[(\[]", kind)[0] if kind.rstrip().endswith((")", "]")) else kind
     return re.sub(r"[\s_.-]+", "", kind), colon + own_name.strip() if own_name.strip() else ""

@@ -61,9 +61,11 @@ def _encoded(column: Any) -> tuple[Any, Positions]:
 
 
 def _hashable(cell: Any) -> Label:
-    """Frames hold a tuple as a list or a record."""
+    """Frames hold a tuple as a list or a record. A set is frozen."""
     if isinstance(cell, dict):
         cell = list(cell.values())
+    if isinstance(cell, set):
+        return frozenset(cell)
     return tuple(map(_hashable, cell)) if isinstance(cell, list | np.ndarray) else cell
 
 

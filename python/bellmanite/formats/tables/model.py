@@ -76,6 +76,15 @@ def read_frame(frame: Any, options: ModelOptions, outcome: int | None = None) ->
     return read_model(open_by_name(frame, _TRANSITIONS), options, (), outcome)
 
 
+def read_rows(frame: Any, options: ModelOptions) -> Mdp:
+    """A frame that `from_rows` is given may have its columns in order instead of by name."""
+    table = open_table(frame, ())
+    if len(names := table.header.names) == 5 and not any(names):
+        names = ["state", "action", "next_state", "probability", "reward"]
+        table.header = table.header._replace(cells=names, names=names)
+    return read_model(table, options, ())
+
+
 def read_model(
     table: Table, options: ModelOptions, others: Sequence[Table], outcome: int | None = None
 ) -> Mdp:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 _MARKS = {".": ",", ",": "."}
-_CURRENCY = r"\s*[$€£¥₹]\s*"
+_CURRENCY = r"(?<![\d.,])[$€£¥₹]\s*|\s*[$€£¥₹](?=\)?$)"
 _DATE = r"\d{1,4}[-./]\d{1,2}[-./]\d{1,4}|\d{1,2}[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3}[-. ]+\d{1,2}"
 
 
