@@ -30,7 +30,7 @@ _MOST_UNPACKED = 1 << 30
 
 
 class SheetTable(Table):
-    empty_hint = "; so are merged cells below the first, and formulas saved without a result"
+    empty_hint = "; merged cells, and formulas saved without a result, count as empty"
 
     def __init__(self, path: Path, required: Required, sheet: str | None = None) -> None:
         self._path = path
