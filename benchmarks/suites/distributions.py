@@ -13,9 +13,6 @@ import bellmanite as bm
 from ..report import Row, note, print_table
 from ..workloads import FAMILIES, Workload
 
-# QuantEcon makes each recurrent class dense, and eliminates it in cubic time.
-_MOST_STATES_FOR_PEER = 10_000
-
 
 def fastest(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
     times = []
@@ -26,7 +23,7 @@ def fastest(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
     return min(times), result
 
 
-def measure(name: str, w: Workload, repeats: int) -> Row:
+def measure(name: str, w: Workload, repeats: int, peer_states: int) -> Row:
     mdp = bm.Mdp.from_pairs(w.states, w.actions, w.rewards, w.transitions)
     best = bm.solve(mdp, bm.Discounted(w.discount))
     seconds, found = fastest(lambda: bm.stationary_distribution(best), repeats)
@@ -42,12 +39,13 @@ def measure(name: str, w: Workload, repeats: int) -> Row:
         "its bound": discounted.error_bound,
         "million steps/s": simulation.lengths.sum() / simulation_seconds / 1e6,
     }
-    if mdp.num_states <= _MOST_STATES_FOR_PEER:
+    # QuantEcon makes each recurrent class dense, and eliminates it in cubic time.
+    if mdp.num_states <= peer_states:
         # The peer is handed the policy's matrix, in whichever form suits it better.
         sparse = w.transitions[w.actions == best.policy[w.states]]
         peer_seconds, classes = min(
             (
-                fastest(lambda P=P: MarkovChain(P).stationary_distributions, repeats)
+                fastest(lambda P=P: MarkovChain(P).stationary_distributions, 1)
                 for P in (sparse, sparse.toarray())
             ),
             key=lambda timing: timing[0],
@@ -65,10 +63,12 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--peer-states", type=int, default=10_000, help="the most for QuantEcon")
     options = parser.parse_args(argv)
     MarkovChain(np.full((2, 2), 0.5)).stationary_distributions  # noqa: B018 - compiles its kernel.
     rows = []
     for name in options.families:
         note(name)
-        rows.append(measure(name, FAMILIES[name](options.scale, options.seed), options.repeats))
+        workload = FAMILIES[name](options.scale, options.seed)
+        rows.append(measure(name, workload, options.repeats, options.peer_states))
     print_table(rows)

@@ -9,6 +9,7 @@
 #include "base/rounding.hpp"
 #include "bellmanite/solve.hpp"
 #include "solvers/checks.hpp"
+#include "solvers/timing.hpp"
 
 namespace bellmanite {
 namespace detail {
@@ -71,20 +72,22 @@ class Sweeper {
     const Model& model = equation_.model;
     const std::vector<double>& hopeful = solution.minimize ? solution.lower : solution.upper;
     const std::vector<double>& assured = solution.minimize ? solution.upper : solution.lower;
-    const double discount = discount_of(solution);
     const double rounding =
         equation_.rounding() + kRoundoff * static_cast<double>(model.transitions.longest_row);
     std::vector<StateIndex> found;
     for (StateIndex state = model.num_states() - 1; state >= 0; --state) {
       if (policy[state] == solution.policy[state]) continue;
       const PairIndex pair = *model.find_pair(state, policy[state]);
-      double q = equation_.rewards[pair];
+      const PairTiming timing(solution, pair);
+      const double discount = timing.discount;
+      double q = (timing.discounts_rewards ? discount : 1) * equation_.rewards[pair];
       double magnitude = std::abs(q);
       model.transitions.for_each(pair, [&](StateIndex next, double probability) {
         q += discount * probability * hopeful[next];
         magnitude += discount * probability * std::abs(hopeful[next]);
       });
-      const double doubt = 2 * rounding * magnitude + equation_.facts.absolute_error;
+      const double doubt =
+          2 * (rounding + timing.error) * magnitude + equation_.facts.absolute_error;
       if (equation_.sign * (assured[state] - q) > doubt) found.push_back(state);
     }
     return found;

@@ -28,8 +28,9 @@ StateIndex busy_state(const Transitions& rows) {
   for (std::int64_t step = -steps; step < steps; ++step) {
     const kernels::Row row = rows.row(state);
     double left = random.uniform();
-    for (std::int32_t i = 0; i < row.length && left >= 0; left -= row.probability[i++]) {
+    for (std::int32_t i = 0; i < row.length && left >= 0; ++i) {
       state = row.next[i];
+      left -= row.probability[i];
     }
     visits[state] += static_cast<std::int32_t>(step >= 0);
   }

@@ -18,6 +18,7 @@ using Vector = std::vector<double>;
 
 /// With more steps to the end than this, what underflows on the way could matter.
 constexpr double kMostSteps = 1e250;
+constexpr auto kFineRoundoff = static_cast<double>(std::numeric_limits<long double>::epsilon() / 2);
 
 JumpChain transposed(const Transitions& rows) {
   JumpChain chain(rows.num_states, rows.num_entries);
@@ -57,20 +58,25 @@ double absolute_sum(std::span<const double> values) {
   return sum;
 }
 
-/// b - (I - P) x, and how far the true one may be from it in each state.
+void clamp_at_zero(Vector& values) {
+  for (double& value : values) value = std::max(value, 0.0);
+}
+
+/// b + P x - diagonal x, where that is 1 unless given. For x >= 0, the doubts are how far the true
+/// one may be from it, if the entries have this relative error.
 struct Residual {
-  Residual(const Transitions& rows, double error, std::span<const double> b, const Vector& x,
-           Team& team)
+  template <typename Real>
+  Residual(const Transitions& rows, double error, std::span<const double> b,
+           const std::vector<Real>& x, Team& team, std::span<const long double> diagonal = {})
       : values(x.size()), doubts(x.size()) {
     team.split(rows.num_states, rows.grain(), [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t i = begin; i < end; ++i) {
-        long double flow = b[i];
-        rows.for_each(i, [&](StateIndex j, long double p) { flow += p * x[j]; });
-        const double rounding =
-            (rows.row(i).length + 2) * std::numeric_limits<long double>::epsilon();
-        values[i] = static_cast<double>(flow - x[i]);
-        doubts[i] =
-            (error + rounding + kRoundoff) * (static_cast<double>(flow) + x[i]) + kUnderflow;
+        long double in = b[i];
+        rows.for_each(i, [&](StateIndex j, long double p) { in += p * x[j]; });
+        const long double out = diagonal.empty() ? x[i] : diagonal[i] * x[i];
+        const double rounding = (rows.row(i).length + 2) * kFineRoundoff;
+        values[i] = static_cast<double>(in - out);
+        doubts[i] = (error + rounding) * static_cast<double>(in + out) + kUnderflow;
       }
     });
   }
@@ -128,15 +134,14 @@ class Counter {
 
   /// The error of these counts is their residual, times the worth that is to come from each state.
   /// `ahead` is a guess at that, which is proven up to a factor. The exits' is exactly 1.
-  double error_of(const Vector& counts, const Vector& ahead) {
-    const Residual residual(columns(), chain_.error, entries_, counts, context_.team);
+  double error_of(const Vector& counts, const Residual& residual, const Vector& ahead) {
     double error = 0;
     for (std::size_t i = 0; i < counts.size(); ++i) {
       error +=
           (std::abs(residual.values[i]) + residual.doubts[i]) * (worth_.empty() ? 1 : ahead[i]);
     }
     if (worth_.empty()) return 1.01 * error;
-    const Residual check(rows_, chain_.error, worth_, ahead, context_.team);
+    const Residual check(rows_, 2 * chain_.error, worth_, ahead, context_.team);
     double share = 1;
     for (std::size_t i = 0; i < counts.size(); ++i) {
       const double own = 1 - (check.values[i] + check.doubts[i]) / worth_[i];
@@ -173,13 +178,45 @@ class Counter {
     Vector counts = solved(entries_, &Elimination::solve_transposed);
     // Nothing was subtracted, so each count has its digits. In a large chain, where that bound
     // is pessimistic, the residual may prove more.
-    double error = std::expm1(1.01 * (factors->rounding() + 2 * chain_.error * size));
-    if (error > 1e-3 * tolerance_) {
-      const Vector ahead = worth_.empty() ? Vector() : solved(worth_, &Elimination::solve);
-      error = std::min(error, error_of(counts, ahead));
+    offer(counts, std::expm1(1.01 * (factors->rounding() + inherited_error())));
+    if (best_.error > 1e-3 * tolerance_) {
+      prove(
+          counts, worth_.empty() ? Vector() : solved(worth_, &Elimination::solve),
+          [&](const Vector& residual) { return solved(residual, &Elimination::solve_transposed); });
     }
-    offer(std::move(counts), error);
     return true;
+  }
+
+  /// What the errors of the chain's entries can do to a count, which is a ratio of sums of products
+  /// with one entry from each row.
+  [[nodiscard]] double inherited_error() const { return 2 * chain_.error * rows_.num_states; }
+
+  /// Offers counts with what their residual proves. Where the end is so far off that one rounding
+  /// of a count is too much, they are refined in extended precision. `correct` solves for a
+  /// residual.
+  template <typename Correct>
+  void prove(Vector counts, const Vector& ahead, const Correct& correct) {
+    constexpr int kRefinements = 3;
+    Team& team = context_.team;
+    offer(counts,
+          error_of(counts, {columns(), chain_.error + kRoundoff, entries_, counts, team}, ahead));
+    if (done()) return;
+    std::vector<long double> fine(counts.begin(), counts.end());
+    // With these for the diagonal, the stored entries are exactly those of some chain.
+    std::vector<long double> sums(chain_.exits.begin(), chain_.exits.end());
+    for (StateIndex i = 0; i < rows_.num_states; ++i) {
+      rows_.for_each(i, [&](StateIndex, double probability) { sums[i] += probability; });
+    }
+    const double summing = static_cast<double>(rows_.longest_row + 1) * kFineRoundoff;
+    Residual residual(columns(), summing, entries_, fine, team, sums);
+    for (int round = 0; round < kRefinements && !done(); ++round) {
+      const Vector correction = correct(residual.values);
+      for (std::size_t i = 0; i < fine.size(); ++i) {
+        counts[i] = static_cast<double>(fine[i] = std::max(fine[i] + correction[i], 0.0L));
+      }
+      residual = Residual(columns(), summing, entries_, fine, team, sums);
+      offer(counts, error_of(counts, residual, ahead) + std::expm1(1.01 * inherited_error()));
+    }
   }
 
   /// Improves x in (I - P) x = b by BiCGSTAB, until `size_of` the residual is below 1. It gets
@@ -217,7 +254,6 @@ class Counter {
         if (products % steps != 0) return false;
         return gave_up = !(least < std::exchange(milestone, least) / 100);
       });
-      for (double& value : trial) value = std::max(value, 0.0);
       residual = Residual(rows, 0, b, trial, context_.team).values;
       const double before = std::exchange(size, absolute_sum(residual));
       const bool there = size_of(residual, trial) < 1;
@@ -231,13 +267,12 @@ class Counter {
     counts_.resize(entries_.size());
     // A little above what rounding leaves, whatever the tolerance: the last digits come cheaply.
     const double goal = std::clamp(1e-7 * tolerance_, 8 * kRoundoff, 1e-12);
-    if (!improve(columns(), entries_, counts_, relax, steps, [&](const Vector& r, const Vector& x) {
+    const bool there =
+        improve(columns(), entries_, counts_, relax, steps, [&](const Vector& r, const Vector& x) {
           return absolute_sum(r) / (goal * absolute_sum(x));
-        })) {
-      // Where the end is near, counts that have stalled may be good enough.
-      if (worth_.empty() && relax) offer(counts_, error_of(counts_, {}));
-      return;
-    }
+        });
+    clamp_at_zero(counts_);
+    if (!there) return;
     ahead_.resize(worth_.size());
     const auto largest_share = [&](const Vector& residual, const Vector& /*x*/) {
       double largest = 0;
@@ -252,8 +287,15 @@ class Counter {
       settled_ = absolute_sum(counts_) * chain_.error > 0.1 || ++failed_proofs_ == 3;
       return;
     }
-    offer(counts_, error_of(counts_, ahead_));
-    settled_ = true;
+    clamp_at_zero(ahead_);
+    prove(counts_, ahead_, [&](const Vector& residual) {
+      Vector correction(residual.size());
+      const double enough = 1e-4 * absolute_sum(residual) + kUnderflow;
+      improve(columns(), residual, correction, relax, 4 * steps,
+              [&](const Vector& r, const Vector&) { return absolute_sum(r) / enough; });
+      return correction;
+    });
+    settled_ = relax;
   }
 
   const JumpChain& chain_;

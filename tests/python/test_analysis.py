@@ -126,7 +126,9 @@ def test_a_large_chain_without_locality_is_iterated():
     assert found.techniques == ["bicgstab"]
     assert_within_bound(found, exact)
     assert np.array_equal(found, bm.stationary_distribution(mdp, threads=3))
-    assert_within_bound(bm.occupancy(mdp, criterion=bm.Discounted(0.999), start=exact), exact)
+    for discount in (0.999, 1 - 1e-9):
+        found = bm.occupancy(mdp, criterion=bm.Discounted(discount), start=exact)
+        assert_within_bound(found, exact)
 
 
 def test_halves_that_hardly_meet_are_not_taken_for_converged():
@@ -134,6 +136,15 @@ def test_halves_that_hardly_meet_are_not_taken_for_converged():
     weights[0, 799] = weights[799, 0] = 1e-18
     mdp, exact = walk_on(weights)
     assert_within_bound(bm.stationary_distribution(mdp), exact)
+
+
+def test_halves_too_tangled_to_eliminate_are_refined():
+    weights = sp.block_diag([weighted_graph(5000, 1), 3 * weighted_graph(5000, 2)], "lil")
+    weights[0, 9999] = weights[9999, 0] = 1e-5
+    mdp, exact = walk_on(weights)
+    found = bm.stationary_distribution(mdp)
+    assert "elimination" not in found.techniques
+    assert_within_bound(found, exact)
 
 
 def test_a_grid_that_diffuses():
@@ -310,6 +321,13 @@ def test_the_sweep_brackets_each_exact_threshold():
     assert "changes 3 times" in repr(sweep)
     with pytest.raises(bm.InputError, match="a discount is 1"):
         bm.sweep_discounts(sweep.mdp, [0.5, 1])
+
+
+def test_a_sweep_in_continuous_time():
+    # Staying earns 1 / rate, and moving 3 / (rate (1 + rate)): they meet at a rate of 2.
+    rows = [("s", "stay", "s", 5, 1), ("s", "move", "t", 1, 0), ("t", "stay", "t", 2, 3)]
+    (change,) = bm.sweep_discounts(bm.Mdp.from_rates(rows)).changes
+    assert change.low <= np.exp(-2) <= change.high < change.low + 1e-5
 
 
 @pytest.mark.parametrize("minimize", [False, True])

@@ -172,6 +172,10 @@ def _heat(ax: Axes, grid: Grid, numbers: Floats, name: str, palette: str, is_sha
         norm, shown = LogNorm(floor, high), np.maximum(cells, floor)
     image = _show_grid(ax, grid, shown, cmap=palette, norm=norm)
     canvas.colour_bar(ax, image, name)
+    if is_share and max(grid.shape) > 100:
+        # A cell is less than a pixel, so those that hold much get a dot.
+        rows, columns = np.nonzero(cells >= 0.02)
+        ax.scatter(columns, rows, 30, cells[rows, columns], cmap=palette, norm=norm)
     if infinite := int(np.isinf(cells).sum()):
         ax.set_title(f"{infinite:,} infinite, in grey", loc="right", fontsize=9)
     if max(grid.shape) > _MOST_CELLS_WRITTEN:

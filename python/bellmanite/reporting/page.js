@@ -185,12 +185,17 @@ class Explorer {
     this.states = states;
     this.columns = [
       { title: "state", show: (s) => states.link(s) },
-      { title: "action", keys: states.action, show: (s) => states.actions[states.action[s]] ?? "–" },
+      {
+        title: states.isStochastic ? "likeliest action" : "action",
+        keys: states.action,
+        show: (s) => states.actions[states.action[s]] ?? "–",
+      },
       { title: states.quantity, keys: states.value, numeric: true, show: (s) => figure(states.value[s]) },
     ];
     if (states.share) {
       const show = (s) => (states.visited[s] ? `${figure(100 * states.share[s], 3)}%` : "never");
-      this.columns.push({ title: "share of time", keys: states.share, numeric: true, show });
+      const title = states.isLongRun ? "long-run share" : "share of time";
+      this.columns.push({ title, keys: states.share, numeric: true, show });
     }
     this.sortedBy = this.columns[0];
     this.descending = false;

@@ -18,6 +18,7 @@ from .. import _core
 from ..mdp import Mdp
 from ..presentation import quantity
 from ..solution import Solution
+from ..solving import Evaluation
 from ..text import printable
 from .findings import Findings
 
@@ -45,6 +46,8 @@ def blocks(findings: Findings, threads: int | None) -> Iterator[bytes]:
         "states": mdp.num_states,
         "statesInChunk": STATES_IN_CHUNK,
         "actions": list(map(printable, mdp.actions)),
+        "isStochastic": isinstance(solution, Evaluation) and solution.is_stochastic,
+        "isLongRun": bool(findings.occupancy and findings.occupancy.recurrent_classes),
         "quantity": quantity(solution),
         "columns": list(columns),
         "hasReceipts": solution._core.policy.size > 0,
