@@ -3,6 +3,8 @@ project(bellmanite VERSION 0.1.0 LANGUAGES CXX)
 
 option(BELLMANITE_BUILD_TESTS "Build the C++ tests" OFF)
 option(BELLMANITE_BUILD_PYTHON "Build the Python extension" OFF)
+option(BELLMANITE_CUDA "Build the CUDA back end, if nvcc is found" ON)
+option(BELLMANITE_MPI "Add the target bellmanite::mpi" OFF)
 set(BELLMANITE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -10,9 +12,15 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/cuda.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(src)
+
+if(BELLMANITE_MPI)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+  include(cmake/mpi.cmake)
+endif()
 
 if(BELLMANITE_BUILD_PYTHON)
   add_subdirectory(python)

@@ -1,3 +1,11 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
+if(@BELLMANITE_HAS_CUDA@)
+  find_dependency(CUDAToolkit @CUDAToolkit_VERSION_MAJOR@)
+endif()
 include(${CMAKE_CURRENT_LIST_DIR}/bellmanite-targets.cmake)
+
+if(mpi IN_LIST bellmanite_FIND_COMPONENTS)
+  find_dependency(MPI COMPONENTS CXX)
+  include(${CMAKE_CURRENT_LIST_DIR}/mpi.cmake)
+endif()

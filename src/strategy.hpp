@@ -281,4 +281,44 @@ inline bool worth_enumerating(double policies, double entries) {
 /// least.
 inline constexpr double kSurplusInTolerance = 2e-5;
 
+// ---- On a GPU
+
+/// Each lane loads four entries at a time, so a row gets a lane for about every three. A few very
+/// long rows must not be left to single lanes.
+inline double lanes_for_row(double mean_length, std::int64_t longest) {
+  return std::max(mean_length / 2, static_cast<double>(longest) / 1024);
+}
+
+/// The CPU's preconditioners take about this many factors of e off the residual for each product.
+/// A GPU has to match that in its own products, which are cheaper the more states they have.
+inline bool device_krylov_is_too_slow(std::int64_t states, int products, double reduction) {
+  constexpr double kYieldOnCpu = 0.02;
+  const double advantage = std::clamp(static_cast<double>(states) / 8000, 1.0, 50.0);
+  return products >= 32 * std::sqrt(advantage) &&
+         -std::log(reduction) * advantage < kYieldOnCpu * products;
+}
+
+/// A GPU sweeps all states at once, which moves news by one state. A round of them is to cross a
+/// square grid a few times. If a few rounds are not enough, the CPU's ordered sweeps take over.
+inline std::int64_t device_sweeps_for_one_ordered(std::int64_t states, bool to_the_end) {
+  const auto across = static_cast<std::int64_t>(std::sqrt(static_cast<double>(states)) / 4);
+  return std::clamp<std::int64_t>(across, 4, to_the_end ? 4096 : 16);
+}
+inline constexpr int kDeviceRoundsOfSweeps = 3;
+inline constexpr int kDeviceSweepsBetweenLooks = 16;
+
+/// The CPU's ordered sweeps and elimination would leave a GPU idle, so a component this large goes
+/// to it first.
+inline bool worth_a_device(std::int64_t entries) { return entries >= 1 << 16; }
+
+// ---- Across ranks
+
+/// Working while messages travel costs doing the states that need them twice.
+inline bool worth_overlapping(std::int64_t waiting_states, std::int64_t states) {
+  return 8 * waiting_states <= states;
+}
+
+/// Whether a ghost's value has risen by enough to march again.
+inline bool is_news(double value, double before) { return value - before > 1e-3 * std::abs(value); }
+
 }  // namespace bellmanite::strategy

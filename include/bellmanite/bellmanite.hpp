@@ -6,6 +6,7 @@
 #include "bellmanite/builder.hpp"
 #include "bellmanite/continuous.hpp"
 #include "bellmanite/discount_sweep.hpp"
+#include "bellmanite/distributed.hpp"
 #include "bellmanite/errors.hpp"
 #include "bellmanite/mdp.hpp"
 #include "bellmanite/occupancy.hpp"

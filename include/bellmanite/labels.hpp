@@ -55,6 +55,8 @@ class Labels {
   /// The integers 0..count-1, which take no memory.
   static Labels range(std::int32_t count);
   explicit Labels(std::vector<Label> labels);
+  /// Made on demand, so that they take no memory until one is looked for.
+  static Labels computed(std::int32_t count, std::function<Label(std::int32_t)> label_at);
 
   [[nodiscard]] std::int32_t size() const { return size_; }
   /// Whether every label is its own position.

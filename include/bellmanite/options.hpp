@@ -60,6 +60,9 @@ struct SolveOptions {
   /// 0 means one for each core. The answer does not depend on it.
   int threads = 0;
   InstructionSet instruction_set = InstructionSet::kAuto;
+  /// "cpu"; "cuda" or "cuda:N" for a GPU, whose bounds the CPU confirms; or "emulated", which runs
+  /// the GPU's code on the host, for tests. A GPU that is missing or too small is an InputError.
+  std::string device = "cpu";
 
   /// Reaching either limit returns quietly, with `converged` false and true bounds.
   std::optional<std::int64_t> max_iterations{};

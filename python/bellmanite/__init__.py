@@ -30,6 +30,9 @@ from .bellman import (
     v_from_q,
 )
 from .criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total
+from .distributed.model import DistributedMdp
+from .distributed.ranks import even_share
+from .distributed.solving import DistributedSolution
 from .errors import AccuracyError, InputError
 from .explanation import Explanation
 from .formats import load, load_policy
@@ -55,6 +58,8 @@ __all__ = [
     "Criterion",
     "DiscountSweep",
     "Discounted",
+    "DistributedMdp",
+    "DistributedSolution",
     "Distribution",
     "Evaluation",
     "Explanation",
@@ -81,6 +86,7 @@ __all__ = [
     "bellman_residual",
     "economics",
     "evaluate",
+    "even_share",
     "expectation_backup",
     "expectation_backup_q",
     "gauss_seidel",

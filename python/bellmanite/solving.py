@@ -12,6 +12,9 @@ from numpy.typing import ArrayLike
 from . import _core
 from .convert import Floats, assign, check_keywords, read_only
 from .criteria import Criterion, criterion_for, minimizes, steps_of
+from .distributed.model import DistributedMdp
+from .distributed.ranks import Comm, ranks_of, together_on
+from .distributed.solving import DistributedSolution, solve_distributed
 from .errors import AccuracyError, InputError
 from .inputs.options import by_state
 from .labels import Label
@@ -21,7 +24,7 @@ from .solution import Solution
 from .structured.model import StructuredModel
 from .structured.solution import StructuredEvaluation, StructuredSolution, answer
 
-OPTIONS_FOR_OPTIMUM = ("minimize", "rtol", "atol", "reward", "threads", "instruction_set")
+OPTIONS_FOR_OPTIMUM = ("minimize", "rtol", "atol", "reward", "threads", "instruction_set", "device")
 
 
 class Options(TypedDict, total=False):
@@ -33,6 +36,7 @@ class Options(TypedDict, total=False):
     reward: str | None
     threads: int | None
     instruction_set: str | None
+    device: str | None
     max_iterations: int | None
     time_limit: float | None
     initial_values: ArrayLike | Mapping[Label, float] | None
@@ -50,8 +54,18 @@ def solve(
     criterion: Criterion | None = None,
     *,
     method: str = "auto",
+    comm: Comm = None,
     **options: Unpack[Options],
 ) -> Solution: ...
+@overload
+def solve(
+    mdp: DistributedMdp,
+    criterion: Criterion | None = None,
+    *,
+    method: str = "auto",
+    comm: Comm = None,
+    **options: Unpack[Options],
+) -> DistributedSolution: ...
 @overload
 def solve(
     mdp: StructuredModel,
@@ -61,10 +75,11 @@ def solve(
     **options: Unpack[Options],
 ) -> StructuredSolution: ...
 def solve(
-    mdp: Mdp | StructuredModel,
+    mdp: Mdp | StructuredModel | DistributedMdp,
     criterion: Criterion | None = None,
     *,
     method: str = "auto",
+    comm: Comm = None,
     **options: Unpack[Options],
 ) -> Any:
     """The optimal values and policy, with bounds that hold in every state.
@@ -78,6 +93,9 @@ def solve(
     reward: Which of the model's named rewards. The default is the first.
     threads: The default is one for each core. The answer does not depend on it.
     instruction_set: One of `available_instruction_sets()`. The default is the fastest.
+    device: "cpu", or "cuda" or "cuda:N" for a GPU, whose bounds the CPU confirms.
+    comm: An mpi4py communicator, whose ranks all call this with the same model. They share the
+        work, and each gets the whole solution. A `DistributedMdp` shares the memory too.
     max_iterations, time_limit: Reaching either returns quietly, with `converged` false and true
         bounds. The time is in seconds.
     initial_values, initial_policy: A warm start for a discounted solve.
@@ -89,15 +107,17 @@ def solve(
 
     Raises InputError for bad input, and AccuracyError if the tolerance cannot be proven.
     """
-    if isinstance(mdp, StructuredModel):
-        return answer(mdp, None, criterion, method, options)
-    mdp = as_model(mdp)
-    criterion = criterion_for(mdp, criterion)
-    core, shortfall = _core.solve(
-        mdp._core,
-        criterion._to_core(mdp),
-        _core_options(mdp, criterion, method, options),
-        options.get("progress"),
+    if isinstance(mdp, StructuredModel | DistributedMdp):
+        return _answer_other(mdp, None, criterion, method, comm, options)
+    with together_on(comm):
+        mdp = as_model(mdp)
+        criterion = criterion_for(mdp, criterion)
+        question = criterion._to_core(mdp), _core_options(mdp, criterion, method, options)
+    listener = options.get("progress")
+    core, shortfall = (
+        _core.solve(mdp._core, *question, listener)
+        if comm is None
+        else _core.solve_replicated(ranks_of(comm).core, mdp._core, None, *question, listener)
     )
     solution = Solution(core, mdp, criterion)
     if shortfall is not None:
@@ -163,8 +183,19 @@ def evaluate(
     criterion: Criterion | None = None,
     *,
     method: str = "auto",
+    comm: Comm = None,
     **options: Unpack[Options],
 ) -> Evaluation: ...
+@overload
+def evaluate(
+    mdp: DistributedMdp,
+    policy: Any,
+    criterion: Criterion | None = None,
+    *,
+    method: str = "auto",
+    comm: Comm = None,
+    **options: Unpack[Options],
+) -> DistributedSolution: ...
 @overload
 def evaluate(
     mdp: StructuredModel,
@@ -175,11 +206,12 @@ def evaluate(
     **options: Unpack[Options],
 ) -> StructuredEvaluation: ...
 def evaluate(
-    mdp: Mdp | StructuredModel,
+    mdp: Mdp | StructuredModel | DistributedMdp,
     policy: Any,
     criterion: Criterion | None = None,
     *,
     method: str = "auto",
+    comm: Comm = None,
     **options: Unpack[Options],
 ) -> Any:
     """The values of a policy, with the guarantees and the keywords of `solve`.
@@ -193,20 +225,21 @@ def evaluate(
     method: "auto", "iteration", or "direct" for a sparse elimination.
     """
     method = "value_iteration" if method == "iteration" else method
-    if isinstance(mdp, StructuredModel):
+    if isinstance(mdp, StructuredModel | DistributedMdp):
         if policy is None:
             raise InputError("evaluating a model needs a policy")
-        return answer(mdp, policy, criterion, method, options)
-    mdp = as_model(mdp)
-    criterion = criterion_for(mdp, criterion)
-    core_criterion = criterion._to_core(mdp)
-    core_policy = policy_over(mdp, policy, steps_of(criterion))
-    core, shortfall = _core.evaluate(
-        mdp._core,
-        core_policy,
-        core_criterion,
-        _core_options(mdp, criterion, method, options),
-        options.get("progress"),
+        return _answer_other(mdp, policy, criterion, method, comm, options)
+    with together_on(comm):
+        mdp = as_model(mdp)
+        criterion = criterion_for(mdp, criterion)
+        core_criterion = criterion._to_core(mdp)
+        core_policy = policy_over(mdp, policy, steps_of(criterion))
+        question = core_policy, core_criterion, _core_options(mdp, criterion, method, options)
+    listener = options.get("progress")
+    core, shortfall = (
+        _core.evaluate(mdp._core, *question, listener)
+        if comm is None
+        else _core.solve_replicated(ranks_of(comm).core, mdp._core, *question, listener)
     )
     shares = core_policy.astype(float) if core_policy.dtype.kind == "f" else None
     evaluation = Evaluation(core, mdp, criterion, shares, options)
@@ -246,6 +279,21 @@ def modified_policy_iteration(
 def backward_induction(mdp: Mdp, criterion: Criterion, **options: Unpack[Options]) -> Solution:
     """`solve` a finite horizon, from the last step to the first."""
     return solve(mdp, criterion, method="backward_induction", **options)
+
+
+def _answer_other(
+    model: StructuredModel | DistributedMdp,
+    policy: Any,
+    criterion: Criterion | None,
+    method: str,
+    comm: Comm,
+    options: Mapping[str, Any],
+) -> Any:
+    if isinstance(model, DistributedMdp):
+        return solve_distributed(model, policy, criterion, method, comm, options)
+    if comm is not None:
+        raise InputError("a structured model cannot be solved across ranks")
+    return answer(model, policy, criterion, method, options)
 
 
 def _core_options(

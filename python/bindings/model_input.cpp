@@ -15,35 +15,14 @@
 #include <utility>
 #include <vector>
 
-#include "arrays.hpp"
 #include "bellmanite/mdp.hpp"
+#include "model_arrays.hpp"
 #include "topics.hpp"
 
 namespace bellmanite::python {
 namespace {
 
 using namespace nb::literals;
-
-// The width is looked at here, as trying one type after the other costs a microsecond an array.
-using IntegerInput = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
-using RewardInputs = std::vector<std::tuple<std::string, RewardOn, Input<double>>>;
-
-Integers integers_of(const IntegerInput& array) {
-  if (array.dtype() == nb::dtype<std::int32_t>()) {
-    return std::span(static_cast<const std::int32_t*>(array.data()), array.size());
-  }
-  if (array.dtype() == nb::dtype<std::int64_t>()) {
-    return std::span(static_cast<const std::int64_t*>(array.data()), array.size());
-  }
-  throw nb::type_error("expected an array of int32 or int64");
-}
-
-std::vector<RewardArray> rewards_of(const RewardInputs& inputs) {
-  std::vector<RewardArray> rewards;
-  rewards.reserve(inputs.size());
-  for (const auto& [name, on, values] : inputs) rewards.push_back({span_of(values), on, name});
-  return rewards;
-}
 
 Mdp from_pairs(std::int64_t num_states, const IntegerInput& states, const IntegerInput& actions,
                const RewardInputs& rewards, const std::optional<IntegerInput>& row_starts,

@@ -41,4 +41,5 @@ NB_MODULE(_core, module) {
   bind_structured(module);
   bind_economics(module);
   bind_learning(module);
+  bind_distributed(module);
 }

@@ -105,6 +105,7 @@ void bind_options(nb::module_& module) {
       .def_rw("atol", &SolveOptions::atol)
       .def_rw("reward", &SolveOptions::reward)
       .def_rw("threads", &SolveOptions::threads)
+      .def_rw("device", &SolveOptions::device)
       .def_rw("max_iterations", &SolveOptions::max_iterations)
       .def_rw("time_limit", &SolveOptions::time_limit)
       .def_rw("evaluation_sweeps", &SolveOptions::evaluation_sweeps)

@@ -21,6 +21,7 @@ void bind_analysis(nb::module_& module);
 void bind_structured(nb::module_& module);
 void bind_economics(nb::module_& module);
 void bind_learning(nb::module_& module);
+void bind_distributed(nb::module_& module);
 
 /// For work that may be long and touches no Python object.
 template <class Work>

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "backends/cpu/cpu_operator.hpp"
+#include "backends/cuda/device_operator.hpp"
+#include "backends/distributed/distributed_operator.hpp"
 #include "base/rounding.hpp"
 #include "model/policy_model.hpp"
 
@@ -17,14 +19,21 @@ double Equation::rounding() const {
                   (transitions.summation_depth() + 6) * kRoundoff);
 }
 
+double Equation::safe_discount() const {
+  if (coupling != nullptr) return coupling->facts.safe_discount();
+  return EquationFacts{.terminal_states = model.terminal_states, .discount = discount}
+      .safe_discount();
+}
+
 bool EquationFacts::may_underflow(double smallest) const {
   return discount > 0 && smallest * discount * smallest_probability * kRoundoff < kUnderflow;
 }
 
-Context::Context(const SolveOptions& options)
-    : monitor(options),
-      team(options.threads, &monitor),
-      kernels(kernels::kernels_for(options.instruction_set)) {}
+Context::Context(const SolveOptions& options, Ranks* ranks)
+    : monitor(options, ranks),
+      team(options.threads, &monitor, ranks),
+      kernels(kernels::kernels_for(options.instruction_set)),
+      device(cuda::open_device(options.device)) {}
 
 void Context::note(std::string_view technique) {
   if (std::ranges::count(techniques, technique) == 0) techniques.emplace_back(technique);
@@ -39,6 +48,22 @@ void Change::operator+=(const Change& other) {
   change_high = std::max(change_high, other.change_high);
   poison += other.poison;
   policy_changes += other.policy_changes;
+}
+
+std::vector<double> Operator::sample_residuals(int count) {
+  const Terminals is_terminal = terminals();
+  std::vector<double> residuals;
+  for (std::int64_t sample = 0; sample < count; ++sample) {
+    const auto state = static_cast<StateIndex>(sample * size() / count);
+    if (!is_terminal(state)) residuals.push_back(residual_at(state));
+  }
+  return residuals;
+}
+
+void Operator::accept_half() {
+  const std::span<double> before = values();
+  std::ranges::transform(before, backed_up(), before.begin(),
+                         [](double a, double b) { return a / 2 + b / 2; });
 }
 
 FlatOperator::FlatOperator(const Equation& equation, Context& context)
@@ -89,8 +114,11 @@ void write_policy(const Model& model, std::span<const std::int32_t> choices,
   });
 }
 
-std::unique_ptr<FlatOperator> make_operator(const Equation& equation, Context& context) {
-  return make_cpu_operator(equation, context);
+std::unique_ptr<Operator> make_operator(const Equation& equation, Context& context) {
+  if (context.halo != nullptr) return make_distributed_operator(equation, context);
+  if (!context.device) return make_cpu_operator(equation, context);
+  return cuda::make_device_operator(make_cpu_operator(equation, context),
+                                    cuda::upload_flat_model(equation, context), context);
 }
 
 }  // namespace bellmanite::detail

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,7 +13,13 @@
 #include "kernels/kernels.hpp"
 #include "model/model.hpp"
 
+namespace bellmanite::cuda {
+class Device;
+}
+
 namespace bellmanite::detail {
+
+struct Halo;
 
 /// All that the solvers' loops know of an equation, however its model is held. It is of the whole
 /// problem, even where an operator holds only some of the states.
@@ -29,6 +37,23 @@ struct EquationFacts {
 
   /// Whether a product may underflow, when no nonzero value is smaller in size than `smallest`.
   [[nodiscard]] bool may_underflow(double smallest) const;
+  /// The discount for linear solves and guesses. At 1 a policy that never ends would make them
+  /// singular; just below, they are safe, and the next iteration corrects what that leaves.
+  [[nodiscard]] double safe_discount() const {
+    if (discount < 1) return discount;
+    // With no end at all, the constant in each solution is the inverse of this gap, and takes
+    // digits.
+    return terminal_states > 0 ? 1 - 1e-9 : 1 - 1e-6;
+  }
+};
+
+/// What lets the operator of one rank evaluate policies together with the others.
+struct Coupling {
+  // Of the whole problem, so that all ranks choose alike.
+  EquationFacts facts;
+  double mean_length = 0;
+  /// out = P in, given this rank's rows of P.
+  std::function<void(const Transitions& rows, const double* in, double* out)> multiply;
 };
 
 /// T v (s) = max_a [ sign * r(s, a) + discount * sum_s' P(s' | s, a) v(s') ], and 0 in a terminal
@@ -40,23 +65,20 @@ struct Equation {
   double sign;
   double discount;
 
-  /// As in EquationFacts.
+  /// Only for the local part of a distributed operator.
+  const Coupling* coupling = nullptr;
+
+  // As in EquationFacts.
   [[nodiscard]] double rounding() const;
-  /// The discount for linear solves and guesses. At 1 a policy that never ends would make them
-  /// singular; just below, they are safe, and the next iteration corrects what that leaves.
-  [[nodiscard]] double safe_discount() const {
-    if (discount < 1) return discount;
-    // With no end at all, the constant in each solution is the inverse of this gap, and takes
-    // digits.
-    return model.terminal_states > 0 ? 1 - 1e-9 : 1 - 1e-6;
-  }
+  [[nodiscard]] double safe_discount() const;
 };
 
 class Checkpoint;
 
 /// What one call of `solve` or its kin has to work with.
 struct Context {
-  explicit Context(const SolveOptions& options);
+  /// Opens the device that the options name.
+  explicit Context(const SolveOptions& options, Ranks* ranks = nullptr);
 
   /// Records that a technique ran.
   void note(std::string_view technique);
@@ -65,6 +87,10 @@ struct Context {
   Team team;
   const kernels::Kernels& kernels;
   std::vector<std::string> techniques;
+  /// Null on the CPU.
+  std::shared_ptr<cuda::Device> device;
+  /// Null unless other ranks have the rest of the states.
+  const Halo* halo = nullptr;
   /// Null unless the solve saves its state.
   Checkpoint* checkpoint = nullptr;
 };
@@ -149,13 +175,24 @@ class Operator {
   virtual void set_shift(double shift) = 0;
   /// values += constant.
   virtual void add(double constant) = 0;
+  /// values -= the value of the first state.
+  virtual void anchor() { add(-values()[0]); }
+  /// backed_up - values, in one state, and in those of `count` evenly spread that are not terminal.
+  virtual double residual_at(StateIndex state) { return backed_up()[state] - values()[state]; }
+  virtual std::vector<double> sample_residuals(int count);
 
   /// backed_up = T values, and the policy becomes the greedy one.
   virtual Change backup() = 0;
-  /// The same under the policy as it is.
+  /// The same, but no bound may rest on it until it is confirmed.
+  virtual Change draft_backup() { return backup(); }
+  /// Does the last draft again as a backup(), unless it was one. The values must be as they were.
+  virtual std::optional<Change> confirm_draft() { return std::nullopt; }
+  /// A backup under the policy as it is.
   virtual void policy_backup() = 0;
   /// values = backed_up, which is then undefined.
   virtual void accept() = 0;
+  /// values = (values + backed_up) / 2.
+  virtual void accept_half();
   /// values += (I - discount P)^-1 (backed_up - values) for the policy's P, as far as asked or as
   /// time allows. backed_up is then undefined.
   virtual void evaluate(const Evaluation& evaluation) = 0;
@@ -199,7 +236,8 @@ class FlatOperator : public Operator {
   EquationFacts facts_;
 };
 
-std::unique_ptr<FlatOperator> make_operator(const Equation& equation, Context& context);
+/// On the context's back end.
+std::unique_ptr<Operator> make_operator(const Equation& equation, Context& context);
 
 /// The actions of an operator's choices.
 void write_policy(const Model& model, std::span<const std::int32_t> choices,

@@ -2,9 +2,11 @@
 
 #include <limits>
 
+#include "base/ranks.hpp"
+
 namespace bellmanite::detail {
 
-Monitor::Monitor(const SolveOptions& options) : options_(options) {
+Monitor::Monitor(const SolveOptions& options, Ranks* ranks) : options_(options), ranks_(ranks) {
   progress.error_bound = std::numeric_limits<double>::infinity();
 }
 
@@ -23,7 +25,8 @@ void Monitor::poll() {
 
 bool Monitor::out_of_time() {
   poll();
-  return options_.time_limit && seconds() >= *options_.time_limit;
+  const bool is_up = options_.time_limit && seconds() >= *options_.time_limit;
+  return ranks_ == nullptr ? is_up : ranks_->is_time_up(is_up);
 }
 
 bool Monitor::at_limit() {

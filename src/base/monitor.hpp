@@ -7,10 +7,12 @@
 
 namespace bellmanite::detail {
 
+class Ranks;
+
 /// Keeps the time of one call, and lets its caller watch or cancel it. For the calling thread only.
 class Monitor {
  public:
-  explicit Monitor(const SolveOptions& options);
+  explicit Monitor(const SolveOptions& options, Ranks* ranks = nullptr);
 
   /// Calls the progress callback if it is due. That may throw.
   void poll();
@@ -23,7 +25,7 @@ class Monitor {
     poll();
   }
   [[nodiscard]] double seconds() const;
-  /// Polls, and says whether the time limit has passed.
+  /// Polls, and says whether the time limit has passed. All ranks get the same answer.
   [[nodiscard]] bool out_of_time();
   /// The same, or the iteration limit is reached.
   [[nodiscard]] bool at_limit();
@@ -33,6 +35,7 @@ class Monitor {
 
  private:
   const SolveOptions& options_;
+  Ranks* ranks_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double last_report_ = 0;
   std::int64_t work_ = 0;

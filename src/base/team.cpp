@@ -25,8 +25,8 @@ int usable_cores() {
 
 }  // namespace
 
-Team::Team(int threads, Monitor* monitor)
-    : size_(threads == 0 ? usable_cores() : threads), monitor_(monitor) {
+Team::Team(int threads, Monitor* monitor, Ranks* ranks)
+    : size_(threads == 0 ? usable_cores() : threads), monitor_(monitor), ranks_(ranks) {
   if (threads < 0 || threads > kMostThreads) {
     refuse("threads is {}; it must be from 1 to {}, or 0 for one on each core", threads,
            kMostThreads);

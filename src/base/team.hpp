@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/monitor.hpp"
+#include "base/ranks.hpp"
 
 namespace bellmanite::detail {
 
@@ -22,7 +23,7 @@ namespace bellmanite::detail {
 class Team {
  public:
   /// 0 threads means one for each core. The monitor is polled between tasks.
-  explicit Team(int threads, Monitor* monitor = nullptr);
+  explicit Team(int threads, Monitor* monitor = nullptr, Ranks* ranks = nullptr);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -30,6 +31,9 @@ class Team {
   /// How many threads have taken part so far.
   [[nodiscard]] int threads_used() const { return static_cast<int>(workers_.size()) + 1; }
   [[nodiscard]] int size() const { return size_; }
+
+  /// The processes that share the call, each with a team of its own.
+  [[nodiscard]] Ranks& ranks() { return ranks_ == nullptr ? alone_ : *ranks_; }
 
   /// Monitor::count_work, for what the calling thread does between jobs.
   void count_work(std::int64_t entries) {
@@ -77,6 +81,8 @@ class Team {
 
   int size_;
   Monitor* monitor_;
+  Ranks* ranks_;
+  Ranks alone_;
   std::vector<std::thread> workers_;
 
   // Tickets number the tasks of all jobs in one sequence, so a late thread cannot confuse two jobs.

@@ -4,6 +4,7 @@
 
 #include "bellmanite/soft.hpp"
 
+#include "backends/cpu/cpu_operator.hpp"
 #include "backends/cpu/linear/policy_solver.hpp"
 #include "base/refuse.hpp"
 #include "bellmanite/bellman.hpp"
@@ -30,7 +31,7 @@ class SoftSolve {
         leak_(1 - discount),
         grain_(std::max<std::int64_t>(
             1, kLightGrain / 4 * model_.num_states() / (model_.num_states() + model_.num_pairs()))),
-        op_(make_operator(equation_, context_)),
+        op_(make_cpu_operator(equation_, context_)),
         solver_(equation_, context_),
         weights_(result_vector<double>(model_.num_pairs(), &context_.team)) {
     facts_ = op_->facts();

@@ -26,6 +26,7 @@ std::size_t Label::hash() const {
 }
 
 struct Labels::Table {
+  std::function<Label(std::int32_t)> label_at;
   std::vector<Label> labels;
   std::once_flag indexed;
   std::unordered_map<std::reference_wrapper<const Label>, std::int32_t, std::hash<Label>,
@@ -51,11 +52,19 @@ Labels::Labels(std::vector<Label> labels) : size_(static_cast<std::int32_t>(labe
   table_->labels = std::move(labels);
 }
 
+Labels Labels::computed(std::int32_t count, std::function<Label(std::int32_t)> label_at) {
+  Labels labels = range(count);
+  labels.table_ = std::make_shared<Table>();
+  labels.table_->label_at = std::move(label_at);
+  return labels;
+}
+
 Label Labels::operator[](std::int32_t position) const {
   if (position < 0 || position >= size_) {
     detail::refuse("there is no label at position {}, of {}", position, size_);
   }
-  return is_range() ? Label(position) : table_->labels[position];
+  if (is_range()) return position;
+  return table_->label_at ? table_->label_at(position) : table_->labels[position];
 }
 
 std::optional<std::int32_t> Labels::find(const Label& label) const {
@@ -65,6 +74,9 @@ std::optional<std::int32_t> Labels::find(const Label& label) const {
     return static_cast<std::int32_t>(*number);
   }
   std::call_once(table_->indexed, [this] {
+    for (std::int32_t i = 0; table_->label_at && i < size_; ++i) {
+      table_->labels.push_back(table_->label_at(i));
+    }
     table_->positions.reserve(size_);
     for (std::int32_t i = 0; i < size_; ++i) table_->positions.emplace(table_->labels[i], i);
   });

@@ -76,7 +76,7 @@ class BackwardInduction {
       ending = Ending::kUserLimit;
     } else {
       enclose_first_step(enclosure);
-      if (enclosure.first_miss(tolerance_, context_.team)) ending = bound_each_state(enclosure);
+      if (!enclosure.is_within(tolerance_, context_.team)) ending = bound_each_state(enclosure);
     }
     stages_.finish();
     return deliver(std::move(enclosure), ending, scale_, tolerance_, places_in(stages_),
@@ -89,6 +89,11 @@ class BackwardInduction {
   }
   std::span<ActionIndex> actions_at(std::int64_t step) {
     return std::span(solution_.policy).subspan(step * size_, size_);
+  }
+
+  Interval range_of(std::span<const double> values) {
+    const auto [low, high] = std::ranges::minmax(values);
+    return {context_.team.ranks().least(low), context_.team.ranks().most(high)};
   }
 
   /// to = sign * from. Returns the size of the smallest that is not 0.
@@ -107,7 +112,7 @@ class BackwardInduction {
       }
       return Smallest{smallest};
     };
-    return context_.team.sum(size_, kLightGrain, piece).size;
+    return context_.team.ranks().sum(context_.team.sum(size_, kLightGrain, piece)).size;
   }
 
   /// Calls use(...) with all that the induction has found, once it has got to a step.
@@ -122,17 +127,24 @@ class BackwardInduction {
   /// Returns the earliest step whose values are known.
   std::int64_t resume() {
     std::int64_t step = criterion_.horizon;
-    if (checkpoint_ == nullptr || !checkpoint_->restore(Checkpoint::kInduction, step)) return step;
-    if (step < 1 || step > criterion_.horizon) refuse("the checkpoint is at no step: {}", step);
-    with_steps_from(
-        step, [&](auto&&... state) { checkpoint_->restore(Checkpoint::kInduction, state...); });
+    if (checkpoint_ == nullptr) return step;
+    if (checkpoint_->restore(Checkpoint::kInduction, step)) {
+      if (step < 1 || step > criterion_.horizon) refuse("the checkpoint is at no step: {}", step);
+      with_steps_from(
+          step, [&](auto&&... state) { checkpoint_->restore(Checkpoint::kInduction, state...); });
+    }
+    // A job may have been killed between two ranks' saves. Those ahead go back.
+    step = std::ranges::max(context_.team.ranks().gather(step));
+    if (step < criterion_.horizon) {
+      error_.overall = std::max(error_.overall, solution_.errors_by_step[step]);
+    }
     context_.monitor.progress.total_iterations = step;
     return step;
   }
 
   /// Returns the earliest step that it had the time for.
   std::int64_t induct() {
-    const auto [low, high] = std::ranges::minmax(values_at(criterion_.horizon));
+    const auto [low, high] = range_of(values_at(criterion_.horizon));
     error_.add_terms(low, high);
     scale_ = std::max(-low, high);
     double smallest = 0;
@@ -186,8 +198,9 @@ class BackwardInduction {
       for (std::int64_t step = criterion_.horizon - 1; step >= 0; --step) {
         if (context_.monitor.out_of_time()) return Ending::kUserLimit;
         stages_.go_to(step);
-        inflated_backup(stages_.op(), bound,
-                        directed_rounding(stages_.op().facts(), bound, direction));
+        inflated_backup(
+            stages_.op(), bound,
+            directed_rounding(stages_.op().facts(), bound, direction, context_.team.ranks()));
         std::ranges::copy(stages_.op().backed_up(), bound.begin());
         for (StateIndex state = 0; state < size_; ++state) {
           double& error = errors[step * size_ + state];
@@ -209,7 +222,7 @@ class BackwardInduction {
   /// extremes of the rewards, which holds for any policy.
   void bound_without_steps_before(std::int64_t reached, Enclosure& enclosure) {
     transfer(values_at(reached), enclosure.values);
-    auto [low, high] = std::ranges::minmax(enclosure.values);
+    auto [low, high] = range_of(enclosure.values);
     low = std::min(low - error_.overall, 0.0);
     high = std::max(high + error_.overall, 0.0);
     for (std::int64_t step = reached - 1; step >= 0; --step) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backends/cpu/cpu_operator.hpp"
 #include "base/refuse.hpp"
 #include "model/policy_model.hpp"
 #include "solvers/checks.hpp"
@@ -19,7 +20,7 @@ class OneStep {
       : settings_{.threads = options.threads, .instruction_set = options.instruction_set},
         context_(settings_),
         equation_(detail::equation_for(mdp.model(), options.reward, options.minimize, discount)),
-        op_(detail::make_operator(equation_, context_)) {
+        op_(detail::make_cpu_operator(equation_, context_)) {
     detail::check_discount(discount);
     detail::check_values(mdp.num_states(), detail::places_in(mdp.model()), v, "value");
     std::ranges::transform(v, op_->values().begin(), [&](double x) { return equation_.sign * x; });

@@ -21,7 +21,8 @@ bool BoundSearch::find(double direction, std::span<double> bound) {
   for (int round = 0; setbacks < kPatience; ++round) {
     if (context_.monitor.at_limit()) return false;
     ++context_.monitor.progress.iterations;
-    const Inflation rounding = directed_rounding(op_.facts(), bound, direction);
+    const Inflation rounding =
+        directed_rounding(op_.facts(), bound, direction, context_.team.ranks());
     const Inflation inflation{direction * surplus_, 4 * rounding.absolute};
 
     inflated_backup(op_, bound, rounding);
@@ -59,7 +60,7 @@ BoundSearch::Residuals BoundSearch::compare(double direction, std::span<const do
     found.largest = std::max(found.largest, std::abs(target[state]));
     if (!is_terminal(state)) found.least_slack = std::min(found.least_slack, slack);
   }
-  return found;
+  return context_.team.ranks().sum(found);
 }
 
 bool BoundSearch::newton_step(const Residuals& residuals, std::span<double> bound) {
@@ -71,7 +72,7 @@ bool BoundSearch::newton_step(const Residuals& residuals, std::span<double> boun
   const std::span<const double> step = op_.values();
   // The solver's error is small only beside the largest step, and would drown smaller values.
   const auto [low, high] = std::ranges::minmax(step);
-  const double noise = enough ? 0 : kTrusted * std::max(-low, high);
+  const double noise = enough ? 0 : kTrusted * context_.team.ranks().most(std::max(-low, high));
   for (std::size_t state = 0; state < bound.size(); ++state) {
     if (std::abs(step[state]) <= noise) continue;
     bound[state] += step[state];

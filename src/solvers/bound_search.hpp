@@ -27,6 +27,11 @@ class BoundSearch {
     std::int64_t unsettled = 0;
     double largest = 0;
     double least_slack = 0;
+
+    void operator+=(const Residuals& other) {
+      *this = {unsettled + other.unsettled, std::max(largest, other.largest),
+               std::min(least_slack, other.least_slack)};
+    }
   };
 
   /// Leaves in backed_up the residuals that are not yet well within their state's slack.

@@ -52,12 +52,13 @@ class DiscountedSolve {
  private:
   void start() {
     const std::span<double> values = op_.values();
-    if (double shift = 0;
-        checkpoint_ != nullptr && checkpoint_->restore(Checkpoint::kDiscounted, shift, values)) {
+    std::ranges::fill(values, 0);
+    double shift = 0;
+    if (checkpoint_ != nullptr &&
+        context_.team.ranks().any(checkpoint_->restore(Checkpoint::kDiscounted, shift, values))) {
       for (double& value : values) value -= shift / leak_;
       return;
     }
-    std::ranges::fill(values, 0);
     if (!options_.initial_values.empty()) {
       check_values(op_.size(), place_, options_.initial_values, "initial value");
       const Terminals is_terminal = op_.terminals();
@@ -74,26 +75,21 @@ class DiscountedSolve {
   Ending iterate() {
     Progress& progress = context_.monitor.progress;
     while (true) {
-      const Change change = op_.backup();
+      Change change = op_.draft_backup();
       check_finite(change, op_);
-      const SpanBounds bounds(facts_, change, shift_);
-      largest_value_ = std::max(bounds.largest - 2 * bounds.error, 0.0);
-      progress.error_bound = bounds.error;
       ++progress.iterations;
       // A changed model may never converge, so a long solve does not wait for its end to ask.
       if (progress.iterations == kIterationsBeforeConfirming) op_.confirm_model();
-      if (options_.trace) record(change, bounds);
+      if (options_.trace) record(change, SpanBounds(facts_, change, shift_));
 
-      if (is_within_tolerance(bounds)) return Ending::kWithinTolerance;
-      progress.target = target_;
-      const std::optional<double> centre = better_centre(change);
-      std::optional<Ending> ending = is_stuck(change, bounds, centre.has_value());
-      if (context_.monitor.at_limit()) ending = Ending::kUserLimit;
-      if (ending) {
-        check_finite(bounds.error);
-        enclose(bounds);
-        return *ending;
+      std::optional<Ending> ending = judge(change);
+      if (const std::optional<Change> confirmed = ending ? op_.confirm_draft() : std::nullopt) {
+        check_finite(change = *confirmed, op_);
+        ending = judge(change);
       }
+      if (ending) return *ending;
+      const SpanBounds bounds(facts_, change, shift_);
+      const std::optional<double> centre = better_centre(change);
       const double per_error = leak_ / std::max(facts_.discount, kRoundoff);
       steps_.take(op_, {.facts = facts_,
                         .options = options_,
@@ -107,6 +103,22 @@ class DiscountedSolve {
         checkpoint_->save(Checkpoint::kDiscounted, shift_, op_.values());
       }
     }
+  }
+
+  /// Says why the solve ends with this backup, if it does, and then encloses the values.
+  std::optional<Ending> judge(const Change& change) {
+    const SpanBounds bounds(facts_, change, shift_);
+    largest_value_ = std::max(bounds.largest - 2 * bounds.error, 0.0);
+    context_.monitor.progress.error_bound = bounds.error;
+    if (is_within_tolerance(bounds)) return Ending::kWithinTolerance;
+    context_.monitor.progress.target = target_;
+    std::optional<Ending> ending = is_stuck(change, bounds, better_centre(change).has_value());
+    if (context_.monitor.at_limit()) ending = Ending::kUserLimit;
+    if (ending) {
+      check_finite(bounds.error);
+      enclose(bounds);
+    }
+    return ending;
   }
 
   void enclose(const SpanBounds& bounds) {
@@ -131,31 +143,35 @@ class DiscountedSolve {
     target_ = std::min(next_look_, tolerance_.at(bounds.largest));
     if (bounds.error > std::max(target_, 2 * bounds.noise)) return false;
     enclose(bounds);
-    if (!enclosure_->first_miss(tolerance_, context_.team)) return true;
+    if (enclosure_->is_within(tolerance_, context_.team)) return true;
     next_look_ = kInfinity;
     for (std::size_t state = 0; state < choices_.size(); ++state) {
       const double size = std::max(enclosure_->lower[state], -enclosure_->upper[state]);
       if (size > 0) next_look_ = std::min(next_look_, tolerance_.at(size));
     }
+    next_look_ = context_.team.ranks().least(next_look_);
     if (bounds.error <= next_look_) {
-      if (are_zeros_exact()) return true;
+      if (are_zeros_exact()) {
+        next_look_ = kInfinity;
+        return true;
+      }
       next_look_ = bounds.error / 1000;
     }
     target_ = next_look_ = std::max(next_look_, tolerance_.absolute);
     return false;
   }
 
-  /// If they are not, the operator is left as it was.
+  /// The operator is left as it was.
   bool are_zeros_exact() {
     const std::vector<double> values(op_.values().begin(), op_.values().end());
     const std::vector<double> backed_up(op_.backed_up().begin(), op_.backed_up().end());
     op_.set_shift(0);
-    if (prove_zeros(op_, choices_, *enclosure_)) return true;
+    const bool exact = prove_zeros(op_, choices_, *enclosure_, context_.team.ranks());
     op_.set_shift(shift_);
     std::ranges::copy(values, op_.values().begin());
     std::ranges::copy(backed_up, op_.backed_up().begin());
     op_.set_choices(choices_);
-    return false;
+    return exact;
   }
 
   /// Rounding grows with the size of the operator's values, so they are kept around 0 and the

@@ -10,15 +10,8 @@ namespace {
 /// The share of states whose residual is the same, and below the largest: those that have had no
 /// news of anything better yet. From a sample.
 double plateau_share(Operator& op, const Situation& situation) {
-  constexpr std::int64_t kSamples = 61;
-  const Terminals is_terminal = op.terminals();
-  const std::span<const double> values = op.values();
-  const std::span<const double> backed_up = op.backed_up();
-  std::vector<double> residuals;
-  for (std::int64_t sample = 0; sample < kSamples; ++sample) {
-    const auto state = static_cast<StateIndex>(sample * op.size() / kSamples);
-    if (!is_terminal(state)) residuals.push_back(backed_up[state] - values[state]);
-  }
+  constexpr int kSamples = 61;
+  std::vector<double> residuals = op.sample_residuals(kSamples);
   if (residuals.empty()) return 0;
   const auto middle = residuals.begin() + std::ssize(residuals) / 2;
   std::ranges::nth_element(residuals, middle);

@@ -29,12 +29,12 @@ bool allows_zero(const Enclosure& enclosure, std::size_t state) {
 }  // namespace
 
 Inflation directed_rounding(const EquationFacts& facts, std::span<const double> values,
-                            double direction) {
+                            double direction, Ranks& ranks) {
   double smallest = kInfinity;
   for (const double value : values)
     smallest = value == 0 ? smallest : std::min(smallest, std::abs(value));
   const double absolute =
-      facts.rewards.absolute_error + (facts.may_underflow(smallest) ? kUnderflow : 0);
+      facts.rewards.absolute_error + (facts.may_underflow(ranks.least(smallest)) ? kUnderflow : 0);
   return {direction * (facts.rounding + 2 * kRoundoff), direction * 2 * absolute};
 }
 
@@ -44,7 +44,8 @@ void inflated_backup(Operator& op, std::span<const double> values, Inflation inf
   inflate_output(op, inflation);
 }
 
-bool prove_zeros(Operator& op, std::span<const std::int32_t> choices, Enclosure& enclosure) {
+bool prove_zeros(Operator& op, std::span<const std::int32_t> choices, Enclosure& enclosure,
+                 Ranks& ranks) {
   const std::size_t size = enclosure.values.size();
   std::vector<double> bound(size);
   for (const double direction : {1.0, -1.0}) {
@@ -52,7 +53,7 @@ bool prove_zeros(Operator& op, std::span<const std::int32_t> choices, Enclosure&
     for (std::size_t state = 0; state < size; ++state) {
       bound[state] = allows_zero(enclosure, state) ? 0 : known[state];
     }
-    const Inflation rounding = directed_rounding(op.facts(), bound, direction);
+    const Inflation rounding = directed_rounding(op.facts(), bound, direction, ranks);
     if (direction > 0) {
       inflated_backup(op, bound, rounding);
     } else {
@@ -62,9 +63,11 @@ bool prove_zeros(Operator& op, std::span<const std::int32_t> choices, Enclosure&
       inflate_output(op, rounding);
     }
     const std::span<const double> backed_up = op.backed_up();
-    for (std::size_t state = 0; state < size; ++state) {
-      if (allows_zero(enclosure, state) && !(direction * backed_up[state] <= 0)) return false;
+    bool fails = false;
+    for (std::size_t state = 0; state < size && !fails; ++state) {
+      fails = allows_zero(enclosure, state) && !(direction * backed_up[state] <= 0);
     }
+    if (ranks.any(fails)) return false;
   }
   for (std::size_t state = 0; state < size; ++state) {
     if (!allows_zero(enclosure, state)) continue;
@@ -80,7 +83,7 @@ Ending tighten_locally(Operator& op, const Tolerance& tolerance, Context& contex
   const double least_surplus = BoundSearch::least_surplus(op.facts());
   if (least_surplus > leak / 64) return Ending::kRounding;
   const auto [low, high] = std::ranges::minmax(enclosure.values);
-  const double size = std::max({-low, high, kUnderflow});
+  const double size = context.team.ranks().most(std::max({-low, high, kUnderflow}));
   // A bound ends up about surplus * |V| / leak away. More surplus is quicker to settle.
   const double ample = std::min(tolerance.at(size) / size, 1e-3) * leak / 64;
 
@@ -98,7 +101,7 @@ Ending tighten_locally(Operator& op, const Tolerance& tolerance, Context& contex
     for (std::size_t state = 0; state < local.values.size(); ++state) {
       local.values[state] = std::midpoint(local.lower[state], local.upper[state]);
     }
-    const bool within = !local.first_miss(tolerance, context.team);
+    const bool within = local.is_within(tolerance, context.team);
     const double error = local.largest_error(context.team);
     if (within || error <= std::max(enclosure.largest_error(context.team), tolerance.at(size))) {
       enclosure = std::move(local);

@@ -15,7 +15,7 @@ namespace bellmanite::detail {
 /// The inflation that makes a backup of `values` an upper bound on the exact one, for a direction
 /// of +1, or a lower bound, for -1.
 Inflation directed_rounding(const EquationFacts& facts, std::span<const double> values,
-                            double direction);
+                            double direction, Ranks& ranks);
 
 /// backed_up = inflation.output(T inflation.input(values)), with an operator that has no shift.
 void inflated_backup(Operator& op, std::span<const double> values, Inflation inflation);
@@ -23,7 +23,8 @@ void inflated_backup(Operator& op, std::span<const double> values, Inflation inf
 /// Proves that all the states whose bounds allow 0 are worth exactly 0, if they are: absorbing
 /// goals, or states where it is best to stop. It costs two backups. `choices` is the policy that
 /// the lower bounds hold for.
-bool prove_zeros(Operator& op, std::span<const std::int32_t> choices, Enclosure& enclosure);
+bool prove_zeros(Operator& op, std::span<const std::int32_t> choices, Enclosure& enclosure,
+                 Ranks& ranks);
 
 /// Tightens the bounds state by state, as far as the tolerance asks or rounding allows.
 Ending tighten_locally(Operator& op, const Tolerance& tolerance, Context& context,

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backends/cpu/cpu_operator.hpp"
 #include "base/rounding.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/decisions.hpp"
@@ -152,7 +153,7 @@ std::vector<double> Solution::q(std::int64_t step) const {
   }
   const SolveOptions options;
   Context context(options);
-  const auto op = make_operator(decision.equation(), context);
+  const auto op = make_cpu_operator(decision.equation(), context);
   std::ranges::copy(values_after(*this, step), op->values().begin());
   op->q_values(found);
   op->confirm_model();

@@ -8,6 +8,7 @@
 #include "solvers/checkpoint/checkpoint.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/discounted.hpp"
+#include "solvers/solve.hpp"
 #include "solvers/timing.hpp"
 #include "solvers/undiscounted/questions.hpp"
 #include "strategy.hpp"
@@ -109,7 +110,7 @@ Complaint answer(const Policy* policy, const SolveOptions& options, Context& con
   Complaint complaint =
       timing.kept.empty() ? answer(equation, policy, timing, options, context, solution)
                           : answer_with_sink(equation, policy, timing, options, context, solution);
-  if (complaint && timing.kept.empty() &&
+  if (complaint && timing.kept.empty() && context.team.ranks().alone() &&
       strategy::worth_solving_undiscounted(timing.discount, model.num_states()) && !options.trace) {
     timing.make_discount_a_chance_to_end(model.num_pairs());
     SolveOptions cold = options;
@@ -133,25 +134,9 @@ Complaint answer(const Policy* policy, const SolveOptions& options, Context& con
 
 Solution run(const Mdp& mdp, const Policy* policy, const Criterion& criterion,
              const SolveOptions& options) {
-  check_options(options);
   Context context(options);
   Solution solution(mdp, criterion);
-  solution.minimize = options.minimize;
-  solution.reward = options.reward;
-  std::optional<Checkpoint> checkpoint;
-  if (!options.checkpoint.empty()) {
-    checkpoint.emplace(options.checkpoint, digest_of(mdp, options.reward, context.team),
-                       digest_of(criterion, policy, options, context.team).add(stops_of(solution)),
-                       mdp.num_states(), options, context);
-  }
-  const Complaint complaint = answer(policy, options, context, solution);
-  if (mdp.model().transitions.shaped()) solution.techniques.emplace_back("row shapes");
-  solution.techniques.insert(solution.techniques.end(), context.techniques.begin(),
-                             context.techniques.end());
-  solution.instruction_set = context.kernels.instruction_set;
-  solution.threads = context.team.threads_used();
-  solution.iterations = context.monitor.progress.iterations;
-  solution.seconds = context.monitor.seconds();
+  const Complaint complaint = solve_in(context, policy, options, solution);
   if (complaint) throw AccuracyError(*complaint, std::move(solution));
   return solution;
 }
@@ -163,6 +148,31 @@ double rounded_difference(double left, double right, double limit) {
 }
 
 }  // namespace
+
+Complaint solve_in(Context& context, const Policy* policy, const SolveOptions& options,
+                   Solution& solution) {
+  check_options(options);
+  const Mdp& mdp = solution.mdp;
+  const Criterion& criterion = solution.criterion;
+  solution.minimize = options.minimize;
+  solution.reward = options.reward;
+  std::optional<Checkpoint> checkpoint;
+  if (!options.checkpoint.empty()) {
+    checkpoint.emplace(options.checkpoint, digest_of(mdp, options.reward, context.team),
+                       digest_of(criterion, policy, options, context.team).add(stops_of(solution)),
+                       mdp.num_states(), options, context);
+  }
+  Complaint complaint = answer(policy, options, context, solution);
+  if (mdp.model().transitions.shaped()) solution.techniques.emplace_back("row shapes");
+  solution.techniques.insert(solution.techniques.end(), context.techniques.begin(),
+                             context.techniques.end());
+  solution.instruction_set = context.kernels.instruction_set;
+  solution.threads = context.team.threads_used();
+  solution.iterations = context.monitor.progress.iterations;
+  solution.seconds = context.monitor.seconds();
+  return complaint;
+}
+
 }  // namespace detail
 
 Solution solve(const Mdp& mdp, const Criterion& criterion, const SolveOptions& options) {

@@ -33,7 +33,7 @@ double Enclosure::largest_error(Team& team) const {
     for (std::int64_t state = begin; state < end; ++state) largest += {error(state)};
     return largest;
   };
-  return team.sum(std::ssize(values), kLightGrain, largest_in).value;
+  return team.ranks().most(team.sum(std::ssize(values), kLightGrain, largest_in).value);
 }
 
 std::optional<StateIndex> Enclosure::first_miss(const Tolerance& tolerance, Team& team) const {
@@ -47,6 +47,10 @@ std::optional<StateIndex> Enclosure::first_miss(const Tolerance& tolerance, Team
   return static_cast<StateIndex>(size - distance);
 }
 
+bool Enclosure::is_within(const Tolerance& tolerance, Team& team) const {
+  return !team.ranks().any(first_miss(tolerance, team).has_value());
+}
+
 std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double scale,
                                    const Tolerance& tolerance, const Place& place, Team& team,
                                    SolutionBase& solution) {
@@ -54,11 +58,11 @@ std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double sc
   Tolerance allowed = tolerance;
   // What is left of terms that cancel, or underflow, cannot be known to its own six digits.
   if (tolerance.forgives_cancellation && ending == Ending::kRounding)
-    allowed.absolute = tolerance.at(scale) + 0x1p-900;
+    allowed.absolute = tolerance.at(team.ranks().most(scale)) + 0x1p-900;
   const std::optional<StateIndex> miss = enclosure.first_miss(allowed, team);
-  solution.converged = !miss;
+  solution.converged = !team.ranks().any(miss.has_value());
   std::optional<std::string> complaint;
-  if (!solution.converged && ending != Ending::kUserLimit) {
+  if (miss && ending != Ending::kUserLimit) {
     complaint = fmt::format(
         "{}: the error can be proven only to {:.2g}, and {:.2g} was asked for; {}", place(*miss),
         enclosure.error(*miss), tolerance.within(enclosure.lower[*miss], enclosure.upper[*miss]),
@@ -75,7 +79,7 @@ std::optional<std::string> deliver(Enclosure enclosure, Ending ending, double sc
   solution.values = std::move(enclosure.values);
   solution.lower = std::move(enclosure.lower);
   solution.upper = std::move(enclosure.upper);
-  return complaint;
+  return team.ranks().first(std::move(complaint));
 }
 
 }  // namespace bellmanite::detail

@@ -43,7 +43,9 @@ struct Enclosure {
            (1 + 2 * kRoundoff);
   }
   [[nodiscard]] double largest_error(Team& team) const;
-  /// The first state whose error is too large, if any.
+  /// On every rank.
+  [[nodiscard]] bool is_within(const Tolerance& tolerance, Team& team) const;
+  /// The first of this rank's states whose error is too large, if any.
   [[nodiscard]] std::optional<StateIndex> first_miss(const Tolerance& tolerance, Team& team) const;
 
   std::vector<double> values;

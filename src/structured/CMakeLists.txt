@@ -3,6 +3,7 @@ bellmanite_layer(
   SOURCES builder.cpp
           cpu_passes.cpp
           criterion.cpp
+          device_stages.cpp
           domain.cpp
           draws.cpp
           expand.cpp

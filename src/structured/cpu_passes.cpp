@@ -20,13 +20,6 @@ double* aligned(double* memory) {
   return memory + -reinterpret_cast<std::uintptr_t>(memory) % (8 * kCacheLine) / 8;
 }
 
-Offsets origin_of(std::span<const Offsets> steps, std::span<const std::int64_t> positions) {
-  Offsets origin;
-  for (std::size_t slice = 0; slice < steps.size(); ++slice)
-    origin.add(steps[slice], positions[slice]);
-  return origin;
-}
-
 /// Lanes whose results go to evenly spaced places.
 struct Stretch {
   std::int64_t lane;
@@ -301,29 +294,12 @@ void CpuPasses::run(std::size_t index, const Offsets& origin, double sign, doubl
 template <typename FirstPass>
 void CpuPasses::for_slices(const Terms& terms, std::optional<std::int32_t> position,
                            const FirstPass& first_pass) {
-  std::vector<std::int64_t> positions(plan_.slices.size());
-  if (position) positions[0] = *position;
-  // A pass is run again if it depends on at least this many slices.
-  std::size_t stale_from = 0;
-  while (true) {
-    if (plan_.copy_steps.size() >= stale_from) {
-      Offsets origin = origin_of(plan_.copy_steps, positions);
-      if (!plan_.cycle.empty()) origin.in += plan_.cycle[positions[0]] * plan_.cycle_stride;
-      copy(terms, origin);
-    }
-    for (std::size_t pass = plan_.passes.size() - 1; pass > 0; --pass) {
-      const std::vector<Offsets>& steps = plan_.passes[pass].slice_steps;
-      if (steps.size() < stale_from) continue;
-      run(pass, origin_of(steps, positions), terms.sign, inputs_[pass - 1], nullptr);
-    }
-    first_pass(origin_of(plan_.passes.front().slice_steps, positions));
-
-    stale_from = positions.size();
-    while (stale_from > 0 && ++positions[stale_from - 1] == plan_.slices[stale_from - 1]) {
-      positions[--stale_from] = 0;
-    }
-    if (stale_from <= (position ? 1 : 0)) return;
-  }
+  walk_slices(
+      plan_, position, [&](const Offsets& origin) { copy(terms, origin); },
+      [&](std::size_t pass, const Offsets& origin) {
+        run(pass, origin, terms.sign, inputs_[pass - 1], nullptr);
+      },
+      first_pass);
 }
 
 void CpuPasses::maximize(const Terms& terms, double* best, std::int32_t* choices,

@@ -120,6 +120,41 @@ struct Plan {
   [[nodiscard]] double workspace_bytes() const;
 };
 
+/// The order of a backup. For each slice it calls copy(offsets) and later_pass(index, offsets)
+/// where their results are stale, and then first_pass(offsets). With a position, it does so only
+/// for the states that have it in the plan's cycle.
+void walk_slices(const Plan& plan, std::optional<std::int32_t> position, const auto& copy,
+                 const auto& later_pass, const auto& first_pass) {
+  std::vector<std::int64_t> positions(plan.slices.size());
+  const auto origin_of = [&](std::span<const Offsets> steps) {
+    Offsets origin;
+    for (std::size_t slice = 0; slice < steps.size(); ++slice)
+      origin.add(steps[slice], positions[slice]);
+    return origin;
+  };
+  if (position) positions[0] = *position;
+  // A pass is run again if it depends on at least this many slices.
+  std::size_t stale_from = 0;
+  while (true) {
+    if (plan.copy_steps.size() >= stale_from) {
+      Offsets origin = origin_of(plan.copy_steps);
+      if (!plan.cycle.empty()) origin.in += plan.cycle[positions[0]] * plan.cycle_stride;
+      copy(origin);
+    }
+    for (std::size_t pass = plan.passes.size() - 1; pass > 0; --pass) {
+      const std::vector<Offsets>& steps = plan.passes[pass].slice_steps;
+      if (steps.size() >= stale_from) later_pass(pass, origin_of(steps));
+    }
+    first_pass(origin_of(plan.passes.front().slice_steps));
+
+    stale_from = positions.size();
+    while (stale_from > 0 && ++positions[stale_from - 1] == plan.slices[stale_from - 1]) {
+      positions[--stale_from] = 0;
+    }
+    if (stale_from <= (position ? 1 : 0)) return;
+  }
+}
+
 Plan make_plan(const Structure& structure, const Schedule& schedule);
 /// With sampled tables it serves only to estimate memory.
 inline Plan make_plan(const Structure& structure, const Tables& tables) {

@@ -43,7 +43,7 @@ void ProductSolver::accelerate(LinearSystem& system, double goal) {
 
 void ProductSolver::correct(const Evaluation& evaluation, std::span<double> values,
                             std::span<double> backed_up) {
-  const std::optional<Scaled> scaled =
+  const std::optional<Scaling> scaled =
       scaled_residual(evaluation.up_to_constant, values, backed_up, correction_, context_);
   if (!scaled) return;
   const std::function<const Transitions&()> no_rows;
@@ -55,7 +55,7 @@ void ProductSolver::correct(const Evaluation& evaluation, std::span<double> valu
                       backed_up,
                       scaled->size,
                       product_};
-  const double goal = std::max(evaluation.residual / scaled->scale, 1e-14 * system.size);
+  const double goal = scaled->goal(evaluation.residual);
   products_left_ = strategy::steps_for_one_policy(discount_);
   do {
     if (mixes_slowly_ && evaluation.sweeps == 0) {

@@ -5,6 +5,7 @@
 #include "solvers/discounted.hpp"
 #include "solvers/undiscounted/gain.hpp"
 #include "structured/criterion.hpp"
+#include "structured/device_stages.hpp"
 #include "structured/memory.hpp"
 #include "structured/steps.hpp"
 
@@ -17,8 +18,7 @@ using Complaint = std::optional<std::string>;
 /// A finite horizon with one operator for all its steps.
 class SameStages final : public Stages {
  public:
-  SameStages(StructuredOperator& op, const DeterministicPolicy* policy)
-      : op_(op), policy_(policy) {}
+  SameStages(Operator& op, const DeterministicPolicy* policy) : op_(op), policy_(policy) {}
 
   [[nodiscard]] StateIndex size() const override { return op_.size(); }
   [[nodiscard]] std::string place(std::int64_t state) const override { return op_.place(state); }
@@ -33,7 +33,7 @@ class SameStages final : public Stages {
   void write_actions(std::span<ActionIndex> out) override { op_.write_actions(op_.choices(), out); }
 
  private:
-  StructuredOperator& op_;
+  Operator& op_;
   const DeterministicPolicy* policy_;
   bool fresh_ = true;
 };
@@ -51,10 +51,11 @@ Steps while_guessing(Method method, StructuredOperator& op) {
   return {take, steps.evaluates};
 }
 
-Complaint answer_discounted(StructuredOperator& op, bool guesses, const SolveOptions& options,
-                            Context& context, SolutionBase& solution) {
+/// `back_end` is `op` itself, or else a device that it is the twin of, which makes no guesses.
+Complaint answer_discounted(StructuredOperator& op, Operator& back_end, bool guesses,
+                            const SolveOptions& options, Context& context, SolutionBase& solution) {
   if (!guesses) {
-    return solve_discounted(op, structured_steps(options.method, op), places_in(op), options,
+    return solve_discounted(back_end, structured_steps(options.method, op), places_in(op), options,
                             context, solution);
   }
   // A little beyond the tolerance, so that one full backup is enough if the guess was right.
@@ -69,25 +70,25 @@ Complaint answer_discounted(StructuredOperator& op, bool guesses, const SolveOpt
   settings.initial_policy.clear();
   op.set_choosing(Choosing::kEveryAction);
   op.set_shift(0);
-  return answer_discounted(op, false, settings, context, solution);
+  return answer_discounted(op, op, false, settings, context, solution);
 }
 
-Complaint answer_average(StructuredOperator& op, bool guesses, const SolveOptions& options,
-                         Context& context, SolutionBase& solution) {
+Complaint answer_average(StructuredOperator& op, Operator& back_end, bool guesses,
+                         const SolveOptions& options, Context& context, SolutionBase& solution) {
   if (options.trace || !options.initial_values.empty() || !options.initial_policy.empty()) {
     refuse("a trace and a warm start need a discount below 1");
   }
   solution.method =
       options.method == Method::kAuto ? Method::kInexactPolicyIteration : options.method;
   const Tolerance tolerance(options);
-  std::ranges::fill(op.values(), 0);
+  std::ranges::fill(back_end.values(), 0);
   if (guesses) {
     gain_by_iteration(op, while_guessing(options.method, op), options, tolerance, context);
     op.set_choosing(Choosing::kEveryAction);
   }
-  Gain gain =
-      gain_by_iteration(op, structured_steps(options.method, op), options, tolerance, context);
-  op.trim();
+  Gain gain = gain_by_iteration(back_end, structured_steps(options.method, op), options, tolerance,
+                                context);
+  back_end.trim();
   solution.policy = std::move(gain.choices);
   solution.bias = std::move(gain.relative_values);
   const EquationFacts& facts = op.facts();
@@ -134,19 +135,25 @@ StructuredSolution run(const StructuredModel& model, const DeterministicPolicy* 
     if (!table.is_stored()) context.note("matrix-free");
   }
 
-  StructuredOperator op(structure, *tables, plan, options.minimize ? -1 : 1, discount, context);
+  auto on_cpu = std::make_unique<StructuredOperator>(structure, *tables, plan,
+                                                     options.minimize ? -1 : 1, discount, context);
+  StructuredOperator& op = *on_cpu;
+  const std::unique_ptr<Operator> back_end =
+      context.device ? on_device(std::move(on_cpu), structure, *tables,
+                                 plan_for_device(structure, *tables, context), context)
+                     : std::move(on_cpu);
   StructuredSolution solution(model, criterion);
   solution.minimize = options.minimize;
   if (policy != nullptr) op.set_choosing(Choosing::kPolicy);
-  if (policy != nullptr && finite == nullptr) op.set_choices(*policy);
-  const bool guesses = policy == nullptr && structure.search.guess;
+  if (policy != nullptr && finite == nullptr) back_end->set_choices(*policy);
+  const bool guesses = policy == nullptr && structure.search.guess && !context.device;
   Complaint complaint;
   if (finite != nullptr) {
-    SameStages stages(op, policy);
+    SameStages stages(*back_end, policy);
     complaint = backward_induction(stages, options, context, solution);
   } else {
-    complaint = (discount < 1 ? answer_discounted : answer_average)(op, guesses, options, context,
-                                                                    solution);
+    complaint = (discount < 1 ? answer_discounted : answer_average)(op, *back_end, guesses, options,
+                                                                    context, solution);
   }
   solution.techniques = context.techniques;
   solution.instruction_set = context.kernels.instruction_set;

@@ -12,18 +12,18 @@ class StagedIteration {
  public:
   explicit StagedIteration(StructuredOperator& op) : op_(&op), cycling_(!op.plan().cycle.empty()) {}
 
-  void operator()(Operator& /*same*/, const Situation& situation) {
+  void operator()(Operator& back_end, const Situation& situation) {
     const double reduction =
         situation.residual() / std::exchange(last_residual_, situation.residual());
     const double goal = std::max(situation.goal / 2, situation.floor);
     if (situation.facts.pairs == situation.facts.states) {
-      op_->evaluate({.residual = goal, .up_to_constant = true});
-    } else if (cycling_) {
+      back_end.evaluate({.residual = goal, .up_to_constant = true});
+    } else if (cycling_ && &back_end == op_) {
       go_round(situation, goal);
     } else if (backups_pay(situation, reduction)) {
-      op_->accept();
+      back_end.accept();
     } else {
-      evaluate(situation, goal);
+      evaluate(back_end, situation, goal);
     }
   }
 
@@ -49,7 +49,7 @@ class StagedIteration {
     return !evaluating_;
   }
 
-  void evaluate(const Situation& situation, double goal) {
+  void evaluate(Operator& back_end, const Situation& situation, double goal) {
     const double changed = situation.iterations == 1
                                ? 1
                                : static_cast<double>(situation.change.policy_changes) /
@@ -59,7 +59,7 @@ class StagedIteration {
     least_residual_ = opening ? kInfinity : fell ? situation.residual() : least_residual_;
     setbacks_ = fell ? 0 : setbacks_ + 1;
     const double products_in_backup = op_->plan().cost / op_->plan().policy_cost;
-    op_->evaluate(
+    back_end.evaluate(
         {.residual = std::max(strategy::forcing(changed, setbacks_) * situation.residual(), goal),
          .up_to_constant = true,
          .sweeps = opening ? static_cast<int>(std::clamp(2 * products_in_backup, 4.0, 24.0)) : 0});

@@ -30,7 +30,7 @@ def from_function(
         if not is_collection(available):
             raise InputError(f"state {state}: expected a list of actions, not {available!r}")
         for action in available:
-            for next_state, *numbers in _checked(outcomes(state, action), state, action):
+            for next_state, *numbers in listed_outcomes(outcomes(state, action), state, action):
                 if numbers[0] == 0:
                     next_state = state  # What cannot happen is not explored.
                 elif next_state not in seen:
@@ -64,7 +64,7 @@ def _predicate(states: StateSet | None) -> Callable[[Label], bool]:
     return members.__contains__
 
 
-def _checked(outcomes: Any, state: Label, action: Label) -> list[Sequence[Any]]:
+def listed_outcomes(outcomes: Any, state: Label, action: Label) -> list[Sequence[Any]]:
     if isinstance(outcomes, Mapping):
         outcomes = outcomes.items()
     listed = list(outcomes) if is_collection(outcomes) else [outcomes]

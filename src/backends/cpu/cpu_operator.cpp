@@ -131,7 +131,7 @@ class CpuOperator final : public FlatOperator {
     read_all_rows_ = true;
     kernels::Choices terms = terms_;
     terms.discount = equation_.safe_discount();
-    March found = detail::march(model_, terms, context_);
+    March found = detail::march(model_, terms, values_, context_);
     outward_.emplace(equation_, std::move(found.order), true, context_);
     return std::move(found.estimates);
   }

@@ -59,7 +59,7 @@ class Marcher {
         news_(model.num_states(), 0),
         result_{{}, Buffer<double>(model.num_states())} {}
 
-  March run() {
+  March run(std::span<const double> values) {
     Buffer<std::int32_t> choices(model_.num_states());
     context_.kernels.best_of_constant(terms_, 0, 0, model_.num_states(),
                                       {result_.estimates.data(), choices.data()});
@@ -68,7 +68,7 @@ class Marcher {
     waiting.reserve(model_.num_states());
     for (StateIndex state = 0; state < model_.num_states(); ++state) {
       double& estimate = result_.estimates[state];
-      estimate /= 1 - terms_.discount;
+      estimate = model_.num_pairs(state) == 0 ? values[state] : estimate / (1 - terms_.discount);
       waiting.push_back({estimate, state});
     }
     std::sort(waiting.begin(), waiting.end());
@@ -135,9 +135,10 @@ class Marcher {
 
 }  // namespace
 
-March march(const Model& model, const kernels::Choices& terms, Context& context) {
+March march(const Model& model, const kernels::Choices& terms, std::span<const double> values,
+            Context& context) {
   context.note("marching");
-  return Marcher(model, terms, context).run();
+  return Marcher(model, terms, context).run(values);
 }
 
 }  // namespace bellmanite::detail

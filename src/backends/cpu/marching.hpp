@@ -15,7 +15,8 @@ struct March {
 
 /// Dijkstra's algorithm for an MDP. It settles the best state next, valuing each as if its
 /// successors that are not yet settled were worth the same as itself. Deterministic shortest paths
-/// come out exact, and slippery ones close.
-March march(const Model& model, const kernels::Choices& terms, Context& context);
+/// come out exact, and slippery ones close. Terminal states keep their `values`.
+March march(const Model& model, const kernels::Choices& terms, std::span<const double> values,
+            Context& context);
 
 }  // namespace bellmanite::detail

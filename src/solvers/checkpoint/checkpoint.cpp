@@ -36,7 +36,8 @@ class Checksum {
 Checkpoint::Checkpoint(const std::string& path, Digest model, Digest question, std::int64_t states,
                        const SolveOptions& options, Context& context)
     : file_(path),
-      header_{kMagic, kVersion, model.value, question.value},
+      header_{kMagic, kVersion, context.team.ranks().sum(model).value,
+              context.team.ranks().sum(question).value},
       states_(states),
       interval_(options.checkpoint_seconds),
       context_(context) {

@@ -32,8 +32,10 @@ class Checkpoint {
   Checkpoint& operator=(const Checkpoint&) = delete;
   ~Checkpoint();
 
-  /// Whether it is time to save.
-  [[nodiscard]] bool due() const { return context_.monitor.seconds() >= next_time_; }
+  /// Whether it is time to save. Ranks, which have a file each, save together.
+  [[nodiscard]] bool due() const {
+    return context_.team.ranks().any(context_.monitor.seconds() >= next_time_);
+  }
   /// Whether a loop over this many states is a large enough part of the solve to be saved.
   [[nodiscard]] bool is_major(std::int64_t states) const { return 8 * states >= states_; }
 

@@ -44,12 +44,15 @@ class AverageSolver {
   /// The bias is right only up to what it comes to in the long run.
   Averages run(bool with_bias) {
     // Most models have one gain, and bounds that close prove it with no look at the graph.
-    if (model_.num_states() > strategy::kCoarsestStates && options_.method != Method::kDirect &&
-        !has_absorbing_state(model_)) {
+    // Across ranks there is no other way, since none has the graph.
+    const bool only_way = !context_.team.ranks().alone();
+    if (only_way || (model_.num_states() > strategy::kCoarsestStates &&
+                     options_.method != Method::kDirect && !has_absorbing_state(model_))) {
       Gain gain = gain_by_iteration(equation_, options_, for_the_bias(tolerance_), context_);
-      if (is_within(tolerance_, gain.bounds) || context_.monitor.at_limit()) {
+      const bool done = is_within(tolerance_, gain.bounds) || context_.monitor.at_limit();
+      if (done || only_way) {
         return {std::vector(model_.num_states(), gain.bounds), std::move(gain.choices),
-                std::move(gain.relative_values), Ending::kUserLimit};
+                std::move(gain.relative_values), done ? Ending::kUserLimit : Ending::kStalled};
       }
     }
     const Averages own = within_end_components();
@@ -89,6 +92,7 @@ class AverageSolver {
       if (std::isfinite(reward))
         rewards = {std::min(rewards.low, reward), std::max(rewards.high, reward)};
     }
+    rewards = {context_.team.ranks().least(rewards.low), context_.team.ranks().most(rewards.high)};
     if (rewards.low < rewards.high) {
       tolerance.relative =
           std::min(tolerance.relative,
@@ -201,9 +205,11 @@ class AverageSolver {
 Averages solve_average(const Equation& equation, const SolveOptions& options, Context& context) {
   const Model& model = equation.model;
   Averages found = AverageSolver(equation, options, context).run(true);
-  const auto [low, high] = std::ranges::minmax(found.bias);
+  const double low = context.team.ranks().least(std::ranges::min(found.bias));
+  const double high = context.team.ranks().most(std::ranges::max(found.bias));
   found.has_bias = !context.monitor.at_limit();
-  if (!found.has_bias || (low == 0 && high == 0)) return found;
+  const bool has_no_gain = found.ending == Ending::kStalled && !context.team.ranks().alone();
+  if (!found.has_bias || has_no_gain || (low == 0 && high == 0)) return found;
 
   // The bias comes to 0 in the long run, so what these values come to is taken off.
   Model chain = chain_of(model, found.choices, equation.rewards, context);

@@ -118,21 +118,26 @@ Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& opt
   double narrowest = kInfinity;
   const SavedValues saved("gain", op, context);
   for (std::int64_t iteration = 1, setbacks = 0;; ++iteration) {
-    const Change change = op.backup();
-    check_finite(change, op);
-    const double noise = op.facts().rewards.absolute_error + kUnderflow +
-                         op.facts().rounding * (std::max(-change.before_low, change.before_high) +
-                                                std::max(-change.after_low, change.after_high));
-    gain.bounds = {change.change_low - noise, change.change_high + noise};
-    const double width = gain.bounds.high - gain.bounds.low;
+    double noise = 0;
+    const auto is_last = [&](const Change& change) {
+      check_finite(change, op);
+      noise = op.facts().rewards.absolute_error + kUnderflow +
+              op.facts().rounding * (std::max(-change.before_low, change.before_high) +
+                                     std::max(-change.after_low, change.after_high));
+      gain.bounds = {change.change_low - noise, change.change_high + noise};
+      const double width = gain.bounds.high - gain.bounds.low;
+      progress.error_bound = width / 2;
+      progress.target = tolerance.at(gain.bounds.magnitude());
+      setbacks = width < 0.9 * narrowest ? 0 : setbacks + (change.policy_changes > 0 ? 1 : 15);
+      narrowest = setbacks == 0 ? width : narrowest;
+      return is_within(tolerance, gain.bounds) || width <= 3 * noise || setbacks > patience ||
+             context.monitor.at_limit();
+    };
+    Change change = op.draft_backup();
     ++progress.iterations;
-    progress.error_bound = width / 2;
-    progress.target = tolerance.at(gain.bounds.magnitude());
-    setbacks = width < 0.9 * narrowest ? 0 : setbacks + (change.policy_changes > 0 ? 1 : 15);
-    narrowest = setbacks == 0 ? width : narrowest;
-    if (is_within(tolerance, gain.bounds) || width <= 3 * noise || setbacks > patience ||
-        context.monitor.at_limit()) {
-      break;
+    if (is_last(change)) {
+      const std::optional<Change> confirmed = op.confirm_draft();
+      if (!confirmed || is_last(change = *confirmed)) break;
     }
     if (steps.evaluates) {
       steps.take(op, {.facts = op.facts(),
@@ -145,11 +150,9 @@ Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& opt
                       .floor = noise / 8});
     } else {
       // Relative value iteration, in half steps, without which a periodic chain would never settle.
-      const std::span<double> values = op.values();
-      std::ranges::transform(values, op.backed_up(), values.begin(),
-                             [](double a, double b) { return a / 2 + b / 2; });
+      op.accept_half();
     }
-    op.add(-op.values()[0]);
+    op.anchor();
     saved.save_if_due();
   }
   op.confirm_model();

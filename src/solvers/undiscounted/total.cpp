@@ -299,8 +299,13 @@ class TotalSolver {
            solve_transient(rest, pruned, nullptr);
   }
 
+  [[nodiscard]] bool is_for_device(const Part& part) const {
+    return context_.device && strategy::worth_a_device(part.model.transitions.num_entries);
+  }
+
   bool sweep(const Classes& classes, const Part& part, std::span<const double> settled) {
-    if (options_.method != Method::kAuto || tight_ || part.sink() < strategy::kFewestStatesToSweep)
+    if (options_.method != Method::kAuto || tight_ ||
+        part.sink() < strategy::kFewestStatesToSweep || is_for_device(part))
       return false;
     // From above, sweeps would creep down along cycles that lose little.
     const double start = std::isfinite(problem_.range.low) ? problem_.range.low : 0;
@@ -336,7 +341,7 @@ class TotalSolver {
     const bool direct = options_.method == Method::kDirect;
     const bool automatic = options_.method == Method::kAuto;
     std::optional<Answer> answer;
-    if (automatic || direct) {
+    if ((automatic && !is_for_device(part)) || direct) {
       answer = direct ? eliminate(kInfinity, problem_.range.high)
                       : eliminate(strategy::first_elimination_budget(entries), kInfinity);
     }

@@ -23,7 +23,7 @@ std::optional<double> approach(Operator& op, const SolveOptions& options, bool t
   std::ranges::fill(op.values(), 0);
   const SavedValues saved("total", op, context);
   for (std::int64_t setbacks = 0; setbacks < patience && !context.monitor.at_limit();) {
-    const Change change = op.backup();
+    const Change change = op.draft_backup();
     check_finite(change, op);
     ++context.monitor.progress.iterations;
     const double size = std::max({-change.after_low, change.after_high, kUnderflow});

@@ -5,49 +5,29 @@
 #include "base/rounding.hpp"
 
 namespace bellmanite::detail {
-namespace {
 
-/// Sums and extremes over a vector, as the pass at hand has use for them.
-struct Totals {
-  double sum = 0;
-  double first_dot = 0;
-  double second_dot = 0;
-  double low = kInfinity;
-  double high = -kInfinity;
+using Totals = VectorTotals;
 
-  void operator+=(const Totals& other) {
-    sum += other.sum;
-    first_dot += other.first_dot;
-    second_dot += other.second_dot;
-    low = std::min(low, other.low);
-    high = std::max(high, other.high);
-  }
-};
-
-}  // namespace
-
-std::optional<Scaled> scaled_residual(bool up_to_constant, std::span<const double> values,
-                                      std::span<double> backed_up, Buffer<double>& correction,
-                                      Context& context) {
+std::optional<Scaling> scaled_residual(bool up_to_constant, std::span<const double> values,
+                                       std::span<double> backed_up, Buffer<double>& correction,
+                                       Context& context) {
   const std::int64_t size = std::ssize(values);
   Team& team = context.team;
   const Change change = team.sum(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
     return Change{context.kernels.extremes(&values[begin], &backed_up[begin], end - begin), 0};
   });
-  const double low = up_to_constant ? change.change_low : std::min(change.change_low, 0.0);
-  const double high = up_to_constant ? change.change_high : std::max(change.change_high, 0.0);
-  if (!(high - low > 0)) return std::nullopt;
-  // The system is scaled to about 1, so that the squares in its dot products stay in range.
-  const double scale = std::ldexp(1.0, std::max(std::ilogb(high - low), -1000));
-  const double centre = up_to_constant ? low / 2 + high / 2 : 0;
+  const std::optional<Scaling> scaling = Scaling::of(team.ranks().sum(change), up_to_constant);
+  if (!scaling) return std::nullopt;
+  const double centre = scaling->centre;
   correction.make_room(size);
-  team.split(size, kLightGrain, [&, inverse = 1 / scale](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      backed_up[i] = (backed_up[i] - values[i] - centre) * inverse;
-      correction[i] = 0;
-    }
-  });
-  return Scaled{scale, (high - low) / scale};
+  team.split(size, kLightGrain,
+             [&, inverse = 1 / scaling->scale](std::int64_t begin, std::int64_t end) {
+               for (std::int64_t i = begin; i < end; ++i) {
+                 backed_up[i] = (backed_up[i] - values[i] - centre) * inverse;
+                 correction[i] = 0;
+               }
+             });
+  return scaling;
 }
 
 void apply_correction(double scale, std::span<double> correction, std::span<double> values,
@@ -63,7 +43,7 @@ auto Iterations::expect(const LinearSystem& system, const double* in, double* ou
   const std::int64_t size = std::ssize(system.x);
   if (system.product) {
     system.product(in, out);
-    return context_.team.sum(size, kLightGrain, task);
+    return context_.team.ranks().sum(context_.team.sum(size, kLightGrain, task));
   }
   const Transitions& rows = system.rows();
   const std::int64_t grain = std::min(rows.grain(), kLightGrain);
@@ -108,13 +88,10 @@ void Iterations::take_back(LinearSystem& system, double first_size) {
   system.size = first_size;
 }
 
-// Up to a constant, every product has its mean taken off. That removes the eigenvalue 1 - discount,
-// which would otherwise cost more steps than the rest together.
 void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditioner,
                           const Stop& stop) {
   const std::int64_t size = std::ssize(system.x);
   context_.note("bicgstab");
-  const double mean_weight = system.up_to_constant ? 1 / static_cast<double>(size) : 0;
   for (Buffer<double>* vector : {&direction_, &image_, &second_image_}) vector->make_room(size);
   if (preconditioner) preconditioned_.make_room(size);
   if (shadow_.empty()) {
@@ -132,7 +109,9 @@ void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditi
   double* p = direction_.data();
   double* v = image_.data();
   double* t = second_image_.data();
-  const auto pass = [&](const auto& task) { return context_.team.sum(size, kLightGrain, task); };
+  const auto pass = [&](const auto& task) {
+    return context_.team.ranks().sum(context_.team.sum(size, kLightGrain, task));
+  };
   const auto shadow_from = [&](std::int64_t begin) { return &shadow_[begin % kLightGrain]; };
   const auto preconditioned = [&](double* in) {
     if (!preconditioner) return in;
@@ -176,7 +155,7 @@ void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditi
     return totals.first_dot;
   };
 
-  const Totals start = pass([&](std::int64_t begin, std::int64_t end) {
+  const auto survey = [&](std::int64_t begin, std::int64_t end) {
     Totals totals;
     for (std::int64_t i = begin; i < end; ++i) {
       totals.sum += r[i];
@@ -184,38 +163,30 @@ void Iterations::bicgstab(LinearSystem& system, const Preconditioner& preconditi
       totals.second_dot += shadow_[i - begin];
     }
     return totals;
-  });
-  const double shadow_sum = start.second_dot;
-  const double first_mean = start.sum * mean_weight;
-  double rho = start.first_dot - first_mean * shadow_sum;
-  context_.team.split(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) p[i] = r[i] -= first_mean;
-  });
-  const double wildest_square = 1e12 * system.size * system.size * static_cast<double>(size);
-  for (int products = 0;; products += 2) {
-    const double* along = preconditioned(p);
-    const Totals first = multiply(along, v, nullptr);
-    const double v_mean = first.sum * mean_weight;
-    const double alpha = rho / (first.first_dot - v_mean * shadow_sum);
-    // A step this wild would swamp the residual with rounding.
-    if (!std::isnormal(alpha) || !(alpha * alpha * first.second_dot < wildest_square)) return;
-    advance(alpha, along, v, v_mean);
-    if (stop(products + 1)) return;
-
-    along = preconditioned(r);
-    const Totals second = multiply(along, t, r);
-    const double t_mean = second.sum * mean_weight;
-    const double omega = second.first_dot / (second.second_dot - t_mean * second.sum);
-    if (!std::isnormal(omega)) return;
-    const double last_rho = std::exchange(rho, advance(omega, along, t, t_mean));
-    if (stop(products + 2)) return;
-
-    const double beta = rho / last_rho * (alpha / omega);
-    context_.team.split(size, kLightGrain, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t i = begin; i < end; ++i)
-        p[i] = r[i] + beta * (p[i] - omega * (v[i] - v_mean));
-    });
-  }
+  };
+  const double* moved = nullptr;
+  run_bicgstab(
+      context_.team.ranks().sum(static_cast<double>(size)), system.size, system.up_to_constant,
+      [&] { return pass(survey); },
+      [&](double mean) {
+        context_.team.split(size, kLightGrain, [&, mean](std::int64_t begin, std::int64_t end) {
+          for (std::int64_t i = begin; i < end; ++i) p[i] = r[i] -= mean;
+        });
+      },
+      [&](Along along) {
+        moved = preconditioned(along == Along::kDirection ? p : r);
+        return along == Along::kDirection ? multiply(moved, v, nullptr) : multiply(moved, t, r);
+      },
+      [&](Along along, double step, double mean) {
+        return advance(step, moved, along == Along::kDirection ? v : t, mean);
+      },
+      [&](double beta, double omega, double mean) {
+        context_.team.split(size, kLightGrain, [=](std::int64_t begin, std::int64_t end) {
+          for (std::int64_t i = begin; i < end; ++i)
+            p[i] = r[i] + beta * (p[i] - omega * (v[i] - mean));
+        });
+      },
+      stop);
 }
 
 }  // namespace bellmanite::detail

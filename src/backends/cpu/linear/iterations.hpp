@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "backends/krylov.hpp"
 #include "backends/operator.hpp"
 
 namespace bellmanite::detail {
@@ -23,28 +24,18 @@ struct LinearSystem {
   /// For a P that is not stored: out = P in. The rows are then never asked for.
   std::function<void(const double* in, double* out)> product{};
 
-  void set_size(double low, double high) {
-    size = up_to_constant ? high - low : std::max(high, 0.0) - std::min(low, 0.0);
-  }
-};
-
-struct Scaled {
-  double scale;
-  /// As in LinearSystem.
-  double size;
+  void set_size(double low, double high) { size = residual_size(low, high, up_to_constant); }
 };
 
 /// Sets up the system for a correction of `values`: backed_up becomes its residual, over the scale,
 /// and the correction 0. Nothing if there is no residual.
-std::optional<Scaled> scaled_residual(bool up_to_constant, std::span<const double> values,
-                                      std::span<double> backed_up, Buffer<double>& correction,
-                                      Context& context);
+std::optional<Scaling> scaled_residual(bool up_to_constant, std::span<const double> values,
+                                       std::span<double> backed_up, Buffer<double>& correction,
+                                       Context& context);
 /// values += scale * correction, which becomes 0 again.
 void apply_correction(double scale, std::span<double> correction, std::span<double> values,
                       Team& team);
 
-/// Says, from the products spent so far, whether to stop. It sees the system's current size.
-using Stop = std::function<bool(int products)>;
 /// out = roughly (I - discount P)^-1 in.
 using Preconditioner = std::function<void(std::span<const double> in, std::span<double> out)>;
 
@@ -56,7 +47,7 @@ class Iterations {
   /// x += residual, again and again: what value iteration does under a fixed policy. It is as fast
   /// as any Krylov method where the chain mixes quickly, and it always converges.
   void sweep(LinearSystem& system, const Stop& stop);
-  /// BiCGSTAB (van der Vorst, 1992), preconditioned on the right. It also stops if it breaks down.
+  /// run_bicgstab, preconditioned on the right.
   void bicgstab(LinearSystem& system, const Preconditioner& preconditioner, const Stop& stop);
 
   /// Returns to x = 0, where the residual had the given size.

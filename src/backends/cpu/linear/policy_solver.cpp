@@ -41,6 +41,14 @@ Preconditioner PolicySolver::preconditioner(const Transitions& rows,
     }
     return [this](auto in, auto out) { multilevel_->apply(in, out); };
   }
+  if (ladder_.rung() == Rung::kElimination &&
+      factor(rows, strategy::elimination_budget(static_cast<double>(rows.num_entries)))) {
+    reordered_.make_room(rows.num_states);
+    return [this](auto in, auto out) {
+      std::ranges::copy(in, out.begin());
+      substitute(out, reordered_);
+    };
+  }
   return {};
 }
 
@@ -72,7 +80,7 @@ void PolicySolver::sweep(LinearSystem& system, double& goal, const Stop& stop) {
 void PolicySolver::climb(LinearSystem& system, double& goal, std::span<const double> values) {
   if (!strategy::keeps_single_precision(ladder_.rung(), model_.transitions.shaped()))
     single_.reset();
-  if (ladder_.rung() == Rung::kElimination) {
+  if (ladder_.rung() == Rung::kElimination && coupling_ == nullptr) {
     const auto entries = static_cast<double>(system.rows().num_entries);
     if (!eliminate(system, strategy::elimination_budget(entries))) ladder_.record(1, 1, true);
     return;
@@ -101,20 +109,28 @@ void PolicySolver::climb(LinearSystem& system, double& goal, std::span<const dou
       too_slow || (ladder_.rung() != Rung::kSweeps && system.size > std::max(goal, start / 2)));
 }
 
-bool PolicySolver::eliminate(LinearSystem& system, double budget) {
-  const Transitions& rows = system.rows();
+bool PolicySolver::factor(const Transitions& rows, double budget) {
   std::vector<StateIndex>& order = elimination_order_;
   if (!factors_) {
     if (rows.num_states > strategy::kCoarsestStates) order = fill_order(rows, context_.monitor);
     factors_ = Elimination::factor(FlowMatrix::of_policy(rows, discount_, order), budget,
                                    context_.monitor);
-    if (!factors_) return false;
   }
-  context_.note("elimination");
+  if (factors_) context_.note("elimination");
+  return factors_.has_value();
+}
+
+void PolicySolver::substitute(std::span<double> vector, std::span<double> scratch) const {
+  const std::vector<StateIndex>& order = elimination_order_;
   const auto state_at = [&](std::size_t i) { return order.empty() ? i : order[i]; };
-  for (std::size_t i = 0; i < system.x.size(); ++i) system.x[i] = system.residual[state_at(i)];
-  factors_->solve(system.x);
-  for (std::size_t i = 0; i < system.x.size(); ++i) system.residual[state_at(i)] = system.x[i];
+  for (std::size_t i = 0; i < vector.size(); ++i) scratch[i] = vector[state_at(i)];
+  factors_->solve(scratch);
+  for (std::size_t i = 0; i < vector.size(); ++i) vector[state_at(i)] = scratch[i];
+}
+
+bool PolicySolver::eliminate(LinearSystem& system, double budget) {
+  if (!factor(system.rows(), budget)) return false;
+  substitute(system.residual, system.x);
   std::ranges::copy(system.residual, system.x.begin());
   system.size = 0;
   return true;
@@ -125,14 +141,19 @@ void PolicySolver::correct(std::span<const std::int32_t> choices,
                            const Evaluation& evaluation, std::span<double> values,
                            std::span<double> backed_up) {
   const bool relative = evaluation.up_to_constant;
-  const std::optional<Scaled> scaled =
+  const std::optional<Scaling> scaled =
       scaled_residual(relative, values, backed_up, correction_, context_);
   if (!scaled) return;
   const double scale = scaled->scale;
 
   LinearSystem system{rows, discount_, relative, correction_, backed_up, scaled->size};
-  rough_choices_ = evaluation.rough && SingleSweeps::suits(model_) ? choices : choices.first(0);
-  double goal = std::max(evaluation.residual / scale, 1e-14 * system.size);
+  if (coupling_ != nullptr) {
+    system.product = [&](const double* in, double* out) { coupling_->multiply(rows(), in, out); };
+  }
+  rough_choices_ = evaluation.rough && coupling_ == nullptr && SingleSweeps::suits(model_)
+                       ? choices
+                       : choices.first(0);
+  double goal = scaled->goal(evaluation.residual);
   steps_left_ = step_limit_;
   do {
     if (evaluation.direct) {

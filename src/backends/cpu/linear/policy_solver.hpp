@@ -22,14 +22,20 @@ class PolicySolver {
   /// `rows_are_dear` if a policy's rows would be gathered for this solver alone.
   PolicySolver(const Equation& equation, Context& context, bool rows_are_dear = false)
       : model_(equation.model),
+        coupling_(equation.coupling),
         discount_(equation.safe_discount()),
-        coarse_discount_(equation.discount == 1 && model_.terminal_states == 0
+        coarse_discount_(equation.discount == 1 &&
+                                 (coupling_ != nullptr ? coupling_->facts.terminal_states
+                                                       : model_.terminal_states) == 0
                              ? strategy::kDiscountForAverages
                              : discount_),
         step_limit_(strategy::steps_for_one_policy(equation.discount)),
         context_(context),
-        ladder_(model_.num_states(), model_.transitions.mean_length(), SingleSweeps::suits(model_),
-                rows_are_dear),
+        ladder_(
+            coupling_ != nullptr
+                ? strategy::Ladder(coupling_->facts.states, coupling_->mean_length, false, false)
+                : strategy::Ladder(model_.num_states(), model_.transitions.mean_length(),
+                                   SingleSweeps::suits(model_), rows_are_dear)),
         iterations_(context),
         single_at_once_(rows_are_dear) {}
 
@@ -47,12 +53,17 @@ class PolicySolver {
   void climb(LinearSystem& system, double& goal, std::span<const double> values);
   /// In single precision it raises the goal to what that can reach.
   void sweep(LinearSystem& system, double& goal, const Stop& stop);
-  /// Says whether it kept within the budget.
+  // These two say whether they kept within the budget.
+  bool factor(const Transitions& rows, double budget);
   bool eliminate(LinearSystem& system, double budget);
+  /// vector = (I - discount P)^-1 vector, by the factors.
+  void substitute(std::span<double> vector, std::span<double> scratch) const;
 
   Preconditioner preconditioner(const Transitions& rows, std::span<const double> values);
 
   const Model& model_;
+  /// Across ranks, each preconditions its own block, and elimination is a preconditioner too.
+  const Coupling* coupling_;
   double discount_;
   double coarse_discount_;
   std::int64_t step_limit_;
@@ -65,6 +76,7 @@ class PolicySolver {
   /// Of the evaluation at hand, if it may use single precision.
   std::span<const std::int32_t> rough_choices_;
   Buffer<double> correction_;
+  Buffer<double> reordered_;
   strategy::Rung prepared_for_ = strategy::Rung::kSweeps;
   std::optional<Relaxation> relaxation_;
   std::optional<IncompleteFactors> incomplete_;
