@@ -109,18 +109,19 @@ class CassandraWriter {
     }
   }
 
+  /// The probabilities come last, so that a file that is cut short has a row that is not whole.
   void print_pair(Printer& out, StateIndex state, ActionIndex action, PairIndex pair) const {
+    if (!view_.varies(reward_, pair) && reward_.expected[pair] != 0) {
+      open(out, 'R', action, state) << " * " << Decimal{reward_.expected[pair]} << '\n';
+    }
     std::int64_t branch = 0;
     view_.for_each_branch(state, pair, [&](StateIndex next, double probability) {
-      states_.print(open(out, 'T', action, state), next) << ' ' << Decimal{probability} << '\n';
       const double reward = view_.reward(reward_, pair, branch++);
       if (view_.varies(reward_, pair) && reward != 0) {
         states_.print(open(out, 'R', action, state), next) << ' ' << Decimal{reward} << '\n';
       }
+      states_.print(open(out, 'T', action, state), next) << ' ' << Decimal{probability} << '\n';
     });
-    if (!view_.varies(reward_, pair) && reward_.expected[pair] != 0) {
-      open(out, 'R', action, state) << " * " << Decimal{reward_.expected[pair]} << '\n';
-    }
   }
 
   Export view_;

@@ -187,7 +187,7 @@ TEST(Formats, RefusesWithThePlaceAndTheCause) {
       {".drn", replaced(kDrn, "    1 : 1\n", ""), "state 1, action go: probabilities sum to 0"},
       {".tra", replaced(kPrism, "(MDP)", "(IMDP)"), "an interval model"},
       {".tra", replaced(kPrism, "3 3 4", "3 3 5"), "line 2: the count of transitions is 5"},
-      {".tra", replaced(kPrism, "0 0 1 4", "0 0 0 4"), "line 29: the model has no such"},
+      {".tra", replaced(kPrism, "0 0 1 4", "0 0 0 4"), "line 28: the model has no such"},
       {".tra", replaced(kPrism, "2: 1", "2: 7"), "the label 7 is not declared"},
       {".tra", "2 1 1\n0 0 1 east\n", "a labelled transition system"},
       {".tra", "2 1 1 1\n0 0 1 1 0\n", "a POMDP"},

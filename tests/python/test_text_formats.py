@@ -78,6 +78,16 @@ def test_tuples_come_back_as_tuples(name):
     assert (copy.states, copy.actions, copy.discount) == (grid.states, grid.actions, None)
 
 
+@pytest.mark.parametrize("name", ["model.drn", "model.mdp", "model.tra"])
+def test_a_file_that_lacks_its_last_lines_is_refused(name):
+    bm.problems.garnet(num_states=5, num_actions=2, branching=2).save(name)
+    lines = Path(name).read_text().splitlines(keepends=True)
+    for count in range(len(lines)):
+        Path(name).write_text("".join(lines[:count]))
+        with pytest.raises(bm.InputError, match=name):
+            bm.load(name)
+
+
 def test_what_a_format_cannot_hold_is_refused_and_the_old_file_stays():
     written(model_tra="old")
     with pytest.raises(bm.InputError, match="negative"):

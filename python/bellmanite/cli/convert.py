@@ -15,7 +15,7 @@ from .source import example_in, files_of, model_of
 
 
 def _starts_unevenly(mdp: Mdp) -> bool:
-    return mdp.start is not None and np.ptp(mdp.start[mdp.start > 0]) > 0
+    return mdp.start is not None and bool(np.ptp(mdp.start[mdp.start > 0]) > 0)
 
 
 _PARTS: dict[str, Callable[[Mdp], object]] = {

@@ -59,7 +59,7 @@ def packed(columns: Mapping[str, NDArray[Any]]) -> tuple[dict[str, Any], NDArray
 
 
 def _field(by_byte: Bytes, first: int, bits: int) -> NDArray[np.uint64]:
-    values = (by_byte[first // 8] >> (first % 8)).astype(np.uint64)
+    values: NDArray[np.uint64] = (by_byte[first // 8] >> (first % 8)).astype(np.uint64)
     for byte in range(first // 8 + 1, (first + bits + 7) // 8):
         values |= by_byte[byte].astype(np.uint64) << np.uint64(8 * byte - first)
     values &= np.uint64(2**bits - 1)

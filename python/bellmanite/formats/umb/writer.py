@@ -183,7 +183,7 @@ class _Archive:
 
     def _additions(self) -> dict[str, Any]:
         mdp = self._mdp
-        additions = {
+        additions: dict[str, Any] = {
             "version": VERSION,
             "discount": mdp.discount,
             "minimize": mdp.minimize,
