@@ -8,6 +8,7 @@
 #include "bellmanite/discount_sweep.hpp"
 #include "bellmanite/distributed.hpp"
 #include "bellmanite/errors.hpp"
+#include "bellmanite/formats.hpp"
 #include "bellmanite/mdp.hpp"
 #include "bellmanite/occupancy.hpp"
 #include "bellmanite/perishable.hpp"

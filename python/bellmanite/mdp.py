@@ -288,7 +288,7 @@ class Mdp:
 
     @property
     def variables(self) -> Mapping[str, NDArray[Any]]:
-        """For a PRISM or JANI model, each variable's value in every state. Otherwise empty."""
+        """Each variable's value in every state, where the model's file has variables."""
         return {} if self._variables is None else self._variables
 
     @cached_property
@@ -318,7 +318,7 @@ class Mdp:
         """For each state, whether it is among `states`.
 
         They are the name of a state set, a label, a collection of labels, one boolean for each
-        state, or a function that tells for a label. In a PRISM or JANI model the function is given
+        state, or a function that tells for a label. In a model with `variables` the function is given
         the variables instead, and a text may be an expression such as "x=0 & y>2".
         """
         mask = np.zeros(self.num_states, bool)
