@@ -71,6 +71,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--scale", type=float, default=0.5)
     parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args(argv)
+    stormpy.developer.set_log_level(stormpy.developer.LogLevel.OFF)
     rows = []
     for family in arguments.families:
         w = FAMILIES[family](arguments.scale)

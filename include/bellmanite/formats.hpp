@@ -127,7 +127,8 @@ struct ExplicitFiles {
   struct Reward {
     File file;
     bool on_states = false;
-    /// Unless the file has one. State and transition rewards of one name add up.
+    /// Unless the file has one. State and transition rewards of one name add up. State rewards
+    /// named __start__, which the writers put in a .start file, are the start probabilities.
     std::string name = "reward";
   };
   /// A .tra file, or a .pexp file, which has the others as sections.
@@ -154,7 +155,7 @@ using FileSink = std::function<void(std::string_view ending, std::string_view pi
 
 void write_drn(const Mdp& mdp, const Sink& sink, const FileExtras& extras = {});
 void write_prism_explicit(const Mdp& mdp, const FileSink& sink, const FileExtras& extras = {});
-void write_storm_explicit(const Mdp& mdp, const FileSink& sink);
+void write_storm_explicit(const Mdp& mdp, const FileSink& sink, const FileExtras& extras = {});
 /// With the first reward only. Where a state lacks an action, its first one stands in.
 void write_cassandra(const Mdp& mdp, const Sink& sink, const FileExtras& extras = {});
 

@@ -84,17 +84,20 @@ void def_writer(nb::module_& module, const char* name, Write write) {
       name,
       [write](const Mdp& mdp, const FileExtras& extras, const Writer& writer) {
         const nb::gil_scoped_release released;
-        write(mdp, extras, [&](std::string_view ending, std::string_view piece) {
-          const nb::gil_scoped_acquire gil;
-          check_signals();
-          writer(std::string(ending), nb::bytes(piece.data(), piece.size()));
-        });
+        write(
+            mdp,
+            [&](std::string_view ending, std::string_view piece) {
+              const nb::gil_scoped_acquire gil;
+              check_signals();
+              writer(std::string(ending), nb::bytes(piece.data(), piece.size()));
+            },
+            extras);
       },
       "mdp"_a, "extras"_a, "writer"_a);
 }
 
 template <void (*write)(const Mdp&, const Sink&, const FileExtras&)>
-void write_one(const Mdp& mdp, const FileExtras& extras, const FileSink& sink) {
+void write_one(const Mdp& mdp, const FileSink& sink, const FileExtras& extras) {
   write(mdp, [&](std::string_view piece) { sink("", piece); }, extras);
 }
 
@@ -176,14 +179,8 @@ void bind_formats(nb::module_& module) {
 
   def_writer(module, "write_drn", write_one<write_drn>);
   def_writer(module, "write_cassandra", write_one<write_cassandra>);
-  def_writer(module, "write_prism_explicit",
-             [](const Mdp& mdp, const FileExtras& extras, const FileSink& sink) {
-               write_prism_explicit(mdp, sink, extras);
-             });
-  def_writer(module, "write_storm_explicit",
-             [](const Mdp& mdp, const FileExtras& /*extras*/, const FileSink& sink) {
-               write_storm_explicit(mdp, sink);
-             });
+  def_writer(module, "write_prism_explicit", write_prism_explicit);
+  def_writer(module, "write_storm_explicit", write_storm_explicit);
 }
 
 }  // namespace bellmanite::python

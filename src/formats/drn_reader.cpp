@@ -1,6 +1,8 @@
 // Storm's DRN. One pass counts each piece's lines, so that a second can parse them all in place.
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <unordered_map>
 
 #include "base/buffer.hpp"
@@ -211,7 +213,17 @@ class alignas(64) Piece {
   }
 
   void end_state() const {
-    if (next_.states > first_.states && !has_action_) in_.fail("state {} has no action", state());
+    if (next_.states == first_.states) return;
+    if (!has_action_) in_.fail("state {} has no action", state());
+    if (!header_->rates || !exit_rate_) return;
+    // Rates need not sum to 1, so only this shows that some are missing. Old files have 6 digits.
+    constexpr double kTolerance = 1e-4;
+    const double sum = std::reduce(out_->weights.begin() + out_->first_branch[next_.choices - 1],
+                                   out_->weights.begin() + next_.branches);
+    if (std::abs(sum - *exit_rate_) > kTolerance * *exit_rate_) {
+      in_.fail("the rates of state {} sum to {}, not to its exit rate {}", state(), sum,
+               *exit_rate_);
+    }
   }
 
   void read_state() {
@@ -221,8 +233,7 @@ class alignas(64) Piece {
       in_.fail("expected state {}, not {}", next_.states, number);
     }
     out_->first_choice[next_.states++] = next_.choices;
-    // The exit rate is the sum of the rates that follow.
-    if (in_.take('!')) value(in_, "an exit rate");
+    exit_rate_ = in_.take('!') ? std::optional(value(in_, "an exit rate")) : std::nullopt;
     skip_observation();
     read_rewards(&Choices::Reward::by_state, state());
     skip_observation();
@@ -275,6 +286,7 @@ class alignas(64) Piece {
   Counts first_;
   Counts next_;
   bool has_action_ = false;
+  std::optional<double> exit_rate_;
   const Header* header_;
   Choices* out_;
 };

@@ -19,12 +19,6 @@ std::string label_word(std::string_view name) {
 
 Printer& note(Printer& out) { return out << "// " << kNote << ' '; }
 
-/// Whether to mark the states where the model may start says all about its start.
-bool starts_evenly(const Model& model) {
-  const auto first = std::ranges::find_if(model.start, [](double p) { return p > 0; });
-  return std::all_of(first, model.start.end(), [&](double p) { return p == 0 || p == *first; });
-}
-
 class DrnWriter {
  public:
   explicit DrnWriter(const Mdp& mdp)
@@ -32,7 +26,7 @@ class DrnWriter {
         sets_(model_),
         set_words_(sets_.names(label_word)),
         actions_(model_, Spelling::kDrn),
-        starts_evenly_(starts_evenly(model_)) {
+        starts_evenly_(view_.starts_evenly()) {
     if (!model_.states.is_range()) state_words_ = spelled(model_.states, Spelling::kDrn, "state");
   }
 

@@ -16,6 +16,7 @@ namespace {
 struct RewardText {
   Scanner text;
   bool on_states;
+  /// As it is spelled.
   std::string name;
 };
 
@@ -72,11 +73,11 @@ Sections sections_of(const ExplicitFiles& files) {
   if (files.labels) sections.labels = Scanner(*files.labels);
   if (files.states) sections.states = Scanner(*files.states);
   for (const ExplicitFiles::Reward& reward : files.rewards) {
-    sections.rewards.push_back({Scanner(reward.file), reward.on_states, name_of(reward.name)});
+    sections.rewards.push_back({Scanner(reward.file), reward.on_states, reward.name});
   }
   for (RewardText& reward : sections.rewards) {
     std::optional<Scanner> title = after_title(reward.text, "Reward structure");
-    if (title && title->take('"')) reward.name = name_of(title->quoted());
+    if (title && title->take('"')) reward.name = title->quoted();
   }
   return sections;
 }
@@ -116,10 +117,9 @@ class ExplicitReader {
     if (sections_.labels) read_labels(*sections_.labels);
     mark_initial_states_and_dead_ends();
     for (const RewardText& reward : sections_.rewards) read_reward(reward);
-    std::vector<StateVariable> variables;
-    if (sections_.states) variables = read_variables(*sections_.states);
+    if (sections_.states) extras_.variables = read_variables(*sections_.states);
     ModelFile model = model_of(std::move(out_));
-    model.extras.variables = std::move(variables);
+    model.extras = std::move(extras_);
     return model;
   }
 
@@ -257,10 +257,24 @@ class ExplicitReader {
     });
   }
 
+  void read_discount(const Scanner& place, std::string digits) {
+    std::ranges::replace(digits, '_', '.');
+    double discount = -1;
+    std::from_chars(digits.data(), digits.data() + digits.size(), discount);
+    if (!(discount >= 0 && discount <= 1)) place.fail("the discount must be from 0 to 1");
+    extras_.discount = discount;
+  }
+
   void read_labels(Scanner in) {
     std::map<std::string_view, std::vector<StateIndex>*> sets;
     const auto declare = [&](std::string_view word, std::string_view name) {
-      sets[word] = &out_.options.state_sets[name_of(name)];
+      if (name == kMinimize) {
+        extras_.minimize = true;
+      } else if (name.starts_with(kDiscount)) {
+        read_discount(in, std::string(name.substr(kDiscount.size())));
+      } else {
+        sets[word] = &out_.options.state_sets[name_of(name)];
+      }
     };
     if (std::optional<Scanner> names = after_title(in, "DECLARATION")) {
       for (in = *names; !in.take("#END");) {
@@ -303,11 +317,14 @@ class ExplicitReader {
   }
 
   std::vector<double>& room_for(const RewardText& given) {
+    if (given.name == kStart && given.on_states) {
+      return out_.options.start = result_vector<double>(out_.num_states());
+    }
     const auto [named, is_new] = reward_named_.emplace(given.name, out_.rewards.size());
-    if (is_new) out_.rewards.push_back({given.name});
+    if (is_new) out_.rewards.push_back({name_of(given.name)});
     Choices::Reward& reward = out_.rewards[named->second];
     std::vector<double>& part = given.on_states ? reward.by_state : reward.by_branch;
-    if (!part.empty()) given.text.fail("a second file has these rewards of {}", given.name);
+    if (!part.empty()) given.text.fail("a second file has these rewards of {}", reward.name);
     bytes_ += given.text.rest().size();
     if (static_cast<double>(out_.rewards.size()) *
             static_cast<double>(out_.num_states() + std::ssize(out_.targets)) >
@@ -428,6 +445,7 @@ class ExplicitReader {
   Buffer<std::int32_t> choice_numbers_;
   std::int64_t row_end_ = 0;
   std::map<std::string, std::size_t> reward_named_;
+  FileExtras extras_;
   Choices out_;
 };
 

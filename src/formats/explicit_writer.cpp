@@ -47,6 +47,31 @@ class ExplicitWriter {
     });
   }
 
+  /// The names of the sets, and then those that stand for the discount and the direction.
+  [[nodiscard]] std::vector<std::string> label_names(const FileExtras& extras) const {
+    std::vector<std::string> names = sets.names(identifier);
+    if (extras.minimize) names.emplace_back(kMinimize);
+    if (extras.discount) {
+      Printer name;
+      name << kDiscount << Decimal{std::abs(*extras.discount)};
+      std::ranges::replace(names.emplace_back(name.take()), '.', '_');
+    }
+    return names;
+  }
+
+  /// Only where the label init does not say it all.
+  void write_start() {
+    if (view.starts_evenly()) return;
+    const std::vector<double>& start = view.model.start;
+    if (for_prism_) {
+      head << "# Reward structure \"" << kStart << "\"\n# State rewards\n"
+           << start.size() << ' ' << std::ssize(start) - std::ranges::count(start, 0) << '\n';
+    }
+    write(".start", [&](Printer& out, StateIndex state) {
+      if (start[state] != 0) out << state << ' ' << start[state] << '\n';
+    });
+  }
+
   void write_variables(const std::vector<StateVariable>& variables) {
     write(".sta", [&](Printer& out, StateIndex state) {
       out << state << ':';
@@ -165,7 +190,7 @@ void write_prism_explicit(const Mdp& mdp, const FileSink& sink, const FileExtras
   }
 
   std::vector<std::string> numbers;
-  for (const std::string& name : writer.sets.names(detail::identifier)) {
+  for (const std::string& name : writer.label_names(extras)) {
     writer.head << (numbers.empty() ? "# Labels\n" : " ") << numbers.size() << "=\"" << name << '"';
     numbers.push_back(std::to_string(numbers.size()));
   }
@@ -177,16 +202,17 @@ void write_prism_explicit(const Mdp& mdp, const FileSink& sink, const FileExtras
     detail::write_prism_reward(writer, rewards[index],
                                rewards.size() == 1 ? "" : std::to_string(index + 1));
   }
+  writer.write_start();
 }
 
-void write_storm_explicit(const Mdp& mdp, const FileSink& sink) {
+void write_storm_explicit(const Mdp& mdp, const FileSink& sink, const FileExtras& extras) {
   detail::check_for_storm(mdp.model());
   detail::ExplicitWriter writer(mdp, sink, false);
   for (const char c : writer.view.type()) writer.head << static_cast<char>(c - 'A' + 'a');
   writer.head << '\n';
   writer.write_transitions();
 
-  const std::vector<std::string> names = writer.sets.names(detail::identifier);
+  const std::vector<std::string> names = writer.label_names(extras);
   std::string_view before = "#DECLARATION\n";
   for (const std::string& name : names) writer.head << std::exchange(before, " ") << name;
   writer.head << "\n#END\n";
@@ -201,6 +227,7 @@ void write_storm_explicit(const Mdp& mdp, const FileSink& sink) {
     ending << (writer.view.continuous() ? ".state.rew" : ".trans.rew");
     writer.write_rewards(ending.take(), rewards[index]);
   }
+  writer.write_start();
 }
 
 }  // namespace bellmanite

@@ -35,6 +35,11 @@ Export::Export(const Mdp& mdp, std::string_view format)
 
 std::string_view Export::type() const { return continuous() ? "CTMC" : is_chain ? "DTMC" : "MDP"; }
 
+bool Export::starts_evenly() const {
+  const auto first = std::ranges::find_if(model.start, [](double p) { return p > 0; });
+  return std::all_of(first, model.start.end(), [&](double p) { return p == 0 || p == *first; });
+}
+
 void Export::print_states(const Sink& sink, const std::function<void(Printer&, StateIndex)>& print,
                           std::int64_t more_work) const {
   constexpr std::int64_t kLinesInTask = 1 << 15;

@@ -95,6 +95,9 @@ class Export {
     return model.transitions.num_entries + model.terminal_states;
   }
 
+  /// Whether to mark the states where the model may start says all about its start.
+  [[nodiscard]] bool starts_evenly() const;
+
   /// Calls visit(choice, pair), with the choices of a state numbered from 0.
   template <typename Visit>
   void for_each_choice(StateIndex state, const Visit& visit) const {

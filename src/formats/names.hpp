@@ -18,6 +18,11 @@ inline constexpr std::string_view kNote = "bellmanite:";
 /// The state sets that mark where to start, and terminal states that were written as a loop.
 inline constexpr std::string_view kInitial = "init";
 inline constexpr std::string_view kTerminal = "__terminal__";
+/// Explicit files have no comments. Labels that hold nowhere say that the rewards are costs, and
+/// give the discount, as in __discount__0_95. A state reward holds uneven start probabilities.
+inline constexpr std::string_view kMinimize = "__minimize__";
+inline constexpr std::string_view kDiscount = "__discount__";
+inline constexpr std::string_view kStart = "__start__";
 
 /// Which names a format takes as they are.
 enum class Spelling : std::uint8_t { kDrn, kPrism, kCassandra };

@@ -39,7 +39,8 @@ def written(**files):
 @pytest.mark.parametrize("kind", [{}, {"chain": True}, {"chain": True, "rates": True}])
 def test_every_writer_round_trips(name, format, kind, tmp_path):
     for seed in range(4):
-        mdp, path = random_model(seed, **kind), tmp_path / f"{seed}-{name}"
+        mdp = random_model(seed, **kind).with_defaults(discount=seed / 3, minimize=seed > 1)
+        path = tmp_path / f"{seed}-{name}"
         if name.endswith("mdp") and "rates" in kind:
             with pytest.raises(bm.InputError, match="cannot hold continuous time"):
                 mdp.save(path)
@@ -51,6 +52,9 @@ def test_every_writer_round_trips(name, format, kind, tmp_path):
         assert copy.pair_states.tolist() == mdp.pair_states.tolist()
         assert copy.pair_actions.tolist() == mdp.pair_actions.tolist()
         assert copy.state_sets["goal"] == mdp.state_sets["goal"]
+        assert set(copy.state_sets) <= {"goal", "init"}
+        assert (copy.discount, copy.minimize) == (mdp.discount, mdp.minimize)
+        np.testing.assert_allclose(copy.start, mdp.start, rtol=1e-14)
         assert abs(copy.transitions() - mdp.transitions()).max() < 1e-15
         for reward in copy.reward_names:
             np.testing.assert_allclose(copy.rewards(reward), mdp.rewards(reward), rtol=1e-14)
@@ -86,6 +90,13 @@ def test_a_file_that_lacks_its_last_lines_is_refused(name):
         Path(name).write_text("".join(lines[:count]))
         with pytest.raises(bm.InputError, match=name):
             bm.load(name)
+
+
+def test_a_chain_of_rates_that_is_cut_short_misses_its_exit_rate():
+    bm.Mdp.from_rates([(0, 0, 1, 2, 0), (1, 0, 0, 12.5, 0)]).save("model.drn")
+    written(cut_drn=Path("model.drn").read_bytes()[:-4])
+    with pytest.raises(bm.InputError, match=r"state 1 sum to 1, not to its exit rate 12\.5"):
+        bm.load("cut.drn")
 
 
 def test_what_a_format_cannot_hold_is_refused_and_the_old_file_stays():
@@ -187,7 +198,7 @@ def test_the_files_discount_and_direction_are_the_commands_defaults(run, options
 def test_convert(run):
     assert "Left out" not in run("convert delivery-robot robot.umb")
     assert bm.load("robot.umb").discount == 0.95
-    assert "the states' labels; the discount" in run("convert robot.umb robot.tra")
+    assert "no place for it: the states' labels." in run("convert robot.umb robot.tra")
     run("convert robot.tra robot.lab robot.txt --discount 0.5 --minimize --to drn")
     assert "discount is 0.5" in run("check robot.txt --format drn")
     assert "would replace an input" in run("convert robot.umb robot.umb", expect=2)

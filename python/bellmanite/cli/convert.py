@@ -3,8 +3,6 @@
 from argparse import Namespace
 from collections.abc import Callable
 
-import numpy as np
-
 from ..criteria import Discounted
 from ..errors import InputError
 from ..formats import format_of, writer_of
@@ -13,34 +11,21 @@ from ..text import counted, printable
 from . import json_output, text_output
 from .source import example_in, files_of, model_of
 
-
-def _starts_unevenly(mdp: Mdp) -> bool:
-    return mdp.start is not None and bool(np.ptp(mdp.start[mdp.start > 0]) > 0)
-
-
 _PARTS: dict[str, Callable[[Mdp], object]] = {
     "the states' labels": lambda mdp: not isinstance(mdp.states, range),
     "the variables": lambda mdp: mdp.variables,
     "the state sets": lambda mdp: mdp._core.state_sets,
     "the start": lambda mdp: mdp.start is not None,
-    "the start probabilities": _starts_unevenly,
     "the rewards after the first": lambda mdp: len(mdp.reward_names) > 1,
     "the discount": lambda mdp: mdp.discount is not None,
-    "that the rewards are costs": lambda mdp: mdp.minimize,
 }
-_NOT_IN_EXPLICIT = (
-    "the states' labels",
-    "the start probabilities",
-    "the discount",
-    "that the rewards are costs",
-)
 _NOT_IN_TABLES = ("the variables", "the state sets", "the start", "the discount")
 _LEFT_OUT_BY_WRITER = {
     "umb.writer:write_model": (),
     "single_files:write_drn": ("the variables",),
     "single_files:write_cassandra": ("the variables", "the rewards after the first"),
-    "explicit:write_prism": _NOT_IN_EXPLICIT,
-    "explicit:write_storm": ("the variables", *_NOT_IN_EXPLICIT),
+    "explicit:write_prism": ("the states' labels",),
+    "explicit:write_storm": ("the variables", "the states' labels"),
 }
 
 

@@ -15,9 +15,9 @@ from ..mdp import Mdp
 from .archives import is_packed, writing
 from .model_file import extras_of, model_from, naming, read_options, text_file
 
-# What follows the model's name: .lab, .sta, 2.srew, .trew, .state.rew, .2.fuel.trans.rew
+# What follows the model's name: .lab, .sta, .start, 2.srew, .trew, .state.rew, .2.fuel.trans.rew
 _ENDING = re.compile(
-    r"(?:\.(?P<kind>lab|sta)|(?P<number>\d*)\.(?P<prism>[st]rew)"
+    r"(?:\.(?P<kind>lab|sta|start)|(?P<number>\d*)\.(?P<prism>[st]rew)"
     r"|(?:\.(?P<place>\d+))?(?:\.(?P<name>[^.]+))?\.(?P<storm>state|trans)\.rew)(?:\.gz|\.xz)?",
     re.IGNORECASE,
 )
@@ -26,7 +26,7 @@ _ENDING = re.compile(
 class Companion(NamedTuple):
     path: Path
     kind: str
-    """"lab", "sta" or "reward"."""
+    """"lab", "sta", "start" or "reward"."""
     place: int
     reward: str
     on_states: bool
@@ -55,7 +55,11 @@ def read_model(
         transitions,
         None if labels is None else text_file(labels),
         None if states is None else text_file(states),
-        [(text_file(f.path), f.on_states, f.reward) for f in files if f.kind == "reward"],
+        [
+            (text_file(f.path), f.on_states, f.reward)
+            for f in files
+            if f.kind in ("reward", "start")
+        ],
         read_options(options, underlying_mdp),
     )
     return model_from(model, path, options)
@@ -124,6 +128,8 @@ def _companion(file: Path, stem: str) -> Companion | None:
     match = _ENDING.fullmatch(file.name[len(stem) :]) if file.name.startswith(stem) else None
     if match is None:
         return None
+    if (match["kind"] or "").lower() == "start":
+        return Companion(file, "start", 0, "__start__", True)
     return Companion(
         file,
         (match["kind"] or "reward").lower(),
