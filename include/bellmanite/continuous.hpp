@@ -26,14 +26,14 @@ using ChoiceRule = std::function<void(std::span<const double> state, std::span<c
                                       std::span<const double> next, std::span<double> out)>;
 
 /// The points at which a problem is solved.
-struct Domain {
+struct StateSpace {
   /// At least two, rising.
   std::vector<double> grid{};
   MarkovChain shocks{};
 };
 
 struct ContinuousProblem {
-  Domain domain{};
+  StateSpace domain{};
   double discount = 0;
   /// -inf marks a choice as unavailable.
   ChoiceRule reward{};
@@ -45,7 +45,7 @@ struct ContinuousProblem {
 /// Resources are split between consumption c and x', which is at least the first grid point. The
 /// reward is c^(1 - risk_aversion) / (1 - risk_aversion), or log c at a risk aversion of 1.
 struct SavingsProblem {
-  Domain domain{};
+  StateSpace domain{};
   double discount = 0;
   StateRule resources{};
   /// The derivative of `resources` in x.
@@ -99,7 +99,7 @@ std::vector<double> euler_errors(const SavingsProblem& problem, std::span<const 
 /// A policy as a model with one action, for its values, distribution and simulation. An x' between
 /// grid points becomes a lottery between them with that mean (Young, 2010). One past the grid stays
 /// at its end.
-Mdp lottery_chain(const Domain& domain, std::span<const double> next,
+Mdp lottery_chain(const StateSpace& domain, std::span<const double> next,
                   std::span<const double> rewards, int threads = 0);
 
 }  // namespace bellmanite::economics

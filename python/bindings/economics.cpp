@@ -13,6 +13,7 @@
 #include "arrays.hpp"
 #include "bellmanite/continuous.hpp"
 #include "bellmanite/errors.hpp"
+#include "bellmanite/search.hpp"
 #include "bellmanite/soft.hpp"
 #include "bellmanite/solution.hpp"
 #include "topics.hpp"
@@ -39,7 +40,7 @@ StateRule rule_of(const nb::callable& function) {
   return [&function](auto state, auto shock, auto out) { ask(function, out, state, shock); };
 }
 
-SavingsProblem savings_of(const Domain& domain, double discount, const nb::callable& resources,
+SavingsProblem savings_of(const StateSpace& domain, double discount, const nb::callable& resources,
                           const nb::callable& marginal_return, double risk_aversion) {
   return {domain, discount, rule_of(resources), rule_of(marginal_return), risk_aversion};
 }
@@ -57,6 +58,23 @@ void bind_chains(nb::module_& module) {
       .def_rw("mean", &Autoregression::mean);
   module.def("tauchen", &tauchen, nb::call_guard<nb::gil_scoped_release>());
   module.def("rouwenhorst", &rouwenhorst, nb::call_guard<nb::gil_scoped_release>());
+}
+
+void bind_searches(nb::module_& module) {
+  nb::class_<Beliefs>(module, "Beliefs")
+      .def(nb::init<>())
+      .def_rw("rising_in", &Beliefs::rising_in)
+      .def_rw("falling_in", &Beliefs::falling_in)
+      .def_rw("concave", &Beliefs::concave);
+  module.def("believing", &believing);
+
+  nb::class_<Budget> budget(module, "Budget");
+  budget.def(nb::init<>())
+      .def_rw("risk_aversion", &Budget::risk_aversion)
+      .def_rw("weight", &Budget::weight);
+  def_array(budget, "resources", &Budget::resources);
+  def_array(budget, "spending", &Budget::spending);
+  module.def("add_budget", &add_budget);
 }
 
 void bind_soft(nb::module_& module) {
@@ -103,9 +121,9 @@ void bind_soft(nb::module_& module) {
 }
 
 void bind_continuous(nb::module_& module) {
-  nb::class_<Domain> bound_domain(module, "Domain");
-  bound_domain.def(nb::init<>()).def_rw("shocks", &Domain::shocks);
-  def_array(bound_domain, "grid", &Domain::grid);
+  nb::class_<StateSpace> bound_domain(module, "StateSpace");
+  bound_domain.def(nb::init<>()).def_rw("shocks", &StateSpace::shocks);
+  def_array(bound_domain, "grid", &StateSpace::grid);
 
   nb::class_<GridOptions>(module, "GridOptions")
       .def(nb::init<>())
@@ -124,7 +142,7 @@ void bind_continuous(nb::module_& module) {
       .def_ro("iterations", &GridSolution::iterations)
       .def_ro("seconds", &GridSolution::seconds);
 
-  module.def("solve_continuous", [](const Domain& domain, double discount,
+  module.def("solve_continuous", [](const StateSpace& domain, double discount,
                                     const nb::callable& reward, const nb::callable& lowest,
                                     const nb::callable& highest, const GridOptions& options) {
     const ContinuousProblem problem{
@@ -134,7 +152,7 @@ void bind_continuous(nb::module_& module) {
     return watch(options, {},
                  [&](const GridOptions& watched) { return solve_continuous(problem, watched); });
   });
-  module.def("solve_savings", [](const Domain& domain, double discount,
+  module.def("solve_savings", [](const StateSpace& domain, double discount,
                                  const nb::callable& resources, const nb::callable& marginal_return,
                                  double risk_aversion, bool by_search, const GridOptions& options) {
     const auto problem = savings_of(domain, discount, resources, marginal_return, risk_aversion);
@@ -142,7 +160,7 @@ void bind_continuous(nb::module_& module) {
       return by_search ? solve_continuous(problem, watched) : endogenous_grid(problem, watched);
     });
   });
-  module.def("euler_errors", [](const Domain& domain, double discount,
+  module.def("euler_errors", [](const StateSpace& domain, double discount,
                                 const nb::callable& resources, const nb::callable& marginal_return,
                                 double risk_aversion, const Input<double>& next,
                                 const Input<double>& points) {
@@ -150,7 +168,7 @@ void bind_continuous(nb::module_& module) {
     return hand_over(
         without_gil([&] { return euler_errors(problem, span_of(next), span_of(points)); }));
   });
-  module.def("lottery_chain", [](const Domain& domain, const Input<double>& next,
+  module.def("lottery_chain", [](const StateSpace& domain, const Input<double>& next,
                                  const Input<double>& rewards) {
     return without_gil([&] { return lottery_chain(domain, span_of(next), span_of(rewards)); });
   });
@@ -160,6 +178,7 @@ void bind_continuous(nb::module_& module) {
 
 void bind_economics(nb::module_& module) {
   bind_chains(module);
+  bind_searches(module);
   bind_soft(module);
   bind_continuous(module);
 }

@@ -35,11 +35,11 @@ NB_MODULE(_core, module) {
   bind_solution(module);
   bind_solve(module);
   bind_bellman(module);
-  bind_problems(module);
   bind_formats(module);
   bind_analysis(module);
   bind_structured(module);
   bind_economics(module);
+  bind_problems(module);
   bind_learning(module);
   bind_distributed(module);
 }

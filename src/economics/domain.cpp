@@ -69,7 +69,7 @@ std::vector<double> Points::ask(const economics::StateRule& rule, std::string_vi
   return answers;
 }
 
-CheckedDomain::CheckedDomain(const economics::Domain& domain)
+CheckedDomain::CheckedDomain(const economics::StateSpace& domain)
     : grid(checked_grid(domain.grid)),
       shock_values(domain.shocks.values),
       shocks(std::ssize(shock_values)),
@@ -115,7 +115,7 @@ SolveOptions checked_settings(double discount, const economics::GridOptions& opt
 
 }  // namespace detail
 
-Mdp economics::lottery_chain(const Domain& domain, std::span<const double> next,
+Mdp economics::lottery_chain(const StateSpace& domain, std::span<const double> next,
                              std::span<const double> rewards, int threads) {
   const detail::CheckedDomain checked(domain);
   checked.check_table(next, "next");

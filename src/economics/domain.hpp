@@ -47,7 +47,7 @@ struct Points {
 /// A domain that has been checked, with its rows of transitions rescaled.
 class CheckedDomain {
  public:
-  explicit CheckedDomain(const economics::Domain& domain);
+  explicit CheckedDomain(const economics::StateSpace& domain);
 
   /// The expectation over the next shock, in the rows begin..end of a table.
   void expect(std::span<const double> table, std::int64_t begin, std::int64_t end,

@@ -1,8 +1,10 @@
 #include "problems/parameters.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "base/refuse.hpp"
+#include "model/model.hpp"
 
 namespace bellmanite::problems {
 
@@ -36,6 +38,17 @@ std::int32_t checked_count(std::string_view name, std::int64_t value, std::int32
     detail::refuse("{} must be between {} and {}, not {}", name, least, most, value);
   }
   return static_cast<std::int32_t>(value);
+}
+
+void check_distribution(std::string_view name, std::span<const double> chances) {
+  for (const double chance : chances) check_probability(name, chance);
+  const double sum = std::accumulate(chances.begin(), chances.end(), 0.0);
+  if (std::abs(sum - 1) > detail::kSumTolerance)
+    detail::refuse("{} must sum to 1, not {}", name, sum);
+}
+
+void check_size(std::string_view name, std::size_t size, std::size_t expected) {
+  if (size != expected) detail::refuse("{} has {} entries, and needs {}", name, size, expected);
 }
 
 }  // namespace bellmanite::problems

@@ -4,6 +4,7 @@ bellmanite_layer(
           cpu_passes.cpp
           criterion.cpp
           device_stages.cpp
+          digest.cpp
           domain.cpp
           draws.cpp
           expand.cpp

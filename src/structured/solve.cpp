@@ -1,11 +1,13 @@
 #include "base/refuse.hpp"
 #include "bellmanite/structured.hpp"
 #include "solvers/backward_induction.hpp"
+#include "solvers/checkpoint/checkpoint.hpp"
 #include "solvers/checks.hpp"
 #include "solvers/discounted.hpp"
 #include "solvers/undiscounted/gain.hpp"
 #include "structured/criterion.hpp"
 #include "structured/device_stages.hpp"
+#include "structured/digest.hpp"
 #include "structured/memory.hpp"
 #include "structured/steps.hpp"
 
@@ -133,6 +135,14 @@ StructuredSolution run(const StructuredModel& model, const DeterministicPolicy* 
   if (!plan.slices.empty()) context.note("slices");
   for (const StageTable& table : tables->stages) {
     if (!table.is_stored()) context.note("matrix-free");
+  }
+
+  std::optional<Checkpoint> checkpoint;
+  if (!options.checkpoint.empty()) {
+    Digest question = detail::digest_of(criterion, nullptr, options, context.team);
+    if (policy != nullptr) question.add(*policy);
+    checkpoint.emplace(options.checkpoint, digest_of(structure, *tables, context.team), question,
+                       structure.num_states(), options, context);
   }
 
   auto on_cpu = std::make_unique<StructuredOperator>(structure, *tables, plan,

@@ -104,7 +104,7 @@ def test_saving_changes_nothing_and_the_tolerance_may_change(name, path):
 
 KILLED = """
 import os, sys, bellmanite as bm
-mdp = bm.problems.forest(num_states=3000, fire_probability=1e-4)
+mdp = bm.problems.forest(num_states=3000, fire_probability=0.02)
 while sys.stdin.readline():
     if os.fork() == 0:
         print(os.getpid(), flush=True)
@@ -142,7 +142,7 @@ def test_kill_9_at_any_moment(criterion, method, path):
             time.sleep(delay)
             os.kill(child, signal.SIGKILL)
             assert int(parent.stdout.readline()) == signal.SIGKILL
-    mdp = bm.problems.forest(num_states=3000, fire_probability=1e-4)
+    mdp = bm.problems.forest(num_states=3000, fire_probability=0.02)
     resumed = bm.solve(mdp, eval(criterion), checkpoint=path)
     assert RESUMED in resumed.techniques
     assert_same_answer(resumed, bm.solve(mdp, eval(criterion)))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _core
 from ..convert import Floats, assign, floats, integers
 from ..errors import InputError
+
+Shocks: TypeAlias = tuple[ArrayLike, ArrayLike]
 
 
 class MarkovChain(NamedTuple):
@@ -32,7 +36,7 @@ def tauchen(
     mean: The long-run mean, not the intercept.
     width: How many long-run standard deviations the points reach to each side of the mean.
     """
-    reach = float(floats(width, "width"))
+    reach = number(width, "width")
     return _chain(lambda *args: _core.tauchen(*args, reach), points, persistence, volatility, mean)
 
 
@@ -44,6 +48,13 @@ def rouwenhorst(
     It suits a persistence near 1. The keywords are those of `tauchen`.
     """
     return _chain(_core.rouwenhorst, points, persistence, volatility, mean)
+
+
+def number(value: Any, name: str) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number, not {reprlib.repr(value)}") from None
 
 
 def core_chain(shocks: Any) -> _core.MarkovChain:

@@ -10,7 +10,7 @@ import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,10 +21,9 @@ from ..criteria import Discounted
 from ..errors import InputError
 from ..mdp import Mdp
 from ..solving import solve
-from .chains import core_chain
+from .chains import Shocks, core_chain, number
 
 Rule: TypeAlias = Callable[..., ArrayLike] | float
-Shocks: TypeAlias = tuple[ArrayLike, ArrayLike]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,10 +62,10 @@ class Savings:
 
     def _rest(self) -> tuple[float, Callable[..., Floats], Callable[..., Floats], float]:
         return (
-            _number(self.discount, "discount"),
+            number(self.discount, "discount"),
             _batched(self.resources, "resources"),
             _batched(self.marginal_return, "marginal_return"),
-            _number(self.risk_aversion, "risk_aversion"),
+            number(self.risk_aversion, "risk_aversion"),
         )
 
 
@@ -80,7 +79,7 @@ class GridSolution:
     def __init__(
         self,
         core: _core.GridSolution,
-        domain: _core.Domain,
+        domain: _core.StateSpace,
         discount: float,
         savings: Savings | None,
     ) -> None:
@@ -171,7 +170,7 @@ def solve_continuous(
         return _solve_savings(reward, True, options)
     if grid is None or discount is None:
         raise InputError("solve_continuous needs a grid and a discount")
-    domain, factor = _domain(grid, shocks), _number(discount, "discount")
+    domain, factor = _domain(grid, shocks), number(discount, "discount")
     core = _core.solve_continuous(
         domain,
         factor,
@@ -218,20 +217,13 @@ def _options(
     return options
 
 
-def _domain(grid: ArrayLike, shocks: Shocks | None) -> _core.Domain:
-    domain = _core.Domain()
+def _domain(grid: ArrayLike, shocks: Shocks | None) -> _core.StateSpace:
+    domain = _core.StateSpace()
     points = floats(grid, "the grid")
     if points.ndim != 1:
         raise InputError(f"the grid must be a vector, not of shape {points.shape}")
     domain.grid, domain.shocks = points, core_chain(shocks)
     return domain
-
-
-def _number(value: Any, name: str) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a number, not {reprlib.repr(value)}") from None
 
 
 def _batched(rule: Rule, name: str) -> Callable[..., Floats]:

@@ -20,6 +20,7 @@ from ..mdp import Mdp, check_model
 from ..pair_tables import to_table
 from ..policies import StochasticPolicy
 from ..solution import Solution
+from ..structured.model import StructuredModel
 from ..text import counted, upper_bound
 
 
@@ -82,7 +83,7 @@ class SoftSolution:
 
 
 def solve_soft(
-    mdp: Mdp,
+    mdp: Mdp | StructuredModel,
     discount: float | Discounted | None = None,
     *,
     temperature: float = 1,
@@ -98,13 +99,14 @@ def solve_soft(
 ) -> SoftSolution:
     """V(s) = temperature * log sum_a exp(Q(s, a) / temperature), by Newton's method.
 
+    mdp: A structured model is expanded, so the results go by its flat numbering.
     discount: One number, from 0 to below 1. The default is `mdp.discount`.
     temperature: The scale of the rewards' Gumbel shocks, whose mean is 0.
     rtol, atol: With neither, the values and the choice probabilities get six significant digits.
 
     The other keywords, and the errors, are those of `solve`.
     """
-    check_model(mdp)
+    mdp = mdp.expand(threads=threads) if isinstance(mdp, StructuredModel) else check_model(mdp)
     discount = mdp.discount if discount is None else discount
     factor = discount.discount if isinstance(discount, Discounted) else discount
     if not isinstance(factor, numbers.Real):

@@ -1,11 +1,10 @@
 """The three perishable-inventory problems of Farrington et al. (2025)."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from .. import _core
-from ..convert import assign
 from .model import StructuredModel
+from .ready_made import build
 
 
 def de_moor(
@@ -31,7 +30,7 @@ def de_moor(
 
     oldest_first: Whether the oldest stock is sold first (FIFO), or the youngest (LIFO).
     """
-    return _build(_core.DeMoor(), locals()).with_defaults(discount=0.99)
+    return build(_core.DeMoor(), locals()).with_defaults(discount=0.99)
 
 
 def hendrix(
@@ -50,7 +49,7 @@ def hendrix(
 
     substitution: The chance that a customer who finds no B asks for A.
     """
-    return _build(_core.Hendrix(), locals())
+    return build(_core.Hendrix(), locals())
 
 
 def mirjalili(
@@ -76,10 +75,4 @@ def mirjalili(
     max_order: Also the most that one age can hold.
     holding_cost: For each unit left over, whether it expires or not.
     """
-    return _build(_core.Mirjalili(), locals()).with_defaults(discount=0.95)
-
-
-def _build(problem: Any, parameters: Mapping[str, object]) -> StructuredModel:
-    for name, value in parameters.items():
-        assign(problem, name, value)
-    return StructuredModel.of_core(problem.build())
+    return build(_core.Mirjalili(), locals()).with_defaults(discount=0.95)
