@@ -5,24 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypedDict, TypeGuard, Unpack, overload
 
 from numpy.typing import ArrayLike
 
 from . import _core
 from .convert import Floats, assign, check_keywords, read_only
 from .criteria import Criterion, criterion_for, minimizes, steps_of
-from .distributed.model import DistributedMdp
 from .distributed.ranks import Comm, ranks_of, together_on
-from .distributed.solving import DistributedSolution, solve_distributed
 from .errors import AccuracyError, InputError
 from .inputs.options import by_state
 from .labels import Label
 from .mdp import Mdp, as_model
 from .policies import Policy, policy_over, stationary
 from .solution import Solution
-from .structured.model import StructuredModel
-from .structured.solution import StructuredEvaluation, StructuredSolution, answer
+
+if TYPE_CHECKING:
+    from .distributed.model import DistributedMdp
+    from .distributed.solving import DistributedSolution
+    from .structured import StructuredEvaluation, StructuredModel, StructuredSolution
 
 OPTIONS_FOR_OPTIMUM = ("minimize", "rtol", "atol", "reward", "threads", "instruction_set", "device")
 
@@ -107,7 +108,7 @@ def solve(
 
     Raises InputError for bad input, and AccuracyError if the tolerance cannot be proven.
     """
-    if isinstance(mdp, StructuredModel | DistributedMdp):
+    if _is_other(mdp):
         return _answer_other(mdp, None, criterion, method, comm, options)
     with together_on(comm):
         mdp = as_model(mdp)
@@ -225,7 +226,7 @@ def evaluate(
     method: "auto", "iteration", or "direct" for a sparse elimination.
     """
     method = "value_iteration" if method == "iteration" else method
-    if isinstance(mdp, StructuredModel | DistributedMdp):
+    if _is_other(mdp):
         if policy is None:
             raise InputError("evaluating a model needs a policy")
         return _answer_other(mdp, policy, criterion, method, comm, options)
@@ -281,6 +282,15 @@ def backward_induction(mdp: Mdp, criterion: Criterion, **options: Unpack[Options
     return solve(mdp, criterion, method="backward_induction", **options)
 
 
+def _is_other(model: object) -> TypeGuard[StructuredModel | DistributedMdp]:
+    if isinstance(model, Mdp):
+        return False
+    from .distributed.model import DistributedMdp
+    from .structured import StructuredModel
+
+    return isinstance(model, StructuredModel | DistributedMdp)
+
+
 def _answer_other(
     model: StructuredModel | DistributedMdp,
     policy: Any,
@@ -289,6 +299,10 @@ def _answer_other(
     comm: Comm,
     options: Mapping[str, Any],
 ) -> Any:
+    from .distributed.model import DistributedMdp
+    from .distributed.solving import solve_distributed
+    from .structured.solution import answer
+
     if isinstance(model, DistributedMdp):
         return solve_distributed(model, policy, criterion, method, comm, options)
     if comm is not None:

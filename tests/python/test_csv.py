@@ -135,6 +135,32 @@ def test_a_misspelt_state_takes_no_action_away(path):
     assert table_of(bm.load(path)) == table_of(meant)
 
 
+def test_states_that_cannot_be_one_may_differ_only_in_case(path):
+    text = f"{HEADER}Aa,mate,AA,0.5,1\nAa,mate,aa,0.5,1\nAA,mate,AA,1,0\naa,mate,aa,1,0\n"
+    assert load(path, text).states == ("Aa", "AA", "aa")
+    with pytest.raises(bm.InputError, match="line 2: no row leads to the state 'Aa'"):
+        load(path, text, normalize=True)
+
+
+def test_the_error_of_a_formula_is_no_terminal_state(path):
+    text = f"{HEADER}a,x,a,0.5,1\na,x,#REF!,0.5,1\n"
+    with pytest.raises(bm.InputError, match="line 3: next state '#REF!' is the error of a formula"):
+        load(path, text)
+    load(path, text, terminal=["#REF!"]).save(path)
+    assert bm.load(path).states == ("a", "#REF!")
+
+
+def test_nothing_is_earned_after_a_terminated_row(path):
+    header = HEADER.replace("\n", ",Done\n")
+    mdp = load(path, f"{header}0,x,1,1,1,\n1,x,0,1,2,TRUE\n")
+    assert mdp.states == (0, 1, "end")
+    assert bm.solve(mdp, bm.Total()).values.tolist() == [3, 2, 0]
+    assert load(path, f"{header}0,x,1,1,1,1\n1,x,1,1,0,1\n").states == range(2)
+    assert load(path, f"{header}0,x,0,1,1,\n").states == range(1)
+    with pytest.raises(bm.InputError, match=r"line 2: .* 'end', which must have no rows"):
+        load(path, f"{header}end,x,end,1,1,yes\n")
+
+
 def test_order_of_first_appearance_is_that_of_from_rows(path):
     rows = [
         ("c", "x", "e", 1, 0),
@@ -251,6 +277,8 @@ def test_awkward_labels_round_trip_and_are_no_formulas(path):
 def test_labels_that_would_merge_are_refused(path):
     with pytest.raises(bm.InputError, match="state '1' would be written the same as 1"):
         bm.Mdp.from_rows([(1, "x", "1", 1, 0)]).save(path)
+    with pytest.raises(bm.InputError, match=r"state '1\.0' would be read as the same as '1'"):
+        bm.Mdp.from_rows([("1", "x", "1.0", 1, 0)]).save(path)
 
 
 def test_a_failed_save_leaves_the_old_file(path, monkeypatch):

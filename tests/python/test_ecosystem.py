@@ -103,6 +103,15 @@ def test_an_environment_samples_its_model():
         env.step(2)
 
 
+def test_a_table_of_an_environment_honours_terminated():
+    taxi = gymnasium.make(TAXI).unwrapped
+    rows = [(s, a, *row) for s in taxi.P for a in taxi.P[s] for row in taxi.P[s][a]]
+    names = "state", "action", "probability", "next_state", "reward", "terminated"
+    mdp = bm.Mdp.from_table(dict(zip(names, zip(*rows, strict=True), strict=True)))
+    values = bm.solve(mdp, bm.Discounted(0.99)).values[:500]
+    assert values @ taxi.initial_state_distrib == pytest.approx(6.3275, abs=5e-5)
+
+
 @pytest.mark.parametrize("form", ["product", "dense pairs", "sparse pairs"])
 def test_a_discrete_dp_as_it_is(form):
     # Puterman's example 3.1.1, whose values at 0.95 are -60/7 and -20.
@@ -116,6 +125,9 @@ def test_a_discrete_dp_as_it_is(form):
     best = bm.solve(bm.Mdp.from_quantecon(ddp))
     assert best.values == pytest.approx([-60 / 7, -20])
     assert best.policy.tolist() == [0, 0]
+    assert bm.simulate(ddp, [1, 0], start=0).mean == pytest.approx(-9)
+    assert bm.stationary_distribution(ddp, [0, 0]).probabilities.tolist() == [0, 1]
+    assert bm.sweep_discounts(ddp).changes[0].low == pytest.approx(10 / 11, abs=1e-4)
 
 
 def shown(result):
@@ -187,6 +199,8 @@ def test_models_of_the_command_line(run, model, value):
         ("model.py:make --set pay=0", "model.py, line 4: ZeroDivisionError"),
         ("absent.py:mdp", "absent.py: No such file"),
         ("gym:FrozenLake-v1 --set colour=3", "colour"),
+        ("gym:FrozenLake-v1 --set desc=5", "cannot be made: ValueError"),
+        ("gym:Taxi-v0", TAXI),
     ],
 )
 def test_bad_models_of_the_command_line(run, model, message):

@@ -124,6 +124,22 @@ def test_a_sheet_as_people_lay_it_out():
     assert mdp.outcomes("1", "go") == [("1", 0.75, 1000.5), ("007", 0.25, 2)]
 
 
+def test_a_stored_number_has_no_decimal_mark():
+    rows = [["a", "x", "b", "12,5%", 1.125], ["a", "x", "a", 0.875, "1,500"]]
+    for mdp in (
+        bm.load(workbook(Data=[NAMES, *rows])),
+        bm.Mdp.from_table(pd.DataFrame(rows, columns=NAMES)),
+    ):
+        assert mdp.outcomes("a", "x") == [("a", 0.875, 1.5), ("b", 0.125, 1.125)]
+
+
+def test_float_labels_keep_their_type():
+    mdp = bm.Mdp.from_rows([(0.5, 0.1, 1.0, 1, 1)])
+    mdp.save("model.parquet")
+    assert bm.load("model.parquet").states == (0.5, 1.0)
+    assert bm.solve(mdp, bm.Total()).to_frame("polars")["action"].to_list() == [0.1, None]
+
+
 @pytest.mark.parametrize(
     ("cell", "message"),
     [
@@ -157,7 +173,7 @@ def edit_sheet(name, change):
 
 def test_workbooks_that_expand_are_refused():
     small().save("model.xlsx")
-    edit_sheet("model.xlsx", lambda xml: xml + b" " * (17 << 20))
+    edit_sheet("model.xlsx", lambda xml: xml + b" " * (24 << 20))
     with pytest.raises(bm.InputError, match="unpacks to more than 16 MiB"):
         bm.load("model.xlsx")
     small().save("model.xlsx")
@@ -170,7 +186,7 @@ def test_text_that_expands_is_refused():
     Path("model.csv.gz").write_bytes(
         gzip.compress(HEADER.encode()) + gzip.compress(b"\n" * 2**22) * 99
     )
-    with pytest.raises(bm.InputError, match="unpacks to more than 256 MiB"):
+    with pytest.raises(bm.InputError, match="unpacks to more than 128 MiB"):
         bm.load("model.csv.gz")
 
 
@@ -281,6 +297,14 @@ def test_transitions_rewards_and_start_in_three_files():
     ]:
         with pytest.raises(bm.InputError, match=message):
             bm.load("transitions.csv", written("r.csv", "state,action,reward\n" + rows))
+
+
+@pytest.mark.parametrize("rewards", ["state,reward\na,0\nb,{}", "s,a,r\na,x,0\nb,x,{}"])
+def test_a_reward_that_no_transition_earns_is_refused(rewards):
+    written("p.csv", "state,action,next_state,probability\na,x,b,1\n")
+    assert bm.load("p.csv", written("r.csv", rewards.format(0))).num_pairs == 1
+    with pytest.raises(bm.InputError, match=r"r\.csv, line 3: this reward would never count"):
+        bm.load("p.csv", written("r.csv", rewards.format(10)))
 
 
 def test_mdpsolver_goes_by_position():

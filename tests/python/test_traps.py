@@ -73,5 +73,6 @@ def test_trap_by_each_method(trap, method):
 def test_broken_trap_is_named(trap, tmp_path):
     with pytest.raises(ValueError, match=re.escape(trap["expect"]["error"])):
         bm.Mdp.from_rows(trap["transitions"])
-    with pytest.raises(ValueError, match=re.escape("trap.csv: " + trap["expect"]["error"])):
+    message = r"trap\.csv, line \d+: " + re.escape(trap["expect"]["error"])
+    with pytest.raises(ValueError, match=message):
         bm.load(write_csv(trap, tmp_path / "trap.csv"))

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import bellmanite as bm
-from bellmanite.formats import archives
+from bellmanite.formats import compression
 from format_samples import bits_of, everything, random_model
 
 SAMPLE = Path(__file__).parent / "data" / "additions_1.umb"
@@ -200,9 +200,9 @@ def test_an_archive_that_is_cut_short_is_refused(name):
 @pytest.mark.parametrize("name", ["bomb.umb", "bomb.drn.gz"])
 @pytest.mark.parametrize("compress", [gzip.compress, lzma.compress])
 def test_an_archive_that_expands_without_end_is_refused(name, compress, monkeypatch):
-    monkeypatch.setattr(archives, "_FREE_BYTES", 1 << 20)
+    monkeypatch.setattr(compression, "_ANY_FILE_MAY_HOLD", 1 << 20)
     Path(name).write_bytes(compress(bytes(1 << 20)) * 2000)
-    with pytest.raises(bm.InputError, match="expands to more than"):
+    with pytest.raises(bm.InputError, match="unpacks to more than"):
         bm.load(name)
 
 

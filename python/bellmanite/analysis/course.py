@@ -12,7 +12,7 @@ from ..criteria import Criterion, criterion_for, steps_of
 from ..errors import InputError
 from ..inputs.options import start_distribution
 from ..labels import MISSING
-from ..mdp import Mdp, check_model
+from ..mdp import Mdp, as_model
 from ..policies import CorePolicy, Policy, policy_over
 from ..solution import Solution
 from ..solving import Evaluation
@@ -37,7 +37,7 @@ def course_of(
 ) -> Course:
     """A solution stands for its model, and for the policy and the criterion that are not given."""
     solution = subject if isinstance(subject, Solution) else None
-    mdp = check_model(subject) if solution is None else solution.mdp
+    mdp = as_model(subject) if solution is None else solution.mdp
     if isinstance(policy, Criterion):
         raise InputError(f"expected a policy, not {policy!r}; name it, as in criterion=...")
     if criterion is None:

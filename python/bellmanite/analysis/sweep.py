@@ -13,7 +13,7 @@ from ..convert import Floats, floats, integers, read_only
 from ..criteria import Discounted
 from ..errors import InputError
 from ..labels import Label
-from ..mdp import Mdp, check_model
+from ..mdp import Mdp, as_model
 from ..solving import Options, _core_options
 from ..text import counted, lower_bound, printable, table, upper_bound
 
@@ -111,13 +111,14 @@ def sweep_discounts(
     extra_solves: The most that may be spent on narrowing the changes down, by bisection. By
         default a small model gets thousands, and one of millions of transitions none.
     """
+    mdp = as_model(mdp)
     given = np.zeros(0) if discounts is None else floats(discounts, "the discounts")
     if discounts is not None and (given.ndim != 1 or given.size == 0):
         raise InputError("the discounts must be a list of one or more numbers")
     if extra_solves is not None and integers([extra_solves]) is None:
         raise InputError(f"extra_solves must be a whole number, not {extra_solves!r}")
     core = _core.sweep_discounts(
-        check_model(mdp)._core,
+        mdp._core,
         given,
         _core_options(mdp, Discounted(0), "auto", options),
         None if extra_solves is None else int(extra_solves),

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from ..formats.compression import reporting_damage
 from ..formats.tables.arrow import to_numpy
 from ..formats.tables.companions import kind_of_rewards, reward_columns, rewards_beside
 from ..formats.tables.frames import ParquetTable
 from ..formats.tables.labels import read_labels
 from ..formats.tables.numbers import read_numbers
-from ..formats.tables.packing import reporting_damage
 from ..inputs.rewards import ON_TRANSITION
 from ..labels import Labels
 from .files import NotShareableError

@@ -128,7 +128,7 @@ class DistributedSolution:
 
 def file_of_rank(path: Path, rank: int, ranks: int) -> Path:
     """The number is padded, so that the names sort in the order of the states."""
-    from ..formats.tables.packing import is_packed
+    from ..formats.compression import is_packed
 
     ending = "".join(path.suffixes[-2 if is_packed(path) else -1 :])
     number = str(rank).zfill(len(str(ranks - 1)))

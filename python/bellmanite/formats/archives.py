@@ -1,13 +1,8 @@
-"""A file's bytes in memory, through gzip, xz and tar. Nothing is unpacked to disk."""
+"""A file's bytes in memory, and the members of a tar archive. Nothing is unpacked to disk."""
 
-import gzip
-import io
-import lzma
 import os
 import tarfile
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
@@ -15,32 +10,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .atomic import replacing
+from .compression import check_memory, unpacked_blocks
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
-# At every point, a compressed file may have expanded to this, and so many times what has been read.
-_FREE_BYTES = 128 << 20
-_MOST_EXPANSION = 250
+_PACKINGS_BY_MAGIC = {
+    b"\x1f\x8b": ".gz",
+    b"\xfd7zXZ\x00": ".xz",
+    b"BZh": ".bz2",
+    b"\x28\xb5\x2f\xfd": ".zst",
+    b"PK\x03\x04": ".zip",
+}
 _PIECE = 4 << 20
 _MOST_MEMBERS = 10_000
 _LONGEST_HEADER = 8192
 
 
 def contents(path: Path) -> Bytes:
-    """Decompressed if it begins as gzip or xz does, which is how these formats tell."""
+    """Decompressed as its first bytes tell, since a .umb file has that name either way."""
     with path.open("rb") as file:
-        magic = file.peek(6)
-        try:
-            if magic.startswith(b"\x1f\x8b"):
-                return _expanded(gzip.open(file), file, path)
-            if magic.startswith(b"\xfd7zXZ\x00"):
-                return _expanded(lzma.open(file), file, path)
-        except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
-            raise InputError(f"{path}: it is damaged or cut short ({error})") from None
+        for magic, packing in _PACKINGS_BY_MAGIC.items():
+            if file.peek(len(magic)).startswith(magic):
+                whole = bytearray()
+                for block in unpacked_blocks(path, file, packing):
+                    whole += block
+                return np.frombuffer(whole, np.uint8)
         if not file.seekable():
             return np.frombuffer(file.read(), np.uint8)
-        _check_memory(os.fstat(file.fileno()).st_size, path)
+        check_memory(path, os.fstat(file.fileno()).st_size)
         return np.fromfile(path, np.uint8)
 
 
@@ -71,24 +68,6 @@ def members(data: Bytes, path: Path) -> dict[str, Bytes]:
     return found
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
-    """As `replacing`, and compressed if the name ends in .gz or .xz."""
-    with replacing(path) as file:
-        if path.suffix.lower() == ".gz":
-            with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
-                yield cast(IO[bytes], packed)
-        elif path.suffix.lower() == ".xz":
-            with lzma.open(file, "wb", preset=1) as packed_more:
-                yield packed_more
-        else:
-            yield file
-
-
-def is_packed(path: Path) -> bool:
-    return path.suffix.lower() in (".gz", ".xz")
-
-
 def write_tar(file: IO[bytes], files: Mapping[str, Any]) -> None:
     """`files` are bytes or contiguous arrays. The same files give the same archive."""
     with tarfile.TarFile(fileobj=file, mode="w", copybufsize=_PIECE) as archive:
@@ -97,26 +76,6 @@ def write_tar(file: IO[bytes], files: Mapping[str, Any]) -> None:
             member = tarfile.TarInfo(name)
             member.size = len(data)
             archive.addfile(member, cast(IO[bytes], _Slices(data)))
-
-
-def _expanded(stream: io.BufferedIOBase, packed: IO[bytes], path: Path) -> Bytes:
-    whole = bytearray()
-    with stream:
-        while piece := stream.read(_PIECE):
-            whole += piece
-            _check_memory(len(whole), path)
-            read = packed.tell() if packed.seekable() else 0
-            if len(whole) > _FREE_BYTES + _MOST_EXPANSION * read:
-                raise InputError(
-                    f"{path}: it expands to more than {_FREE_BYTES >> 20} MiB and "
-                    f"{_MOST_EXPANSION} times its size; if you trust it, decompress it first"
-                )
-    return np.frombuffer(whole, np.uint8)
-
-
-def _check_memory(size: int, path: Path) -> None:
-    if size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") // 2:
-        raise InputError(f"{path}: it takes more than half of this machine's memory")
 
 
 class _Slices:

@@ -12,7 +12,7 @@ from .. import _core
 from ..errors import InputError
 from ..inputs.options import ModelOptions
 from ..mdp import Mdp
-from .archives import is_packed, writing
+from .compression import is_packed, writing
 from .model_file import extras_of, model_from, naming, read_options, text_file
 
 # What follows the model's name: .lab, .sta, .start, 2.srew, .trew, .state.rew, .2.fuel.trans.rew

@@ -9,6 +9,7 @@ from ..labels import Label, Labels
 
 # Only what prints the same again is a number, so that 007 stays as typed.
 INTEGER = r"(0|-?[1-9][0-9]{0,17})"
+WHOLE_NUMBER = rf"{INTEGER}(\.0)?"
 # What a spreadsheet would run as a formula is written after an apostrophe, as is a label that
 # looks like the result of that.
 FORMULA = r"'*[=+\-@]"
@@ -31,6 +32,10 @@ def spelled(labels: Labels) -> list[str]:
         if not text.isascii() and _SURROGATE.search(text):
             raise InputError(f"{labels.noun} {label!r} cannot be written as UTF-8")
         cells[text] = label
+    if all(map(re.compile(WHOLE_NUMBER).fullmatch, cells)):
+        for text in cells.keys() & {f"{text}.0" for text in cells}:
+            twins = f"{cells[text]!r} would be read as the same as {cells[text[:-2]]!r}"
+            raise InputError(f"{labels.noun} {twins}")
     return list(cells)
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from .. import _core
 from ..inputs.options import ModelOptions
 from ..mdp import Mdp
-from .archives import is_packed, write_tar, writing
+from .archives import write_tar
+from .compression import is_packed, writing
 from .model_file import extras_of, model_from, naming, read_options, text_file
 
 

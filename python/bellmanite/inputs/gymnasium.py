@@ -1,6 +1,7 @@
 """A Gymnasium environment that lists its transitions, as the toy-text ones do."""
 
 import reprlib
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
@@ -25,9 +26,15 @@ def make_environment(name: str, keywords: Mapping[str, Any]) -> Any:
     import gymnasium
 
     try:
-        return gymnasium.make(name, **keywords)
-    except (gymnasium.error.Error, ImportError, TypeError, KeyError) as error:
+        with warnings.catch_warnings():
+            # They tell of newer versions, which the error for a missing one does too.
+            warnings.filterwarnings("ignore", module="gymnasium.envs.registration")
+            return gymnasium.make(name, **keywords)
+    except gymnasium.error.Error as error:
         raise InputError(f"gym:{name}: {error}") from None
+    except (AssertionError, ImportError, LookupError, TypeError, ValueError) as error:
+        # An environment fails in its own way on a bad keyword.
+        raise InputError(f"gym:{name} cannot be made: {type(error).__name__}: {error}") from None
 
 
 def from_gymnasium(environment: Any, options: ModelOptions) -> Built:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..analysis.course import policy_in
 from ..errors import InputError
-from ..mdp import Mdp, check_model
+from ..mdp import Mdp, as_model
 from ..solution import Solution
 from ..text import figure
 from . import canvas
@@ -29,7 +29,7 @@ def graph(model: Mdp | Solution, *, ax: Axes | None = None) -> Axes:
     Start states are orange, and terminal ones grey.
     """
     solution = model if isinstance(model, Solution) else None
-    mdp = check_model(model) if solution is None else solution.mdp
+    mdp = as_model(model) if solution is None else solution.mdp
     if mdp.num_states > MOST_STATES or mdp.summary().transitions > MOST_ARROWS:
         raise InputError(
             f"a graph can show {MOST_STATES} states and {MOST_ARROWS} transitions, not "

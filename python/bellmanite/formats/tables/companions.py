@@ -71,6 +71,7 @@ class Companions:
                 place += f", action {actions.items[chosen[row]]}" if by_pair else ""
                 raise self._transitions.error_in(row, f"{place}: {table.source} has no row for it")
             numbers = read_numbers(table, cells, list(columns))
+            _check_all_are_earned(table, numbers, rows, self._transitions)
             rewards |= {name: numbers[column][rows] for column, name in columns.items()}
         return rewards
 
@@ -85,6 +86,21 @@ class Companions:
         start = np.zeros(len(states))
         start[positions] = read_numbers(table, cells, ["probability"])["probability"]
         return start
+
+
+def _check_all_are_earned(
+    table: Table, numbers: dict[str, Floats], used_rows: Any, transitions: Table
+) -> None:
+    """A reward is earned on a transition, so that of a terminal state would be lost."""
+    for name, values in numbers.items():
+        is_lost = np.isfinite(values) & (values != 0)
+        is_lost[used_rows] = False
+        for row in np.flatnonzero(is_lost)[:1].tolist():
+            raise table.error_in(
+                row,
+                f"this {name} would never count, as {transitions.source} has no row for it; "
+                "add one, if need be to a new state where the process ends",
+            )
 
 
 def kind_of_rewards(tables: Sequence[Table]) -> str:

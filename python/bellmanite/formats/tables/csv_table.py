@@ -16,11 +16,11 @@ import pyarrow.csv
 
 from ...errors import InputError
 from ...text import counted
+from ..compression import blocks_of, is_packed
 from .arrow import text_column
 from .csv_pieces import read_in_pieces
 from .header import LINES_TO_SEARCH, Header, Required, find_header, header_of
 from .number_text import decimal_mark_in
-from .packing import blocks_of, is_packed
 from .table import Cells, Table
 
 _SEPARATORS = ",;\t|"

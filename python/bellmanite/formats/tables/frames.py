@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from ...errors import InputError
 from ...inputs.options import is_collection
+from ..compression import check_unpacked_size, reporting_damage
 from .arrow import to_numpy
 from .header import Required, find_header, header_of
-from .packing import check_unpacked_size, reporting_damage
 from .table import Cells, Table
 
 
@@ -51,7 +51,8 @@ class ParquetTable(TypedTable):
             names, held = parquet.schema_arrow.names, parquet.metadata
             groups = [held.row_group(group) for group in range(held.num_row_groups)]
             values = sum(g.column(c).num_values for g in groups for c in range(held.num_columns))
-            check_unpacked_size(path, max(values, sum(g.total_byte_size for g in groups)))
+            size = max(values, sum(g.total_byte_size for g in groups))
+            check_unpacked_size(path, size, path.stat().st_size)
         self._names = names
         super().__init__(str(path), names, required)
 

@@ -13,11 +13,10 @@ from ... import _core
 from ...convert import Positions
 from ...errors import InputError
 from ...labels import MISSING, Label, number
-from ..label_text import FORMULA, INTEGER
+from ..label_text import FORMULA, INTEGER, WHOLE_NUMBER
 from .arrow import from_numpy, is_text, to_numpy
 from .table import Table
 
-_INTEGER_OR_WHOLE_FLOAT = rf"{INTEGER}(\.0)?"
 _TUPLE = rf"\({INTEGER}(,|(, {INTEGER})+)\)"
 
 
@@ -96,7 +95,7 @@ def _of_texts(table: Table, texts: Any, has_text: bool) -> tuple[Any, Positions]
     filled = to_numpy([pc.indices_nonzero(is_filled)], np.int64)
     positions = np.full(len(texts), MISSING, np.int32)
     texts = texts.filter(is_filled)
-    if not (table.is_typed and has_text) and _all_match(texts, _INTEGER_OR_WHOLE_FLOAT):
+    if not (table.is_typed and has_text) and _all_match(texts, WHOLE_NUMBER):
         numbers = to_numpy([pc.cast(pc.replace_substring(texts, ".0", ""), pa.int64())], np.int64)
         integers, positions[filled] = np.unique(numbers, return_inverse=True)
         return integers, positions

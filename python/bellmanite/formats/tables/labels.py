@@ -15,6 +15,7 @@ from .table import Cells, Table
 
 # Integers up to this, or up to the number of rows, are looked up in an array.
 _FEW_INTEGERS = 1 << 20
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class Coded(NamedTuple):
@@ -55,6 +56,17 @@ def positions_in(table: Table, cells: Cells, known: Labels, needed: Any = np.Tru
     """Of the column state or action among a model's own. Rows not `needed` may be MISSING."""
     found, [codes] = _coded(table, cells, [known.noun])
     return _positions_among(table, known, found, codes, needed)
+
+
+def read_flags(table: Table, cells: Cells, name: str) -> NDArray[np.bool_]:
+    """A column of true and false, in which an empty cell is false."""
+    words, [codes] = _coded(table, cells, [name])
+    truths = [_TRUTHS.get(str(word).lower()) for word in words]
+    if None in truths:
+        code = truths.index(None)
+        cause = f"{name} is {str(words[code])!r}, not true or false"
+        raise table.error_in(int(np.argmax(codes == code)), cause)
+    return np.array([*truths, False])[codes]
 
 
 def check_distinct(

@@ -1,6 +1,7 @@
 """Columns whose numbers are still text. Python sees only the distinct cells that are not plain."""
 
 import reprlib
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,19 +14,28 @@ from .number_text import number_of, surely_decimal, why_no_number
 from .table import Cells, Table, cell_text
 
 _PLAIN = r"^-?\d+({mark}\d+)?([eE][+-]?\d+)?$"
+_STORED_NUMBERS = (bool, float, np.floating, Decimal)
 
 
 def parse_numbers(table: Table, cells: Cells) -> dict[str, Floats]:
-    texts = {name: _as_text(column) for name, column in cells.items()}
+    texts, stored = {}, {}
+    for name, column in cells.items():
+        texts[name], stored[name] = _split(column)
     mark = _decimal_mark(table, texts)
-    return {name: _parsed(table, name, column, mark) for name, column in texts.items()}
+    numbers = {name: _parsed(table, name, column, mark) for name, column in texts.items()}
+    for name, by_row in stored.items():
+        numbers[name][list(by_row)] = list(by_row.values())
+    return numbers
 
 
-def _as_text(column: Any) -> Column:
-    if isinstance(column, np.ndarray) or not is_text(column) or column.null_count:
-        values = column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
-        column = text_column([cell_text(int(v) if isinstance(v, bool) else v) for v in values])
-    return pc.utf8_trim_whitespace(column)
+def _split(column: Any) -> tuple[Column, dict[int, float]]:
+    """The texts, and by row the cells that are stored as numbers, and so have no decimal mark."""
+    if not isinstance(column, np.ndarray) and is_text(column) and not column.null_count:
+        return pc.utf8_trim_whitespace(column), {}
+    values = column.tolist() if isinstance(column, np.ndarray) else column.to_pylist()
+    stored = {row: float(v) for row, v in enumerate(values) if isinstance(v, _STORED_NUMBERS)}
+    texts = ["0" if row in stored else cell_text(v).strip() for row, v in enumerate(values)]
+    return text_column(texts), stored
 
 
 def _decimal_mark(table: Table, texts: dict[str, Column]) -> str:

@@ -13,7 +13,7 @@ from .arrow import Column, from_numpy
 from .header import Header
 
 Cells: TypeAlias = dict[str, Column]
-"""Columns by name. A data frame may have NumPy arrays of Python objects among them."""
+"""Columns by name. A sheet or a data frame may have NumPy arrays of Python objects among them."""
 
 
 class Table(ABC):

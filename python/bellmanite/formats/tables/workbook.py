@@ -9,14 +9,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
 from ...errors import InputError
 from ..atomic import replacing
+from ..compression import check_unpacked_size, reporting_damage
 from .arrow import text_column
 from .header import LINES_TO_SEARCH, Header, NoHeaderError, Required, find_header, header_of
-from .packing import check_unpacked_size, reporting_damage
 from .table import Cells, Table, cell_text
 
 # Excel's own limits.
@@ -70,21 +71,22 @@ class SheetTable(Table):
     def _read(self, labels: Sequence[str], numbers: Sequence[str]) -> Cells:
         names = [*labels, *numbers]
         positions = [self.header.names.index(name) for name in names]
-        columns: list[list[str]] = [[] for _ in names]
-        size = 0
+        rows, size = [], 0
         with _opened(self._path) as book:
             for number, row in _rows(book[self._title], self.header.number + 1, max(positions) + 1):
                 if number > MOST_ROWS:
                     raise self.error_on(number, f"a sheet has at most {MOST_ROWS:,} rows")
-                texts = [cell_text(row[position]).strip() for position in positions]
-                if any(texts):
+                values = [row[position] for position in positions]
+                if length := sum(len(cell_text(value).strip()) for value in values):
                     self._numbers.append(number)
-                    for column, text in zip(columns, texts, strict=True):
-                        column.append(text)
-                        size += len(text)
+                    rows.append(values)
                 # Many cells may share one long text.
-                _check_size(self._path, size)
-        return dict(zip(names, map(text_column, columns), strict=True))
+                _check_size(self._path, size := size + length)
+        columns = np.array(rows, object).reshape(-1, len(names)).T
+        return {
+            name: column if name in numbers else text_column(list(map(cell_text, column)))
+            for name, column in zip(names, columns, strict=True)
+        }
 
     def _places(self, rows: list[int]) -> list[int]:
         return [self._numbers[row] for row in rows]
@@ -133,7 +135,7 @@ def _opened(path: Path) -> Iterator[Any]:
 def _check_size(path: Path, size: int) -> None:
     if size > _MOST_UNPACKED:
         raise InputError(f"{path}: it unpacks to more than 1 GiB, the limit for a workbook")
-    check_unpacked_size(path, size, _ANY_WORKBOOK_MAY_HOLD)
+    check_unpacked_size(path, size, path.stat().st_size, _ANY_WORKBOOK_MAY_HOLD)
 
 
 def _rows(sheet: Any, first: int, width: int) -> Iterator[tuple[int, Sequence[Any]]]:

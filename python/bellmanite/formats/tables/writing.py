@@ -21,10 +21,10 @@ from ...mdp import Mdp
 from ...solution import Solution
 from .. import table_writer_of
 from ..atomic import replacing
+from ..compression import is_packed, writing
 from ..label_text import guarded, spelled
 from .arrow import from_numpy, from_texts
 from .columns import Columns, LabelColumn, model_columns, solution_columns
-from .packing import is_packed, packing
 
 _ROWS_IN_A_BATCH = 1 << 15
 _BATCHES_AT_A_TIME = 32
@@ -50,7 +50,7 @@ write_xlsx = partial(_write_model, "xlsx")
 
 
 def to_frame(columns: Columns, library: str) -> Any:
-    """pandas keeps any label as it is. Polars gets those that are not integers as text."""
+    """pandas keeps any label as it is. Polars gets those that are not numbers as text."""
     if library not in ("pandas", "polars"):
         raise InputError(f"library must be 'pandas' or 'polars', not {library!r}")
     if find_spec(library) is None:
@@ -99,11 +99,7 @@ def _write_csv(path: Path, columns: Columns) -> None:
         return sink.getvalue()
 
     batches = table.to_batches(_ROWS_IN_A_BATCH)
-    with (
-        replacing(path) as file,
-        packing(path, file) as stream,
-        ThreadPoolExecutor(pa.cpu_count()) as pool,
-    ):
+    with writing(path) as stream, ThreadPoolExecutor(pa.cpu_count()) as pool:
         stream.write(header.getvalue().encode())
         for first in range(0, len(batches), _BATCHES_AT_A_TIME):
             for text in pool.map(text_of, batches[first : first + _BATCHES_AT_A_TIME]):
@@ -121,7 +117,7 @@ def _write_parquet(path: Path, columns: Columns) -> None:
 def _write_xlsx(path: Path, columns: Columns) -> None:
     from .workbook import MOST_ROWS, write_sheet
 
-    table = _arrow_table(columns)
+    table = _arrow_table(columns, list)
     if table.num_rows >= MOST_ROWS:
         raise InputError(
             f"{path}: a sheet holds {MOST_ROWS - 1:,} rows, and there are {table.num_rows:,}; "
@@ -131,15 +127,23 @@ def _write_xlsx(path: Path, columns: Columns) -> None:
 
 
 def _arrow_table(
-    columns: Columns, cells_of: Callable[[Sequence[str]], Sequence[str]] = lambda texts: texts
+    columns: Columns, cells_of: Callable[[Sequence[str]], Sequence[str]] | None = None
 ) -> Any:
-    """Labels are integers if all of them are, and otherwise text."""
+    """Labels are integers if all are, or floats if all are, and otherwise text.
+
+    `cells_of` changes the texts, for a file without types. It gets the floats too.
+    """
 
     @cache
     def cells(labels: Labels) -> Any:
         every = labels.take(np.arange(len(labels), dtype=np.int32))
-        is_integer = every.dtype.kind == "i"
-        return from_numpy(every) if is_integer else from_texts(cells_of(spelled(labels)))
+        if every.dtype.kind == "i":
+            return from_numpy(every)
+        if cells_of is not None:
+            return from_texts(cells_of(spelled(labels)))
+        if all(type(label) is float for label in labels.items):
+            return from_numpy(every.astype(np.float64))
+        return from_texts(spelled(labels))
 
     def array(column: Any) -> Any:
         if not isinstance(column, LabelColumn):

@@ -11,7 +11,8 @@ from ... import _core
 from ...convert import Floats
 from ...inputs.rewards import ON_PAIR
 from ...mdp import Mdp
-from ..archives import write_tar, writing
+from ..archives import write_tar
+from ..compression import writing
 from ..model_file import naming
 from . import OWN, VERSION, valuations
 from .labels import json_of
