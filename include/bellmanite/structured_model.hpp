@@ -53,6 +53,8 @@ class Domain {
   [[nodiscard]] double operator[](std::int32_t position) const { return values_[position]; }
   [[nodiscard]] std::span<const double> values() const { return values_; }
   [[nodiscard]] bool is_grid() const { return kind_ == Kind::kGrid; }
+  /// Whether they are consecutive integers.
+  [[nodiscard]] bool is_integers() const { return kind_ == Kind::kIntegers; }
   /// The position of a value. On a grid it may be off by a billionth of a step.
   [[nodiscard]] std::optional<std::int32_t> find(double value) const;
 
@@ -116,19 +118,27 @@ class Outcomes {
  public:
   /// `next` has the new value of each variable that the stage writes, in that order.
   void add(double probability, double reward, std::span<const double> next) {
-    numbers.push_back(probability);
-    numbers.push_back(reward);
-    for (const double value : next) numbers.push_back(value);
-    ++count;
+    double* outcome = append(1, next.size());
+    outcome[0] = probability;
+    outcome[1] = reward;
+    for (std::size_t i = 0; i < next.size(); ++i) outcome[2 + i] = next[i];
   }
   void add(double probability, double reward, std::initializer_list<double> next = {}) {
     add(probability, reward, std::span(next.begin(), next.size()));
+  }
+  /// Room to write some outcomes in, each as its probability, its reward and its new values.
+  double* append(std::size_t outcomes, std::size_t writes) {
+    const std::size_t first = std::exchange(used, used + outcomes * (2 + writes));
+    if (used > numbers.size()) numbers.resize(2 * used);
+    count += static_cast<std::int64_t>(outcomes);
+    return numbers.data() + first;
   }
   /// A BatchRule calls this after each point's outcomes.
   void end_point() { ends.push_back(count); }
 
   // For the library's own layers.
   std::vector<double> numbers;
+  std::size_t used = 0;
   std::vector<std::int64_t> ends;
   std::int64_t count = 0;
 };

@@ -9,8 +9,9 @@ from .convert import Floats
 from .criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total
 from .labels import Label
 from .mdp import Mdp
-from .solution import Solution
+from .solution import Solution, SolutionBase
 from .solving import Evaluation
+from .structured import StructuredEvaluation
 from .text import counted, duration, figure, lower_bound, printable, upper_bound
 
 _MOST_STATES = 50
@@ -40,9 +41,9 @@ def model_facts(mdp: Mdp) -> list[list[str]]:
     return rows
 
 
-def question(solution: Solution) -> str:
+def question(solution: SolutionBase) -> str:
     criterion = solution.criterion
-    if isinstance(solution, Evaluation):
+    if isinstance(solution, Evaluation | StructuredEvaluation):
         subject = "The given policy"
     else:
         subject = "The best policy" + ("" if solution.converged else " found")
@@ -75,7 +76,7 @@ def _states(states: object) -> str:
     return _some(states) if isinstance(states, list) else printable(states)
 
 
-def quantity(solution: Solution) -> str:
+def quantity(solution: SolutionBase) -> str:
     if isinstance(solution.criterion, Reach):
         return "probability"
     if solution.minimize:
@@ -118,7 +119,7 @@ def _first_action(solution: Solution, state: int) -> str:
     return "(terminal)" if action < 0 else printable(solution.mdp.actions[action])
 
 
-def accuracy(solution: Solution) -> list[str]:
+def accuracy(solution: SolutionBase) -> list[str]:
     promise = f"Proven error before rounding: at most {upper_bound(solution.error_bound)}."
     return [
         promise if solution.converged else f"NOT CONVERGED. {promise}",
@@ -128,8 +129,8 @@ def accuracy(solution: Solution) -> list[str]:
     ]
 
 
-def proven_digits(solution: Solution, count: int) -> int:
-    shown = solution.values[:count]
+def proven_digits(solution: SolutionBase, count: int) -> int:
+    shown = solution._core.values[:count]
     largest = float(np.abs(shown).max(initial=0, where=np.isfinite(shown)))
     if solution.error_bound == 0 or not 0 < largest / solution.error_bound < 1e15:
         return 15

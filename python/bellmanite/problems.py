@@ -6,8 +6,19 @@ from typing import Protocol
 from . import _core
 from .convert import assign
 from .mdp import Mdp
+from .structured.perishable import de_moor, hendrix, mirjalili
 
-__all__ = ["car_rental", "delivery_robot", "forest", "gambler", "garnet", "grid_world"]
+__all__ = [
+    "car_rental",
+    "de_moor",
+    "delivery_robot",
+    "forest",
+    "gambler",
+    "garnet",
+    "grid_world",
+    "hendrix",
+    "mirjalili",
+]
 
 
 def delivery_robot(

@@ -63,6 +63,11 @@ class SolutionBase:
         return self._core.minimize
 
     @property
+    def reward(self) -> str:
+        """The name of the reward that was used."""
+        return "reward"
+
+    @property
     def method(self) -> str:
         """What really ran."""
         return self._core.method

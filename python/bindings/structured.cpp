@@ -41,9 +41,8 @@ BatchRule rule_from(nb::object rule, std::vector<Variable> reads) {
     const std::size_t size = numbers.shape(1) * numbers.shape(2);
     for (std::size_t point = 0; point < std::min(numbers.shape(0), allowed.size()); ++point) {
       if (allowed.data()[point]) {
-        const double* first = numbers.data() + point * size;
-        out.numbers.insert(out.numbers.end(), first, first + size);
-        out.count += static_cast<std::int64_t>(numbers.shape(1));
+        std::copy_n(numbers.data() + point * size, size,
+                    out.append(numbers.shape(1), numbers.shape(2) - 2));
       }
       out.end_point();
     }

@@ -33,8 +33,10 @@ RuleCaller::RuleCaller(const Structure& structure, const ChainStage& stage, cons
       columns_(structure.variables.size()) {
   if (support_ != nullptr) to_support_ = Projection(stage.rows, support_->axes);
   for (const Version version : stage.written_as) {
-    written_.push_back(
-        {&structure.info(version), static_cast<std::int32_t>(stage.columns.stride(version))});
+    const Domain& domain = structure.info(version).domain;
+    written_.push_back({&structure.info(version),
+                        static_cast<std::int32_t>(stage.columns.stride(version)), domain[0],
+                        domain.is_integers() ? static_cast<double>(domain.size()) : 0});
   }
 }
 
@@ -76,7 +78,7 @@ void RuleCaller::call(std::span<const std::int64_t> rows) {
   next_row_ = next_asked_ = 0;
   if (asked_.empty()) return;
   decode_rows();
-  outcomes_.numbers.clear();
+  outcomes_.used = 0;
   outcomes_.ends.clear();
   outcomes_.count = 0;
   stage_.rule({std::ssize(asked_), structure_.variables, columns_}, outcomes_);
@@ -84,17 +86,35 @@ void RuleCaller::call(std::span<const std::int64_t> rows) {
     refuse("stage {}: its rule has ended {} points, of {}", stage_.declared.name,
            outcomes_.ends.size(), asked_.size());
   }
-  if (outcomes_.numbers.size() != outcomes_.count * (2 + written_.size())) {
+  if (outcomes_.used != outcomes_.count * (2 + written_.size())) {
     refuse("stage {}: each outcome needs a value for each of the {} variables that it writes",
            stage_.declared.name, written_.size());
   }
+}
+
+inline bool RuleCaller::place_integers(const double* outcome) {
+  std::int32_t column = 0;
+  const double* next = outcome + 2;
+  for (const Written& written : written_) {
+    const double value = *next++;
+    const double offset = value - written.first;
+    if (!(offset >= 0 && offset < written.size)) return false;
+    const auto position = static_cast<std::int32_t>(offset);
+    if (written.first + position != value) return false;
+    column += position * written.stride;
+  }
+  Draw& draw = draws_.emplace_back();
+  draw.probability = outcome[0];
+  draw.reward = outcome[1];
+  draw.column = column;
+  return true;
 }
 
 void RuleCaller::place(const double* outcome, std::int64_t row) {
   const std::size_t first = draws_.size();
   draws_.push_back({outcome[0], outcome[1], 0});
   const double* next = outcome + 2;
-  for (const auto& [variable, stride] : written_) {
+  for (const auto& [variable, stride, first_value, size] : written_) {
     const Domain& domain = variable->domain;
     const std::span<const double> points = domain.values();
     const double value = *next++;
@@ -126,14 +146,21 @@ void RuleCaller::rescale(double sum, std::int64_t row) {
     refuse("{}: probabilities sum to {:.10g}", structure_.place(stage_, row), sum);
   }
   Interval mean;
+  Interval rewards = facts.rewards;
+  double smallest_probability = facts.smallest_probability;
+  double smallest_reward = facts.smallest_reward;
   for (Draw& draw : draws_) {
-    if (sum != 1) draw.probability /= sum;
-    facts.smallest_probability = std::min(facts.smallest_probability, draw.probability);
-    if (draw.reward == 0) continue;
-    (draw.reward < 0 ? mean.low : mean.high) += draw.probability * draw.reward;
-    facts.rewards = hull(facts.rewards, {draw.reward, draw.reward});
-    facts.smallest_reward = std::min(facts.smallest_reward, std::abs(draw.reward));
+    const double probability = draw.probability /= sum;
+    const double reward = draw.reward;
+    smallest_probability = std::min(smallest_probability, probability);
+    mean.low += probability * std::min(reward, 0.0);
+    mean.high += probability * std::max(reward, 0.0);
+    rewards = hull(rewards, {reward, reward});
+    if (reward != 0) smallest_reward = std::min(smallest_reward, std::abs(reward));
   }
+  facts.rewards = rewards;
+  facts.smallest_probability = smallest_probability;
+  facts.smallest_reward = smallest_reward;
   facts.mean_rewards = hull(facts.mean_rewards, mean);
   facts.longest = std::max(facts.longest, std::ssize(draws_));
 }
@@ -167,7 +194,7 @@ std::span<Draw> RuleCaller::next() {
       refuse("{}: reward is {}", structure_.place(stage_, row), outcome[1]);
     }
     sum += outcome[0];
-    place(outcome, row);
+    if (!place_integers(outcome)) place(outcome, row);
   }
   rescale(sum, row);
   return draws_;

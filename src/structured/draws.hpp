@@ -66,11 +66,16 @@ class RuleCaller {
   void decode_rows();
   /// Appends the draws of one outcome: one, or two for each value between the points of a grid.
   void place(const double* outcome, std::int64_t row);
+  /// The same where all its values are integers that need no search. Says whether they were.
+  bool place_integers(const double* outcome);
   void rescale(double sum, std::int64_t row);
 
   struct Written {
     const VariableInfo* variable;
     std::int32_t stride;
+    /// Of its domain, if that is consecutive integers; otherwise the size is 0.
+    double first;
+    double size;
   };
 
   const Structure& structure_;

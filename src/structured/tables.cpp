@@ -120,8 +120,9 @@ void RuleTable::fill(const ChainStage& stage, RuleCaller& caller,
   probabilities.clear();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::span<Draw> draws = caller.next();
-    rewards[i] = draws.empty() ? kForbidden : 0;
-    for (const Draw& draw : draws) rewards[i] += draw.probability * draw.reward;
+    double mean = draws.empty() ? kForbidden : 0;
+    for (const Draw& draw : draws) mean += draw.probability * draw.reward;
+    rewards[i] = mean;
     if (!writes) continue;
     for (const Draw& draw : merged(draws)) {
       columns.push_back(draw.column);

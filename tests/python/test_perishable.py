@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bellmanite as bm
-from bellmanite.structured.perishable import de_moor, hendrix, mirjalili
+from bellmanite.problems import de_moor, hendrix, mirjalili
 
 
 @pytest.mark.parametrize(

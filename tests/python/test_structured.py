@@ -2,12 +2,14 @@
 
 import gc
 import itertools
+import json
 import weakref
 
 import numpy as np
 import pytest
 
 import bellmanite as bm
+from bellmanite.cli import main
 
 DEMAND = {0: 0.2, 1: 0.5, 2: 0.3}
 
@@ -93,6 +95,7 @@ def test_policy_as_a_function_and_its_loss():
     mine = bm.evaluate(model, lambda stock: np.where(stock < 2, 4 - stock, 0), bm.Discounted(0.9))
     expected = bm.evaluate(flat_shop(), lambda s: 4 - s if s < 2 else 0, bm.Discounted(0.9))
     agree(mine, expected)
+    assert mine.loss == pytest.approx(expected.loss, abs=1e-4)
     with pytest.raises(bm.InputError, match=r"stock=2\), action \(order=5\): .* forbidden"):
         bm.evaluate(model, 5, bm.Discounted(0.9))
 
@@ -313,3 +316,71 @@ def test_an_exception_in_a_rule_comes_through_from_any_thread():
 
     with pytest.raises(KeyError, match="mine"):
         bm.solve(model, bm.Discounted(0.9))
+
+
+def growth():
+    model = bm.StructuredModel(capital=np.linspace(0.1, 1, 7))
+    model.choose(saved=np.linspace(0.1, 1, 7))
+    model.stage(lambda capital, saved: {"reward": np.sqrt(1 + capital**0.3 - saved)})
+    model.assign(capital="saved")
+    return model
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv", "parquet", "xlsx"])
+@pytest.mark.parametrize("criterion", CRITERIA[:2], ids=repr)
+@pytest.mark.parametrize("make", [machine, growth])
+def test_a_saved_policy_is_read_back(tmp_path, make, criterion, ending):
+    best = bm.solve(make(), criterion)
+    best.save(path := tmp_path / f"best.{ending}")
+    assert bm.load_policy(path, best.model).tolist() == best.policy.tolist()
+
+
+def test_a_policy_table_with_a_gap(tmp_path):
+    (path := tmp_path / "policy.csv").write_text("stock,order\n0,1\n2,0\n")
+    with pytest.raises(bm.InputError, match="state 1 has no row"):
+        bm.load_policy(path, shop())
+    with pytest.raises(bm.InputError, match="capital"):
+        bm.load_policy(path, growth())
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, expect=0):
+        assert main(line.split()) == expect
+        out, err = capsys.readouterr()
+        return err if expect else json.loads(out) if "--json" in line else out
+
+    return run
+
+
+def test_the_command_line_solves_and_evaluates(run):
+    found = run("solve de-moor --set oldest_first=true --json --output best.csv")
+    assert found["initial_value"] == pytest.approx(-1510.470057, rel=1e-6)
+    assert (found["states"][12], found["policy"][12]) == ([1, 1], 4)
+    assert found["edges"]["at_highest"]["order"] == 0
+    same = run("evaluate de-moor best.csv --set oldest_first=true --json")
+    assert max(same["loss"]) < 2e-3
+    worse = run("evaluate de-moor best.csv").splitlines()
+    assert worse[2].split() == ["stock_1", "stock_2", "order", "value", "optimum"]
+    assert "at highest" in run("solve mirjalili --horizon 2")
+    assert "needs a flat model" in run("solve hendrix --reach 0", expect=2)
+
+
+def test_the_command_line_on_a_script(run):
+    script = f"{__file__}:machine"
+    assert run(f"check {script} --json")["stages"] == ["work", "price"]
+    assert "a flat table would take" in run(f"check {script}")
+    for state in ("worn,3", "price=3,status=worn"):
+        assert "State (status=worn, price=3)" in run(f"explain {script} {state} --discount 0.9")
+    assert "a value for each of status, price" in run(f"explain {script} 3 --average", expect=2)
+    assert run(f"explain {__file__}:growth 0.25 --horizon 3 --step 1 --json")["state"] == 0.25
+    value = bm.solve(machine(), bm.Discounted(0.9)).value(("worn", 3))
+    runs = run(
+        f"simulate {script} --discount 0.9 --start worn,3 --confidence 0.999 --trajectories 1 --json"
+    )
+    assert runs["lower"] <= value <= runs["upper"]
+    assert "Episode 0" in run(f"simulate {script} --horizon 2 --trajectories 1")
+    run(f"convert {script} flat.csv")
+    assert run("solve flat.csv --discount 0.9 --json")["values"][3] == pytest.approx(value)

@@ -21,14 +21,15 @@ from ..formats.atomic import replacing
 from ..mdp import Mdp
 from ..presentation import question
 from ..reporting import check_page_name, report
-from ..solution import Solution
+from ..solution import Solution, SolutionBase
 from ..solving import evaluate, solve
+from ..structured import StructuredModel
 from ..text import counted, figure, printable, table, upper_bound
 from .commands import check_destination, check_output, named_policy, solve_options
 from .criterion import check_criterion_options, chosen_criterion, is_criterion_given, state_named
 from .json_output import dumps, strict, strict_numbers
 from .progress import progress_bar
-from .source import files_of, model_of
+from .source import any_model_of, files_of, model_of
 from .text_output import show
 
 _MOST_ROWS = 20
@@ -36,7 +37,7 @@ _MOST_ROWS = 20
 
 def run_simulate(arguments: Namespace) -> None:
     check_criterion_options(arguments)
-    mdp = model_of(arguments)
+    mdp: Any = any_model_of(arguments)
     start = _start(arguments, mdp)
     subject = _subject(arguments, mdp, chosen_criterion(arguments, mdp))
     names = "episodes", "steps", "seed", "confidence", "trajectories", "reward", "threads"
@@ -129,11 +130,12 @@ def run_report(arguments: Namespace) -> None:
 Subject = tuple[Mdp | Solution, Any, Criterion]
 
 
-def _subject(arguments: Namespace, mdp: Mdp, criterion: Criterion) -> Subject:
+def _subject(arguments: Namespace, mdp: Any, criterion: Criterion) -> Subject:
     """The policy that is named, or the only one, or else the best."""
     if arguments.policy is not None:
         return mdp, named_policy(arguments, mdp, criterion), criterion
-    return _solved(arguments, mdp, criterion) if has_choices(mdp) else mdp, None, criterion
+    chooses = isinstance(mdp, StructuredModel) or has_choices(mdp)
+    return _solved(arguments, mdp, criterion) if chooses else mdp, None, criterion
 
 
 def _solved(arguments: Namespace, mdp: Mdp, criterion: Criterion) -> Solution:
@@ -155,7 +157,7 @@ def _start(arguments: Namespace, mdp: Mdp) -> object:
 
 def _headline(subject: Subject) -> str:
     model, policy, _ = subject
-    if isinstance(model, Solution):
+    if isinstance(model, SolutionBase):
         return question(model).removesuffix(":").removesuffix(", at the first step") + ","
     return "The chain," if policy is None else "The given policy,"
 

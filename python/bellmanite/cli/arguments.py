@@ -103,7 +103,9 @@ def build_parser() -> ArgumentParser:
         'grid.csv "(2, 3)" --horizon 20 --step 5',
     )
     _add_model(explain)
-    explain.add_argument("state", metavar="STATE", help="the state's label")
+    explain.add_argument(
+        "state", metavar="STATE", help="its label; or its variables, as in x=3,y=0"
+    )
     explain.add_argument(
         "--step", type=int, default=0, metavar="T", help="of a finite horizon, from 0"
     )

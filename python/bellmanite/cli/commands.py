@@ -5,37 +5,37 @@ import os
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from ..bellman import uniform_policy
 from ..criteria import Criterion
 from ..errors import AccuracyError, InputError
-from ..formats import table_format_of
+from ..formats import load_policy, table_format_of
 from ..formats.atomic import replacing
 from ..mdp import Mdp
-from ..solution import Solution
-from ..solving import Evaluation, Options, evaluate, solve
-from . import json_output, text_output
+from ..solving import Options, evaluate, solve
+from ..structured import StructuredModel, StructuredSolution
+from . import json_output, structured_output, text_output
 from .criterion import check_criterion_options, chosen_criterion, state_named
 from .progress import progress_bar
-from .source import files_of, model_of
+from .source import any_model_of, files_of
 
 
 def run_solve(arguments: Namespace) -> None:
     check_criterion_options(arguments)
     check_output(arguments.output, *files_of(arguments))
-    mdp = model_of(arguments)
+    mdp = any_model_of(arguments)
     solve_and_report(mdp, chosen_criterion(arguments, mdp), arguments)
 
 
 def run_evaluate(arguments: Namespace) -> None:
     check_criterion_options(arguments)
     check_output(arguments.output, *files_of(arguments), Path(arguments.policy))
-    mdp = model_of(arguments)
+    mdp: Any = any_model_of(arguments)
     criterion = chosen_criterion(arguments, mdp)
     policy = named_policy(arguments, mdp, criterion)
 
-    def evaluate_with_optimum(**options: Any) -> Evaluation:
+    def evaluate_with_optimum(**options: Any) -> Any:
         # The optimum is solved here, and not on first use, so that the limits and the bar apply.
         own_file = options["checkpoint"] and f"{options['checkpoint']}.optimum"
         try:
@@ -45,7 +45,7 @@ def run_evaluate(arguments: Namespace) -> None:
         try:
             evaluation = evaluate(mdp, policy, criterion, method=arguments.method, **options)
         except AccuracyError as error:
-            cast(Evaluation, error.solution).optimum = optimum
+            error.solution.optimum = optimum
             raise
         evaluation.optimum = optimum
         return evaluation
@@ -55,14 +55,14 @@ def run_evaluate(arguments: Namespace) -> None:
 
 def run_explain(arguments: Namespace) -> None:
     check_criterion_options(arguments)
-    mdp = model_of(arguments)
+    mdp = any_model_of(arguments)
     criterion = chosen_criterion(arguments, mdp)
     state = state_named(arguments.state, mdp)
     with progress_bar() as progress:
         best = solve(
             mdp, criterion, method=arguments.method, progress=progress, **solve_options(arguments)
         )
-    explanation = best.explain(state, arguments.step)
+    explanation = best.explain(state, step=arguments.step)
     if arguments.json:
         print(json_output.of_explanation(explanation, best))
     else:
@@ -70,18 +70,23 @@ def run_explain(arguments: Namespace) -> None:
 
 
 def run_check(arguments: Namespace) -> None:
-    mdp = model_of(arguments)
+    mdp = any_model_of(arguments)
+    as_json, as_text = _writers(mdp)
     if arguments.json:
-        print(json_output.of_model(mdp))
+        print(as_json.of_model(mdp))
     else:
-        text_output.show_model(mdp, arguments.model)
+        as_text.show_model(mdp, arguments.model)
 
 
-def solve_and_report(mdp: Mdp, criterion: Criterion, arguments: Namespace) -> None:
+def solve_and_report(
+    mdp: Mdp | StructuredModel, criterion: Criterion, arguments: Namespace
+) -> None:
     _report(lambda **options: solve(mdp, criterion, method=arguments.method, **options), arguments)
 
 
-def named_policy(arguments: Namespace, mdp: Mdp, criterion: Criterion) -> Any:
+def named_policy(arguments: Namespace, mdp: Mdp | StructuredModel, criterion: Criterion) -> Any:
+    if isinstance(mdp, StructuredModel):
+        return load_policy(Path(arguments.policy), mdp, encoding=arguments.encoding)
     if arguments.policy == "uniform":
         return uniform_policy(mdp)
     from ..formats.tables.policy import read_policy
@@ -113,7 +118,7 @@ def solve_options(arguments: Namespace) -> Any:
     }
 
 
-def _report(work: Callable[..., Solution], arguments: Namespace) -> None:
+def _report(work: Callable[..., Any], arguments: Namespace) -> None:
     files = [os.path.realpath(path) for path in (arguments.output, arguments.checkpoint) if path]
     if len(set(files)) < len(files):
         raise InputError(f"{arguments.output}: the output would replace the checkpoint")
@@ -128,17 +133,25 @@ def _report(work: Callable[..., Solution], arguments: Namespace) -> None:
     _show(solution, arguments, written_to=arguments.output)
 
 
-def _show(solution: Solution, arguments: Namespace, written_to: Path | None) -> None:
+def _writers(subject: object) -> tuple[Any, Any]:
+    """The modules that write this kind of model or solution as JSON, and as text."""
+    if isinstance(subject, StructuredModel | StructuredSolution):
+        return structured_output, structured_output
+    return json_output, text_output
+
+
+def _show(solution: Any, arguments: Namespace, written_to: Path | None) -> None:
+    as_json, as_text = _writers(solution)
     if arguments.json:
-        print(json_output.of_solution(solution))
+        print(as_json.of_solution(solution))
     else:
         has_tolerance = arguments.atol is not None or arguments.rtol is not None
-        text_output.show_solution(solution, arguments.all, has_tolerance, written_to)
+        as_text.show_solution(solution, arguments.all, has_tolerance, written_to)
 
 
-def _write(solution: Solution, path: Path) -> None:
+def _write(solution: Any, path: Path) -> None:
     if path.suffix.lower() == ".json":
         with replacing(path) as file:
-            file.write(f"{json_output.of_solution(solution)}\n".encode())
+            file.write(f"{_writers(solution)[0].of_solution(solution)}\n".encode())
     else:
         solution.save(path)

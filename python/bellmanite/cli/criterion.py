@@ -5,11 +5,12 @@ from itertools import compress
 
 import numpy as np
 
-from ..criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total, criterion_for
+from ..criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total, with_discount
 from ..errors import InputError
 from ..inputs.options import StateSet
 from ..labels import Label
 from ..mdp import Mdp
+from ..structured import StructuredModel
 from .source import example_in
 
 # The options of one criterion go together, and with no others.
@@ -45,10 +46,12 @@ def _given(arguments: Namespace) -> set[str]:
     return {name for name, value in options if value is not None and value is not False}
 
 
-def chosen_criterion(arguments: Namespace, mdp: Mdp, default: Criterion | None = None) -> Criterion:
+def chosen_criterion(
+    arguments: Namespace, mdp: Mdp | StructuredModel, default: Criterion | None = None
+) -> Criterion:
     if arguments.horizon is not None:
         if arguments.discount is None:
-            return criterion_for(mdp, FiniteHorizon(arguments.horizon))
+            return with_discount(FiniteHorizon(arguments.horizon), mdp.discount)
         return FiniteHorizon(arguments.horizon, arguments.discount)
     if arguments.discount not in (None, 1) or arguments.discount_rate is not None:
         return Discounted(arguments.discount, rate=arguments.discount_rate)
@@ -65,11 +68,13 @@ def chosen_criterion(arguments: Namespace, mdp: Mdp, default: Criterion | None =
             "say what to optimise: --discount 0.99, --horizon 20, --total, --until STATES, "
             "--reach STATES or --average"
         )
-    return criterion_for(mdp, default)
+    return with_discount(default, mdp.discount)
 
 
-def state_named(text: str, mdp: Mdp) -> Label:
+def state_named(text: str, mdp: Mdp | StructuredModel) -> Label:
     """The state that prints as `text`, or the only one in the set or expression `text`."""
+    if isinstance(mdp, StructuredModel):
+        return mdp._states.parse(text)
     states = _one_option(text, mdp)
     members = mdp._members(states, "STATE")
     if len(members) != 1:
@@ -77,9 +82,11 @@ def state_named(text: str, mdp: Mdp) -> Label:
     return mdp.states[members[0]]
 
 
-def _states(texts: list[str] | None, mdp: Mdp) -> StateSet | None:
+def _states(texts: list[str] | None, mdp: Mdp | StructuredModel) -> StateSet | None:
     if texts is None:
         return None
+    if isinstance(mdp, StructuredModel):
+        raise InputError("a set of states needs a flat model, which bellmanite convert writes")
     sets = [_one_option(text, mdp) for text in texts]
     if len(sets) == 1:
         return sets[0]

@@ -7,7 +7,7 @@ from ..text import counted
 from . import json_output, text_output
 from .commands import check_output, solve_and_report
 from .criterion import check_criterion_options, chosen_criterion
-from .source import EXAMPLES, example_named, settings_of
+from .source import EXAMPLES, example_named, flat, settings_of
 
 
 def run_examples(arguments: Namespace) -> None:
@@ -26,6 +26,7 @@ def run_examples(arguments: Namespace) -> None:
     mdp = example.make(**settings_of(arguments, example.parameters))
 
     if arguments.save is not None:
+        mdp = flat(mdp)
         mdp.save(arguments.save)
         if arguments.json:
             print(json_output.of_model(mdp))

@@ -11,7 +11,7 @@ from ..convert import Floats, Positions
 from ..criteria import Average, Discounted, FiniteHorizon, Reach, Total
 from ..explanation import Explanation
 from ..mdp import Mdp
-from ..solution import Solution
+from ..solution import Solution, SolutionBase
 from ..solving import Evaluation
 
 _CRITERIA = {
@@ -30,7 +30,7 @@ def dumps(fields: dict[str, Any]) -> str:
 def of_solution(solution: Solution) -> str:
     mdp = solution.mdp
     policy = _labels(mdp, solution._core.policy.reshape(-1, mdp.num_states))
-    fields = _how_solved(solution) | {
+    fields = how_solved(solution) | {
         "initial_value": strict(solution.initial_value),
         "states": list(mdp.states),
         "values": strict_numbers(solution.values),
@@ -51,9 +51,9 @@ def of_solution(solution: Solution) -> str:
     return dumps(fields)
 
 
-def of_explanation(explanation: Explanation, solution: Solution) -> str:
+def of_explanation(explanation: Explanation, solution: SolutionBase) -> str:
     fields = asdict(explanation, dict_factory=lambda pairs: {k: strict(v) for k, v in pairs})
-    return dumps(_how_solved(solution) | fields)
+    return dumps(how_solved(solution) | fields)
 
 
 def of_model(mdp: Mdp) -> str:
@@ -72,7 +72,7 @@ def of_model(mdp: Mdp) -> str:
     )
 
 
-def _how_solved(solution: Solution) -> dict[str, Any]:
+def how_solved(solution: SolutionBase) -> dict[str, Any]:
     criterion = solution.criterion
     return {
         "converged": solution.converged,

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import problems
-from ..criteria import Criterion, Discounted, Total
+from ..criteria import Average, Criterion, Discounted, Total
 from ..errors import InputError
 from ..formats import load
 from ..inputs.rows import is_frame
 from ..mdp import Mdp, as_model
+from ..structured import StructuredModel
 
 GYM_PREFIX = "gym:"
 _FILE_OPTIONS = (
@@ -30,7 +31,7 @@ _FILE_OPTIONS = (
 
 
 class Example(NamedTuple):
-    make: Callable[..., Mdp]
+    make: Callable[..., Mdp | StructuredModel]
     criterion: Criterion
 
     @property
@@ -49,10 +50,22 @@ EXAMPLES = {
     "gambler": Example(problems.gambler, Total()),
     "forest": Example(problems.forest, Discounted(0.9)),
     "garnet": Example(problems.garnet, Discounted(0.99)),
+    "de-moor": Example(problems.de_moor, Discounted(0.99)),
+    "hendrix": Example(problems.hendrix, Average()),
+    "mirjalili": Example(problems.mirjalili, Discounted(0.95)),
 }
 
 
 def model_of(arguments: Namespace) -> Mdp:
+    """For a command that needs a table of transitions."""
+    return flat(any_model_of(arguments))
+
+
+def flat(model: Mdp | StructuredModel) -> Mdp:
+    return model.expand() if isinstance(model, StructuredModel) else model
+
+
+def any_model_of(arguments: Namespace) -> Mdp | StructuredModel:
     """From the options that `arguments._add_model` declares."""
     source: str = arguments.model
     if source.startswith(GYM_PREFIX):
@@ -136,7 +149,7 @@ def _script_in(source: str) -> tuple[Path, str] | None:
     return None
 
 
-def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp:
+def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp | StructuredModel:
     settings = settings_of(arguments)
     with _running(path):
         names = runpy.run_path(str(path), run_name=path.stem)
@@ -147,6 +160,9 @@ def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp:
             model = model(**settings)
         elif settings:
             raise InputError(f"--set is for a function, and {name} is none")
+        if isinstance(model, StructuredModel):
+            model.memory_estimate()  # It tries each rule, while a fault can still name its line.
+            return model
         if is_frame(model):
             return Mdp.from_table(model)
         return Mdp.from_gymnasium(model) if hasattr(model, "action_space") else as_model(model)

@@ -16,7 +16,7 @@ from ..presentation import (
     state_columns,
     states_to_show,
 )
-from ..solution import Solution
+from ..solution import Solution, SolutionBase
 from ..solving import Evaluation
 from ..text import counted, figure, printable, table, upper_bound
 
@@ -54,7 +54,7 @@ def show_solution(
         show(f"Wrote {printable(written_to)}.")
 
 
-def show_explanation(explanation: Explanation, solution: Solution, everything: bool) -> None:
+def show_explanation(explanation: Explanation, solution: SolutionBase, everything: bool) -> None:
     show(explanation.text(None, None) if everything else explanation.text())
     show("")
     show("\n".join(accuracy(solution)))

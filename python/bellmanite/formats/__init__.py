@@ -158,13 +158,18 @@ def save(mdp: Mdp, path: PathLike, format: str | None = None) -> None:
 
 
 def load_policy(
-    source: Any, mdp: Mdp, *, sheet: str | None = None, encoding: str | None = None
+    source: Any, mdp: Any, *, sheet: str | None = None, encoding: str | None = None
 ) -> Any:
     """Reads a policy for `evaluate` from a table's file or a data frame.
 
     It has the columns state and action, as a saved solution does. A column probability makes it
-    stochastic, and a column step makes it vary over a finite horizon.
+    stochastic, and a column step makes it vary over a finite horizon. For a structured model it has a
+    column for each state variable and each choice instead.
     """
+    from ..structured import StructuredModel, policy_table
+
+    if isinstance(mdp, StructuredModel):
+        return policy_table.read_policy(source, mdp, sheet=sheet, encoding=encoding)
     from .tables.policy import read_policy
 
     return read_policy(source, check_model(mdp), None, sheet=sheet, encoding=encoding)

@@ -224,6 +224,11 @@ class StructuredModel:
     def num_actions(self) -> int:
         return self._product(_core.Role.CHOICE, "action").size
 
+    @property
+    def start(self) -> Any:
+        """The state that it starts in, if it has one."""
+        return None if self._core.start is None else self._states[self._core.start]
+
     def state_index(self, state: Any = None, /, **variables: Any) -> int:
         """A state's position in flattened arrays, and in `expand()`."""
         if state is not None and variables:
@@ -351,10 +356,12 @@ class StructuredModel:
             return
         if isinstance(start, np.ndarray) and start.dtype.kind == "f":
             options.start = self._values(start, "start")
-        else:
-            certain = np.zeros(self.num_states)
-            certain[self.state_index(start)] = 1
-            options.start = certain
+            return
+        by_state = isinstance(start, Mapping) and set(start) != set(self._states.names)
+        chances = np.zeros(self.num_states)
+        for state, chance in start.items() if by_state else [(start, 1)]:
+            chances[self.state_index(state)] += chance
+        options.start = chances
 
     def _simulate(
         self,

@@ -209,6 +209,21 @@ class StructuredEvaluation(StructuredSolution):
         """The optimal solution to the same accuracy, solved on first use."""
         return answer(self.model, None, self.criterion, "auto", self._options_for_optimum)
 
+    @property
+    def loss(self) -> Floats:
+        """How much worse than the optimum the policy is in each state. Never negative."""
+        return self._loss[0]
+
+    @property
+    def loss_bounds(self) -> tuple[Floats, Floats]:
+        """A lower and an upper bound on the true loss."""
+        return self._loss[1], self._loss[2]
+
+    @cached_property
+    def _loss(self) -> list[Floats]:
+        arrays = _core.loss(self._core, self.optimum._core)
+        return [read_only(array.reshape(self.model.shape)) for array in arrays]
+
 
 def answer(
     model: StructuredModel,

@@ -88,6 +88,13 @@ class Variable:
             raise InputError(f"{what}: {unknown!r} is not among the values of {self.name}; {hint}")
         return nearest
 
+    def parse(self, text: str) -> Any:
+        printed = [value for value in self.values.tolist() if spelled(value) == text]
+        try:
+            return printed[0] if len(printed) == 1 else float(text)
+        except ValueError:
+            return text
+
     def text(self) -> str:
         shown = [spelled(value) for value in (*self.values[:4].tolist(), self.values[-1].item())]
         return ", ".join(shown[: len(self)] if len(self) <= 5 else [*shown[:2], "...", shown[-1]])
@@ -178,6 +185,18 @@ class Product:
         if found.ndim != 0:
             raise InputError(f"expected one {self.noun}, not {reprlib.repr(given)}")
         return int(found)
+
+    def parse(self, text: str) -> Any:
+        """From `3,0` or `stock=3, day=0`. Each value is as it prints, or in full."""
+        parts = [part.strip() for part in text.strip("()").split(",")]
+        if all("=" in part for part in parts):
+            given = {
+                name.strip(): cell.strip() for name, _, cell in (p.partition("=") for p in parts)
+            }
+            parts = [given[name] for name in self.names] if given.keys() == set(self.names) else []
+        if len(parts) != len(self.names):
+            raise InputError(f"the {self.noun} {text} needs a value for each of {self._listed()}")
+        return self[self.index(tuple(map(Variable.parse, self.variables, parts)))]
 
     def _listed(self) -> str:
         return ", ".join(self.names) or "no variables"

@@ -43,7 +43,7 @@ class Header(NamedTuple):
     separator: str = ""
 
     def lacks(self, required: Required) -> list[str]:
-        kinds = {name.partition(":")[0] for name in self.names}
+        kinds = {name.partition(":")[0] for name in self.names} | set(self.cells)
         return [choices[0] for choices in required if kinds.isdisjoint(choices)]
 
     def without(self, columns: Sequence[str]) -> str:
@@ -81,7 +81,7 @@ def find_header(candidates: Iterable[Header], required: Required, source: str, u
         if (missing := len(header.lacks(required))) == 0:
             return header
         # A lone "a" or "to" is more likely a label than a name.
-        if missing < fewest and max(map(len, compress(header.cells, header.names))) > 3:
+        if missing < fewest and max(map(len, compress(header.cells, header.names)), default=4) > 3:
             closest, fewest = header, missing
     if closest is None:
         wanted = ", ".join(choices[0] for choices in required)
