@@ -1,6 +1,6 @@
 #include "structured/product_solver.hpp"
 
-#include "strategy.hpp"
+#include <cmath>
 
 namespace bellmanite::detail::structured {
 
@@ -41,11 +41,11 @@ void ProductSolver::accelerate(LinearSystem& system, double goal) {
   grace_ = std::min(2 * grace_, 1 << 20);
 }
 
-void ProductSolver::correct(const Evaluation& evaluation, std::span<double> values,
-                            std::span<double> backed_up) {
+bool ProductSolver::correct(const Evaluation& evaluation, std::int64_t limit,
+                            std::span<double> values, std::span<double> backed_up) {
   const std::optional<Scaling> scaled =
       scaled_residual(evaluation.up_to_constant, values, backed_up, correction_, context_);
-  if (!scaled) return;
+  if (!scaled) return true;
   const std::function<const Transitions&()> no_rows;
   // With no discount, a policy that has several gains would make the system singular.
   LinearSystem system{no_rows,
@@ -56,7 +56,7 @@ void ProductSolver::correct(const Evaluation& evaluation, std::span<double> valu
                       scaled->size,
                       product_};
   const double goal = scaled->goal(evaluation.residual);
-  products_left_ = strategy::steps_for_one_policy(discount_);
+  products_left_ = limit;
   do {
     if (mixes_slowly_ && evaluation.sweeps == 0) {
       accelerate(system, goal);
@@ -65,6 +65,7 @@ void ProductSolver::correct(const Evaluation& evaluation, std::span<double> valu
     }
     apply_correction(scaled->scale, correction_, values, context_.team);
   } while (evaluation.sweeps == 0 && !is_over(system, goal));
+  return products_left_ >= 0;
 }
 
 }  // namespace bellmanite::detail::structured

@@ -16,7 +16,9 @@ class ProductSolver {
         context_(context),
         iterations_(context) {}
 
-  void correct(const Evaluation& evaluation, std::span<double> values, std::span<double> backed_up);
+  /// False if it has had to stop at the limit on its products.
+  bool correct(const Evaluation& evaluation, std::int64_t limit, std::span<double> values,
+               std::span<double> backed_up);
 
  private:
   void sweep(LinearSystem& system, double goal, int limit);

@@ -41,11 +41,13 @@ class StagedIteration {
   }
 
   bool backups_pay(const Situation& situation, double reduction) {
+    // The first backups may be slow only because the policy is still taking shape.
     constexpr std::int64_t kFirstJudged = 5;
+    const bool judged =
+        situation.iterations >= kFirstJudged || situation.change.policy_changes == 0;
     const Plan& plan = op_->plan();
     const bool products_are_cheap = 4 * plan.policy_cost < plan.cost;
-    evaluating_ = evaluating_ || products_are_cheap ||
-                  (situation.iterations >= kFirstJudged && !(reduction < kQuick));
+    evaluating_ = evaluating_ || products_are_cheap || (judged && !(reduction < kQuick));
     return !evaluating_;
   }
 
@@ -79,11 +81,6 @@ class StagedIteration {
 Steps structured_steps(Method method, StructuredOperator& op) {
   if (method == Method::kAuto || method == Method::kInexactPolicyIteration) {
     return {StagedIteration(op), true};
-  }
-  if (method == Method::kDirect) {
-    refuse(
-        "the method direct needs a matrix, which a structured model does not have; expand it "
-        "first");
   }
   const bool chooses = op.choosing() != StructuredOperator::Choosing::kPolicy;
   if (method == Method::kGaussSeidel && (op.plan().cycle.empty() || !chooses)) {

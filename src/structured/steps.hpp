@@ -5,7 +5,7 @@
 
 namespace bellmanite::detail::structured {
 
-/// What a method does between two backups of a structured model. Refuses those that need a matrix.
+/// What a method does between two backups of a structured model.
 Steps structured_steps(Method method, StructuredOperator& op);
 
 }  // namespace bellmanite::detail::structured

@@ -204,6 +204,14 @@ std::string Structure::place(const ChainStage& stage, std::int64_t row) const {
   return found;
 }
 
+void Structure::refuse_state(StateIndex state) const {
+  refuse("{}: every action is forbidden, or may lead to something that is", place(state));
+}
+
+void Structure::refuse_action(StateIndex state, ActionIndex action) const {
+  refuse("{}: the policy takes an action that is forbidden", place(state, action));
+}
+
 void Structure::check_policy(std::span<const ActionIndex> policy, std::int64_t blocks) const {
   if (std::ssize(policy) != blocks * num_states()) {
     refuse("the policy has {} actions for {} states", policy.size(), num_states());

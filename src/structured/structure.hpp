@@ -57,6 +57,9 @@ struct Structure {
   [[nodiscard]] std::string place(std::int64_t state, std::int64_t action) const;
   /// "stage sales, at stock=3".
   [[nodiscard]] std::string place(const ChainStage& stage, std::int64_t row) const;
+  /// For a state with no action that is allowed, and for a policy that takes one that is not.
+  [[noreturn]] void refuse_state(StateIndex state) const;
+  [[noreturn]] void refuse_action(StateIndex state, ActionIndex action) const;
   /// Refuses a policy that is not `blocks` times an action for each state.
   void check_policy(std::span<const ActionIndex> policy, std::int64_t blocks = 1) const;
 

@@ -1,6 +1,10 @@
 #include "structured/structured_operator.hpp"
 
+#include "backends/cpu/cpu_operator.hpp"
 #include "base/refuse.hpp"
+#include "solvers/checks.hpp"
+#include "strategy.hpp"
+#include "structured/expand.hpp"
 
 namespace bellmanite::detail::structured {
 namespace {
@@ -122,13 +126,8 @@ Change StructuredOperator::finish(std::span<const std::int32_t> earlier_choices)
   const auto is_finite = [](double value) { return std::isfinite(value); };
   if (!std::isnan(change.poison) || !std::ranges::all_of(values_, is_finite)) return change;
   for (StateIndex state = 0; state < size(); ++state) {
-    if (backed_up_[state] == -kInfinity) {
-      refuse("{}: every action is forbidden, or may lead to something that is", place(state));
-    }
-    if (std::isnan(backed_up_[state])) {
-      refuse("{}: the policy takes an action that is forbidden",
-             structure_.place(state, choices_[state]));
-    }
+    if (backed_up_[state] == -kInfinity) structure_.refuse_state(state);
+    if (std::isnan(backed_up_[state])) structure_.refuse_action(state, choices_[state]);
   }
   return change;
 }
@@ -157,14 +156,43 @@ void StructuredOperator::policy_backup() {
   finish(choices_);
 }
 
+bool StructuredOperator::evaluate_by_table(const Evaluation& evaluation) {
+  constexpr double kMostBytes = 2e9;
+  const Expansion expansion(structure_, choices_);
+  if (expansion.bytes() > kMostBytes) return false;
+  context_.note("policy table");
+  const Mdp chain = expansion.run(context_.team);
+  const auto flat =
+      make_cpu_operator(equation_for(chain.model(), {}, false, facts_.discount), context_);
+  std::ranges::copy(values_, flat->values().begin());
+  std::ranges::copy(backed_up_, flat->backed_up().begin());
+  flat->evaluate(evaluation);
+  std::ranges::copy(flat->values(), values_.begin());
+  return true;
+}
+
 void StructuredOperator::evaluate(const Evaluation& evaluation) {
+  // About what writing a policy's table costs.
+  constexpr std::int64_t kProductsBeforeTable = 400;
+  if (evaluation.direct || by_table_ == Tabling::kYes) {
+    if (evaluate_by_table(evaluation)) return;
+    if (evaluation.direct)
+      refuse("the method direct needs a policy's table, and that would be too large");
+    by_table_ = Tabling::kTooLarge;
+  }
   if (!solver_) {
     const auto product = [this](const double* in, double* out) {
       passes_.follow({in, 1, 0}, choices_.data(), policy_number_, out);
     };
     solver_.emplace(product, facts_.discount, context_);
   }
-  solver_->correct(evaluation, values_, backed_up_);
+  const bool has_fallback = by_table_ == Tabling::kNotYet;
+  const std::int64_t limit =
+      has_fallback ? kProductsBeforeTable : strategy::steps_for_one_policy(facts_.discount);
+  if (solver_->correct(evaluation, limit, values_, backed_up_) || !has_fallback) return;
+  by_table_ = Tabling::kYes;
+  policy_backup();
+  evaluate(evaluation);
 }
 
 // The first position backed up reads the last one's old values. If those then change by about d,

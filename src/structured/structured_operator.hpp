@@ -67,6 +67,12 @@ class StructuredOperator final : public Operator {
   /// Adds the shift to backed_up, and refuses a state that has been left without an action.
   Change finish(std::span<const std::int32_t> earlier_choices);
   void gather_facts();
+  /// Writes the policy's rows down, for the preconditioners and the elimination that a slowly
+  /// mixing chain needs. They only find a correction, so the bounds do not rest on them. False if
+  /// they are too many.
+  bool evaluate_by_table(const Evaluation& evaluation);
+
+  enum class Tabling : std::uint8_t { kNotYet, kYes, kTooLarge };
 
   const Structure& structure_;
   const Plan& plan_;
@@ -80,6 +86,7 @@ class StructuredOperator final : public Operator {
   Buffer<std::int32_t> earlier_choices_;
   std::int64_t policy_number_ = 0;
   double shift_ = 0;
+  Tabling by_table_ = Tabling::kNotYet;
   Choosing choosing_ = Choosing::kEveryAction;
 };
 

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "base/refuse.hpp"
-
 namespace bellmanite::detail::structured {
 
 Walker::Walker(const Structure& structure, const Tables& tables)
@@ -59,10 +57,6 @@ std::optional<Draw> Walker::draw(std::size_t stage, std::int64_t row, double cha
   const auto end = block.draws.begin() + block.starts[row - first_row + 1];
   if (begin == end) return std::nullopt;
   return *std::ranges::upper_bound(begin, end - 1, chance, {}, &Draw::probability);
-}
-
-void Walker::refuse_action(StateIndex state, ActionIndex action) const {
-  refuse("{}: the policy takes an action that is forbidden", structure_.place(state, action));
 }
 
 }  // namespace bellmanite::detail::structured

@@ -25,7 +25,7 @@ class Walker {
     for (std::size_t stage = 0; stage < passages_.size(); ++stage) {
       const Passage& passage = passages_[stage];
       const std::optional<Draw> drawn = draw(stage, passage.row(point), random.uniform());
-      if (!drawn) refuse_action(state, action);
+      if (!drawn) structure_.refuse_action(state, action);
       visit(stage, drawn->column);
       point = passage.carried(point) + passage.written(drawn->column);
       reward += drawn->reward;
@@ -49,7 +49,6 @@ class Walker {
 
   [[nodiscard]] std::optional<Draw> draw(std::size_t stage, std::int64_t row, double chance) const;
   [[nodiscard]] Block ask(std::size_t stage, std::int64_t first_row) const;
-  [[noreturn]] void refuse_action(StateIndex state, ActionIndex action) const;
 
   const Structure& structure_;
   const Tables& tables_;

@@ -110,7 +110,7 @@ TEST(StructuredModel, EveryMethodFindsTheSameValues) {
   const Solution expected = solve(model.expand(), Discounted(0.8));
   for (const Method method :
        {Method::kValueIteration, Method::kGaussSeidel, Method::kPolicyIteration,
-        Method::kModifiedPolicyIteration, Method::kInexactPolicyIteration}) {
+        Method::kModifiedPolicyIteration, Method::kInexactPolicyIteration, Method::kDirect}) {
     expect_overlap(solve(model, Discounted(0.8), {.method = method}), expected);
   }
 }

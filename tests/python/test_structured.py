@@ -225,6 +225,33 @@ def test_costs_limits_and_warm_starts():
     assert bm.solve(model, bm.Discounted(0.99), initial_policy=best.policy).iterations == 1
 
 
+def queue(size, arrival):
+    model = bm.StructuredModel(waiting=range(size))
+    model.choose(admit=range(2), fast=range(2))
+
+    @model.stage
+    def event(waiting, admit, fast):
+        joins = admit * (waiting < size - 1)
+        served = (1 - arrival) * (0.9 + 0.1 * fast)
+        cost = 3 * waiting / size + 0.1 * fast
+        return [
+            {"probability": arrival, "waiting": waiting + joins, "reward": 12 * joins - cost},
+            {"probability": served, "waiting": np.maximum(waiting - 1, 0), "reward": -cost},
+            {"probability": 1 - arrival - served, "reward": -cost},
+        ]
+
+    return model
+
+
+@pytest.mark.parametrize("criterion", [bm.Average(), bm.Discounted(0.99999)], ids=repr)
+@pytest.mark.parametrize(("size", "arrival"), [(31, 0.47), (300, 0.6), (3000, 0.5)])
+def test_chains_that_mix_slowly(size, arrival, criterion):
+    model = queue(size, arrival)
+    expected = bm.solve(model.expand(), criterion)
+    agree(bm.solve(model, criterion), expected)
+    agree(bm.solve(model, criterion, method="direct"), expected)
+
+
 def test_gains_that_differ_are_an_accuracy_error():
     model = bm.StructuredModel(x=range(2))
     model.stage(lambda x: {"reward": x})
@@ -294,7 +321,7 @@ def test_bad_rules(rule, message):
         (lambda: bm.solve(bm.StructuredModel(), bm.Average()), "needs a state variable"),
         (lambda: bm.solve(shop(), bm.Total()), r"needs a flat model, .* expand\(\)"),
         (lambda: bm.solve(shop(), bm.Discounted(1)), "needs a flat model"),
-        (lambda: bm.solve(shop(), bm.Discounted(0.9), method="direct"), "needs a matrix"),
+        (lambda: bm.solve(shop(), bm.Discounted(0.9), method="gauss_seidel"), "round a cycle"),
         (lambda: bm.solve(shop(), bm.Average()).value(stock=9), "9 is not among the values"),
         (lambda: bm.solve(shop(), bm.Average()).value(stok=1), "a value for each of stock"),
         (lambda: bm.evaluate(shop(), [0, 0], bm.Average()), r"the policy has shape \(2,\)"),
