@@ -30,6 +30,6 @@ struct Loss {
 };
 
 /// Compares the results of `evaluate` and `solve` for one model and criterion.
-Loss loss(const Solution& evaluation, const Solution& optimum);
+Loss loss(const SolutionBase& evaluation, const SolutionBase& optimum);
 
 }  // namespace bellmanite

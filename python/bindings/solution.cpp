@@ -89,7 +89,7 @@ void bind_solution(nb::module_& module) {
            })
       .def("explain_at", &Solution::explain_at);
 
-  module.def("loss", [](const Solution& evaluation, const Solution& optimum) {
+  module.def("loss", [](const SolutionBase& evaluation, const SolutionBase& optimum) {
     Loss lost = loss(evaluation, optimum);
     return std::tuple(hand_over(std::move(lost.values)), hand_over(std::move(lost.lower)),
                       hand_over(std::move(lost.upper)));

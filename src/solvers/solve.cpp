@@ -184,15 +184,15 @@ Solution evaluate(const Mdp& mdp, const Policy& policy, const Criterion& criteri
   return detail::run(mdp, &policy, criterion, options);
 }
 
-Loss loss(const Solution& evaluation, const Solution& optimum) {
+Loss loss(const SolutionBase& evaluation, const SolutionBase& optimum) {
   if (evaluation.values.size() != optimum.values.size() ||
       evaluation.minimize != optimum.minimize ||
       evaluation.criterion.index() != optimum.criterion.index()) {
     detail::refuse("a loss needs two solutions of one model, criterion and direction");
   }
   constexpr double kFar = std::numeric_limits<double>::infinity();
-  const Solution& larger = optimum.minimize ? evaluation : optimum;
-  const Solution& smaller = optimum.minimize ? optimum : evaluation;
+  const SolutionBase& larger = optimum.minimize ? evaluation : optimum;
+  const SolutionBase& smaller = optimum.minimize ? optimum : evaluation;
   Loss found;
   for (std::size_t state = 0; state < optimum.values.size(); ++state) {
     const bool same = larger.values[state] == smaller.values[state];
