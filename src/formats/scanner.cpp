@@ -91,7 +91,8 @@ void Scanner::found_pomdp(const ReadOptions& options) const {
 }
 
 void Scanner::fail_formatted(fmt::string_view message, fmt::format_args args) const {
-  const std::int64_t line = 1 + std::count(file_->content.data(), at_, '\n');
+  const std::string_view before = file_->content.substr(0, at_ - file_->content.data());
+  const std::int64_t line = 1 + std::ranges::count(before, '\n');
   refuse("{}, line {}: {}", file_->name, line, fmt::vformat(message, args));
 }
 
