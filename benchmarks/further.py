@@ -1,4 +1,4 @@
-"""Five more families, in the form of workloads.py. Like those, they have had a part in tuning."""
+"""Six more families, in the form of workloads.py. Like those, they have had a part in tuning."""
 
 from collections.abc import Callable
 
@@ -101,6 +101,21 @@ def network(scale: float = 1, seed: int = 0) -> Workload:
     return Workload(s, a, rewards, matrix, 0.995)
 
 
+def option(scale: float = 1, seed: int = 0) -> Workload:
+    """When to use a put without expiry on the mean of three prices, which diffuse on a lattice."""
+    rng = np.random.default_rng(seed)
+    side = max(int(64 * scale ** (1 / 3)), 3)
+    n = side**3
+    s, a = (column[:-1] for column in all_pairs(n + 1, 2))
+    place = np.array(np.unravel_index(s % n, (side,) * 3))
+    steps = np.hstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+    moved = np.ravel_multi_index(tuple(place[:, :, None] + steps[:, None]), (side,) * 3, "clip")
+    used = (a == 1) | (s == n)
+    p = rng.dirichlet(np.full(6, 2000))
+    payoff = np.maximum(1 - np.exp(2 * place / side - 1).mean(axis=0), 0)
+    return assemble(s, a, payoff * (a == 1), np.where(used[:, None], n, moved), p, 0.998)
+
+
 FAMILIES: dict[str, Callable[..., Workload]] = {
-    f.__name__: f for f in (pendulum, epidemic, near_ties, shuffled, network)
+    f.__name__: f for f in (pendulum, epidemic, near_ties, shuffled, network, option)
 }

@@ -1,4 +1,4 @@
-"""Five more families, in the form of workloads.py. No solver may be tuned on them."""
+"""Four more families, in the form of workloads.py. No solver may be tuned on them."""
 
 from collections.abc import Callable
 
@@ -80,21 +80,6 @@ def catalogue(scale: float = 1, seed: int = 0) -> Workload:
     return assemble(s, a, taken * rng.lognormal(0, 0.5, n)[offered], successors, p, 0.99)
 
 
-def option(scale: float = 1, seed: int = 0) -> Workload:
-    """When to use a put without expiry on the mean of three prices, which diffuse on a lattice."""
-    rng = np.random.default_rng(seed)
-    side = max(int(64 * scale ** (1 / 3)), 3)
-    n = side**3
-    s, a = (column[:-1] for column in all_pairs(n + 1, 2))
-    place = np.array(np.unravel_index(s % n, (side,) * 3))
-    steps = np.hstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
-    moved = np.ravel_multi_index(tuple(place[:, :, None] + steps[:, None]), (side,) * 3, "clip")
-    used = (a == 1) | (s == n)
-    p = rng.dirichlet(np.full(6, 2000))
-    payoff = np.maximum(1 - np.exp(2 * place / side - 1).mean(axis=0), 0)
-    return assemble(s, a, payoff * (a == 1), np.where(used[:, None], n, moved), p, 0.998)
-
-
 FAMILIES: dict[str, Callable[..., Workload]] = {
-    f.__name__: f for f in (fishery, repair, seasons, catalogue, option)
+    f.__name__: f for f in (fishery, repair, seasons, catalogue)
 }

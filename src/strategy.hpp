@@ -126,6 +126,13 @@ class Ladder {
   [[nodiscard]] Rung rung() const { return rung_; }
   void jump_to(Rung rung) { rung_ = std::max(rung_, rung); }
 
+  /// Elimination costs the same however little of the residual is to go.
+  void aim_at(double reduction) {
+    Record& own = record_of(Rung::kElimination);
+    if (own.spent == 0)
+      own.yield = kEliminationYield * std::clamp(-std::log(reduction) / 16, 0.1, 1.0);
+  }
+
   /// After `steps` that have cut the residual to `reduction`.
   [[nodiscard]] bool should_leave(int steps, double reduction) const {
     const Record& own = records_[index(rung_)];
@@ -135,7 +142,10 @@ class Ladder {
 
   void record(int steps, double reduction, bool leave) {
     Record& own = records_[index(rung_)];
-    own.gained = own.gained / 2 - std::log(std::max(reduction, 1e-16));
+    // BiCGSTAB often gains nothing until it has had its steps, so a blank trial does not rule it
+    // out. Each one is twice as long as the last.
+    const double least_gain = leave && rung_ == Rung::kKrylov ? 0.4 : -HUGE_VAL;
+    own.gained = own.gained / 2 + std::max(-std::log(std::max(reduction, 1e-16)), least_gain);
     own.spent = own.spent / 2 + own.cost * std::max(steps, 1);
     own.yield = std::max(own.gained / own.spent, rung_ == Rung::kSweeps ? 1e-12 : 0);
     if (!leave) return;
@@ -154,6 +164,8 @@ class Ladder {
     double spent = 0;
   };
 
+  static constexpr double kEliminationYield = 0.008;
+
   static std::size_t index(Rung rung) { return static_cast<std::size_t>(rung); }
   Record& record_of(Rung rung) { return records_[index(rung)]; }
 
@@ -171,7 +183,7 @@ class Ladder {
                                   {.cost = 10, .yield = 0.08, .grace = 8},
                                   {.cost = 7, .yield = 0.03, .grace = 24},
                                   {.cost = 20, .yield = 0.02, .grace = 20},
-                                  {.cost = 1, .yield = 0.008, .grace = 1}}};
+                                  {.cost = 1, .yield = kEliminationYield, .grace = 1}}};
 };
 
 /// Of pairs of successive moves, a random numbering turns round in two of three.
@@ -223,12 +235,12 @@ inline double forcing(double changed, std::int64_t setbacks) {
   return loose * std::pow(0.7, static_cast<double>(std::min<std::int64_t>(setbacks, 80)));
 }
 
-/// If most states are still on a plateau after the first policies, value has far to travel. Then
-/// come a march and rounds of outward sweeps, for as long as they settle states or cut the
-/// residual.
+/// If most states are still on a plateau after the first policies, and the residual has not faded,
+/// value has far to travel. Then come a march and rounds of outward sweeps, for as long as they
+/// settle states or cut the residual.
 inline constexpr std::int64_t kPlateauIteration = 3;
 inline constexpr int kSweepsInRound = 16;
-inline bool is_plateau(double share) { return share >= 0.75; }
+inline bool is_plateau(double share, double reduction) { return share >= 0.75 && reduction > 0.02; }
 inline bool sweeps_pay(std::int64_t rounds, double settled, double newly_settled,
                        double reduction) {
   return rounds < 3 || newly_settled > std::min(0.01, settled / 20) || reduction <= 0.1;

@@ -38,9 +38,11 @@ double residual_to_reach(double forcing, const Situation& situation) {
 
 bool InexactPolicyIteration::open(Operator& op, const Situation& situation) {
   const EquationFacts& facts = situation.facts;
-  const bool on_plateau = situation.may_sweep() && situation.iterations > 1 &&
-                          situation.iterations <= strategy::kPlateauIteration &&
-                          strategy::is_plateau(plateau_share(op, situation));
+  if (situation.iterations == 1) first_residual_ = situation.residual();
+  const bool on_plateau =
+      situation.may_sweep() && situation.iterations > 1 &&
+      situation.iterations <= strategy::kPlateauIteration &&
+      strategy::is_plateau(plateau_share(op, situation), situation.residual() / first_residual_);
   if (on_plateau && situation.iterations == strategy::kPlateauIteration) {
     op.march();
     phase_ = Phase::kSweeping;

@@ -58,6 +58,7 @@ class InexactPolicyIteration {
   Phase phase_ = Phase::kOpening;
   /// In this phase.
   std::int64_t steps_ = 0;
+  double first_residual_ = 0;
   double last_residual_ = 0;
 
   double settled_ = 0;

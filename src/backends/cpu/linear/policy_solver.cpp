@@ -155,6 +155,7 @@ void PolicySolver::correct(std::span<const std::int32_t> choices,
                        : choices.first(0);
   double goal = scaled->goal(evaluation.residual);
   steps_left_ = step_limit_;
+  ladder_.aim_at(goal / system.size);
   do {
     if (evaluation.direct) {
       eliminate(system, kInfinity);
