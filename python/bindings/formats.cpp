@@ -141,6 +141,7 @@ void bind_model_file(nb::module_& module) {
   nb::class_<ModelFile>(module, "ModelFile")
       .def_ro("num_states", &ModelFile::num_states)
       .def_ro("extras", &ModelFile::extras)
+      .def_ro("arrays", &ModelFile::arrays)
       .def_prop_ro("options", [](ModelFile& self) -> ModelOptions& { return self.arrays.options; })
       .def("set_states",
            [](ModelFile& self, const std::string& name, const Input<StateIndex>& states) {

@@ -8,6 +8,7 @@
 #include "distributed/share.hpp"
 #include "model/integers.hpp"
 #include "model/model.hpp"
+#include "solvers/checkpoint/digest.hpp"
 
 namespace bellmanite {
 namespace detail {
@@ -289,6 +290,11 @@ DistributedMdp share_of(const Mdp& whole, StateRange own, std::string_view rewar
   return made_together(*communicator, threads, [&](Team& team) {
     const Model& model = whole.model();
     const Reward& paid = model.reward(reward);
+    const std::vector<Digest> digests = team.ranks().gather(digest_of(whole, reward, team));
+    for (std::size_t rank = 1; rank < digests.size(); ++rank) {
+      if (digests[rank].value != digests[0].value)
+        refuse("rank {} has another model than rank 0", rank);
+    }
     Collected rows;
     for (StateIndex state = own.begin; state < own.end; ++state) {
       for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {

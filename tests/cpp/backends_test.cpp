@@ -445,6 +445,8 @@ TEST(Ranks, BadInputOnOneEndsAllWithItsMessage) {
     SolveOptions warm{.initial_values = std::vector<double>(10, odd ? kInf : 0)};
     EXPECT_TRUE(refuses([&] { solve(part, Discounted(0.9), warm); }, "state 10: initial value"));
     EXPECT_TRUE(refuses([&] { solve(part, Discounted(odd ? 0.8 : 0.9)); }, "rank 1 has another"));
+    const Mdp own = to_mdp(random_model({30, 2, 2, 2}, odd ? 1 : 2));
+    EXPECT_TRUE(refuses([&] { solve(own, Discounted(0.9), {}, rank); }, "has another model"));
     EXPECT_TRUE(refuses([&] { solve(part, Total()); }, "Total cannot be solved across ranks"));
     EXPECT_TRUE(refuses([&] { solve(part, Reach{"goal"}); }, "Reach cannot"));
     EXPECT_TRUE(solve(part, Discounted(0.9)).converged) << "the ranks are still in step";

@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 import subprocess
 import sys
 import venv
@@ -66,6 +67,17 @@ def test_find_package(tmp_path: Path) -> None:
         "-DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON",
         "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON",
     )
+
+
+def test_the_mpi_example_of_the_manual(tmp_path: Path) -> None:
+    page = (ROOT / "docs" / "mpi.md").read_text()
+    for name, language in (("CMakeLists.txt", "cmake"), ("ring.cpp", "cpp")):
+        (tmp_path / name).write_text(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)[0])
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix", cwd=tmp_path)
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}", cwd=tmp_path)
+    run("cmake", "--build", "build", cwd=tmp_path)
+    printed = run("mpiexec", "-n", "2", "build/ring", cwd=tmp_path)
+    assert sorted(printed.splitlines()) == ["state 0 is worth 20", "state 500 is worth 20"]
 
 
 def test_fetch_content_is_optimised_without_a_build_type(tmp_path: Path) -> None:

@@ -75,6 +75,11 @@ def build_parser() -> ArgumentParser:
     _add_model(solve)
     _add_solving(solve, _METHODS)
     _add_output(solve)
+    solve.add_argument(
+        "--mpi",
+        action=BooleanOptionalAction,
+        help="spread the states over MPI ranks; the default under mpiexec or srun",
+    )
 
     evaluate = command(
         "evaluate",
@@ -306,6 +311,7 @@ def _add_solving(parser: ArgumentParser, methods: str) -> None:
     add("--checkpoint-seconds", type=float, metavar="SECONDS", help="the least time between saves")
     add("--method", default="auto", metavar="NAME", help=methods)
     add("--threads", type=int, metavar="N", help="by default one for each core")
+    add("--device", metavar="NAME", help="cpu (the default), or cuda or cuda:N for a GPU")
     add("--instruction-set", metavar="NAME", help="auto (the default), avx512, avx2 or portable")
 
 

@@ -21,7 +21,20 @@ from .progress import progress_bar
 from .source import any_model_of, files_of
 
 
+def launched_ranks() -> int:
+    """How many the launcher says that it has started: MPICH's and Slurm's, or Open MPI's."""
+    names = ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE"]
+    if "PMIX_RANK" in os.environ:
+        names.append("SLURM_STEP_NUM_TASKS")
+    return max(int(size) if (size := os.environ.get(name, "")).isdecimal() else 1 for name in names)
+
+
 def run_solve(arguments: Namespace) -> None:
+    if arguments.mpi or (arguments.mpi is None and launched_ranks() > 1):
+        from . import across_ranks
+
+        across_ranks.run_solve(arguments)
+        return
     check_criterion_options(arguments)
     check_output(arguments.output, *files_of(arguments))
     mdp = any_model_of(arguments)
@@ -50,7 +63,7 @@ def run_evaluate(arguments: Namespace) -> None:
         evaluation.optimum = optimum
         return evaluation
 
-    _report(evaluate_with_optimum, arguments)
+    report(evaluate_with_optimum, arguments)
 
 
 def run_explain(arguments: Namespace) -> None:
@@ -81,7 +94,7 @@ def run_check(arguments: Namespace) -> None:
 def solve_and_report(
     mdp: Mdp | StructuredModel, criterion: Criterion, arguments: Namespace
 ) -> None:
-    _report(lambda **options: solve(mdp, criterion, method=arguments.method, **options), arguments)
+    report(lambda **options: solve(mdp, criterion, method=arguments.method, **options), arguments)
 
 
 def named_policy(arguments: Namespace, mdp: Mdp | StructuredModel, criterion: Criterion) -> Any:
@@ -118,7 +131,7 @@ def solve_options(arguments: Namespace) -> Any:
     }
 
 
-def _report(work: Callable[..., Any], arguments: Namespace) -> None:
+def report(work: Callable[..., Any], arguments: Namespace) -> None:
     files = [os.path.realpath(path) for path in (arguments.output, arguments.checkpoint) if path]
     if len(set(files)) < len(files):
         raise InputError(f"{arguments.output}: the output would replace the checkpoint")

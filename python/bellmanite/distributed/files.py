@@ -1,13 +1,14 @@
 """Files of which each rank reads only its own states."""
 
+from collections.abc import Collection, Mapping
 from importlib import import_module
 from pathlib import Path
+from typing import Any, cast
 
 from ..errors import InputError
+from ..formats import FORMATS, Format
 from .model import DistributedMdp, ShareOptions
 from .ranks import Comm, ranks_of
-
-FORMATS = ("parquet",)
 
 
 class NotShareableError(InputError):
@@ -21,9 +22,20 @@ class NotShareableError(InputError):
         )
 
 
-def load_distributed(path: Path, format: str, comm: Comm, options: ShareOptions) -> DistributedMdp:
+def load_distributed(
+    path: Path, format: Format, keywords: Collection[str], comm: Comm, options: Mapping[str, Any]
+) -> DistributedMdp:
+    """`keywords` are those of the format's own that were given."""
     ranks = ranks_of(comm)
-    if format not in FORMATS:
+    name = next((name for name in ("parquet", "umb") if FORMATS[name] is format), None)
+    if name is None:
         raise NotShareableError(path, "it is neither Parquet nor UMB")
-    make_part = import_module(f".{format}", __package__).open_part(path, ranks)
-    return DistributedMdp(ranks, make_part, options)
+    for keyword in keywords:
+        raise NotShareableError(path, f"it is read with {keyword}")
+    make_part = import_module(f".{name}", __package__).open_part(path, ranks)
+    try:
+        return DistributedMdp(ranks, make_part, cast(ShareOptions, options))
+    except InputError as error:
+        if str(path) in str(error):
+            raise
+        raise InputError(f"{path}: {error}") from None

@@ -27,7 +27,7 @@ _ARRAYS = ("values", "lower", "upper", "policy", "values_by_step", "bias")
 class DistributedSolution:
     """The arrays are those of `Solution`, for this rank's `states`.
 
-    `error_bound`, `converged` and `initial_value` are of the whole model, and the same on all ranks.
+    `error_bound`, `converged` and `initial_value` are of the whole model, on all ranks.
     """
 
     def __init__(
@@ -75,17 +75,20 @@ class DistributedSolution:
         actions = self._core.policy[self._position(state) :][:1].tolist()
         return self.mdp.actions[actions[0]] if actions and actions[0] != MISSING else None
 
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Those that the criterion has, by name. A terminal state's action is None here."""
+        found = {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
+        is_terminal = self._core.policy.reshape(self.policy.shape) == MISSING
+        if is_terminal.any():
+            found["policy"] = np.where(is_terminal, np.array(None), self.policy)
+        return found
+
     def gather(self, root: int = 0) -> dict[str, NDArray[Any]] | None:
-        """On all ranks together. `root` gets the arrays for all states, by name; the others None."""
-        comm, whole = self.mdp._ranks.comm, {}
-        for name in _ARRAYS:
-            if (own := getattr(self, name)) is None:
-                continue
-            if name == "policy" and any(comm.allgather(own.dtype == object)):
-                own = np.where(self._core.policy.reshape(own.shape) < 0, np.array(None), own)
-            if parts := comm.gather(own, root):
-                whole[name] = np.concatenate(parts, axis=-1)
-        return whole or None
+        """On all ranks together. `root` gets `arrays()` for all states, and the others None."""
+        parts = self.mdp._ranks.comm.gather(self.arrays(), root)
+        if parts is None:
+            return None
+        return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """On all ranks together. Each writes its states to a table, and returns that file's name.

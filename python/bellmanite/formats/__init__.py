@@ -4,11 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Unpack, overload
 
 from ..errors import InputError
 from ..inputs.options import ModelOptions
 from ..mdp import Mdp, check_model
+
+if TYPE_CHECKING:
+    from ..distributed.model import DistributedMdp
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -108,6 +111,7 @@ FORMATS = {
 }
 
 
+@overload
 def load(
     path: PathLike,
     *companions: PathLike,
@@ -118,7 +122,21 @@ def load(
     outcome: int | None = None,
     underlying_mdp: bool = False,
     **options: Unpack[ModelOptions],
-) -> Mdp:
+) -> Mdp: ...
+@overload
+def load(path: PathLike, *companions: PathLike, comm: Any, **options: Any) -> "DistributedMdp": ...
+def load(
+    path: PathLike,
+    *companions: PathLike,
+    format: str | None = None,
+    constants: str | Mapping[str, object] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    outcome: int | None = None,
+    underlying_mdp: bool = False,
+    comm: Any = None,
+    **options: Any,
+) -> Any:
     """Reads a model from a file.
 
     companions: The model's other files, where they are not found beside the first.
@@ -129,6 +147,8 @@ def load(
     outcome: Of a table with the column idoutcome, which holds several versions of a model.
     underlying_mdp: Takes a POMDP as the MDP under it, in which the state is seen. Its values only
         bound the POMDP's.
+    comm: An mpi4py communicator. Each of its ranks then reads only its own states, from Parquet or
+        uncompressed UMB, into a `DistributedMdp`.
 
     The other keywords are those of `Mdp`.
     """
@@ -148,8 +168,11 @@ def load(
             raise InputError(f"{companions[0]}: {chosen.title} has no further files")
         takers = [other.title for other in FORMATS.values() if name in other.keywords]
         raise InputError(f"{path}: only {_either(takers)} has {name}")
-    mdp: Mdp = _function(chosen.reader)(path, options, **given)
-    return mdp
+    if comm is not None:
+        from ..distributed.files import load_distributed
+
+        return load_distributed(path, chosen, given, comm, options)
+    return _function(chosen.reader)(path, options, **given)
 
 
 def save(mdp: Mdp, path: PathLike, format: str | None = None) -> None:

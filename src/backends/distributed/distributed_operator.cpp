@@ -130,10 +130,16 @@ class DistributedOperator final : public WrappingOperator {
     }
   }
 
+  /// Value may cross between two ranks many times, so they trade after every sweep.
   double sweep_outward(const Sweeping& sweeping) override {
-    exchange_.run(inner().values().data());
-    const double settled = inner().sweep_outward(sweeping) * halo_.own_states();
-    return ranks_.sum(settled) / static_cast<double>(facts().states);
+    const Sweeping once{1, sweeping.negligible, sweeping.inflation};
+    double settled = 0;
+    for (int sweep = 0; sweep < sweeping.sweeps && settled < 1; ++sweep) {
+      exchange_.run(inner().values().data());
+      settled = ranks_.sum(inner().sweep_outward(once) * halo_.own_states()) /
+                static_cast<double>(facts().states);
+    }
+    return settled;
   }
 
   void trim() override { inner().trim(); }

@@ -35,7 +35,8 @@ class Additions:
         self._entry, self._model, self._arrays = entry, model, model.arrays
         self._listed = model.arrays.index.entry("annotations").entry(OWN)
 
-    def model(self, columns: dict[str, NDArray[Any]], options: ModelOptions) -> Mdp:
+    def apply(self) -> Labels:
+        """Gives the model its terminal states, start and actions, and returns the last."""
         entry, model = self._entry, self._model
         actions = Labels.of_range("action", entry.count("#actions"))
         if "actions" in entry:
@@ -46,7 +47,11 @@ class Additions:
         model.sets.pop("init", None)
         if "init" in self._listed:
             model.sets["init"] = self._members("init")
+        return actions
 
+    def model(self, columns: dict[str, NDArray[Any]], options: ModelOptions) -> Mdp:
+        entry, model = self._entry, self._model
+        actions = self.apply()
         residue = self._residue()
         if "probabilities" in self._listed:
             self._drop_padding()
