@@ -5,10 +5,32 @@ from typing import Protocol
 
 from . import _core
 from .convert import assign
+from .economics.problems import (
+    aiyagari,
+    aiyagari_equilibrium,
+    aiyagari_market,
+    bus_engines,
+    job_search,
+    rbc,
+    stochastic_growth,
+)
 from .mdp import Mdp
+from .structured.operations import (
+    inventory,
+    job_sequencing,
+    machine_scheduling,
+    queue_control,
+    reorder_policy,
+    reorder_rule,
+    resource_allocation,
+)
 from .structured.perishable import de_moor, hendrix, mirjalili
 
 __all__ = [
+    "aiyagari",
+    "aiyagari_equilibrium",
+    "aiyagari_market",
+    "bus_engines",
     "car_rental",
     "de_moor",
     "delivery_robot",
@@ -17,7 +39,17 @@ __all__ = [
     "garnet",
     "grid_world",
     "hendrix",
+    "inventory",
+    "job_search",
+    "job_sequencing",
+    "machine_scheduling",
     "mirjalili",
+    "queue_control",
+    "rbc",
+    "reorder_policy",
+    "reorder_rule",
+    "resource_allocation",
+    "stochastic_growth",
 ]
 
 

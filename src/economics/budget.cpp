@@ -84,15 +84,24 @@ class BudgetStage {
     return all;
   }
 
-  void pay(const Point& at, Outcomes& out) const {
-    const auto number = [&](std::span<const Axis> axes) {
-      std::int64_t sum = 0;
-      for (const Axis& axis : axes) sum += axis.stride * at.position(axis.variable);
-      return sum;
+  void pay(const Points& points, Outcomes& out) const {
+    const auto numbers = [&](std::span<const Axis> axes) {
+      std::vector<std::int32_t> sums(points.size);
+      for (const auto [variable, size, stride] : axes) {
+        const std::int32_t* positions = points.positions[variable.index];
+        for (std::int64_t i = 0; i < points.size; ++i) {
+          sums[i] += static_cast<std::int32_t>(stride) * positions[i];
+        }
+      }
+      return sums;
     };
-    const double reward =
-        weight_ * utility_(resources_[number(states_)] - spending_[number(choices_)]);
-    if (reward > -kInfinity) out.add(1, reward);
+    const std::vector<StateIndex> states = numbers(states_);
+    const std::vector<ActionIndex> actions = numbers(choices_);
+    for (std::int64_t i = 0; i < points.size; ++i) {
+      const double reward = weight_ * utility_(resources_[states[i]] - spending_[actions[i]]);
+      if (reward > -kInfinity) out.add(1, reward);
+      out.end_point();
+    }
   }
 
   void maximize(const Choice& choice, std::span<ActionIndex> actions) const {
@@ -126,7 +135,7 @@ class BudgetStage {
   }
 
  private:
-  static constexpr std::int64_t kStatesInTask = 1 << 13;
+  static constexpr std::int64_t kStatesInTask = 1 << 14;
 
   static void check(std::span<const double> numbers, const char* name, std::int64_t size,
                     const char* what) {
@@ -231,8 +240,8 @@ class BudgetStage {
 void add_budget(StructuredBuilder& builder, Budget budget) {
   if (builder.num_stages() > 0) refuse("a budget must be the first stage");
   const auto stage = std::make_shared<const BudgetStage>(builder.variables(), std::move(budget));
-  builder.stage({.name = "budget", .reads = stage->reads(), .storage = Storage::kMatrixFree},
-                [stage](const Point& at, Outcomes& out) { stage->pay(at, out); });
+  builder.batch_stage({.name = "budget", .reads = stage->reads(), .storage = Storage::kMatrixFree},
+                      [stage](const Points& points, Outcomes& out) { stage->pay(points, out); });
   builder.search({.name = "budget search",
                   .maximize = [stage](const Choice& choice, std::span<ActionIndex> actions) {
                     stage->maximize(choice, actions);

@@ -55,8 +55,11 @@ void RuleCaller::decode_rows() {
       if (stride == 1 && position + past >= 0 && position + past < size) {
         position += past;
         first = asked_[i];
+      } else if (past >= stride && past < 2 * stride) {
+        first += stride;
+        position = position + 1 == size ? 0 : position + 1;
       } else if (past < 0 || past >= stride) {
-        const std::int64_t above = asked_[i] / stride;
+        const std::int64_t above = stride == 1 ? asked_[i] : asked_[i] / stride;
         first = above * stride;
         position = above % size;
       }
@@ -163,6 +166,32 @@ void RuleCaller::rescale(double sum, std::int64_t row) {
   facts.smallest_reward = smallest_reward;
   facts.mean_rewards = hull(facts.mean_rewards, mean);
   facts.longest = std::max(facts.longest, std::ssize(draws_));
+}
+
+bool RuleCaller::take_certain_rewards(std::span<double> out) {
+  if (!written_.empty() || asked_.size() != rows_.size()) return false;
+  const double* const numbers = outcomes_.numbers.data();
+  Interval rewards;
+  double smallest_reward = kInfinity;
+  std::int64_t taken = 0;
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    if (outcomes_.ends[i] == taken) {
+      out[i] = std::numeric_limits<double>::quiet_NaN();
+      continue;
+    }
+    const double reward = numbers[2 * taken + 1];
+    if (numbers[2 * taken] != 1 || !(std::abs(reward) <= kLargestReward)) return false;
+    if (outcomes_.ends[i] != ++taken) return false;
+    out[i] = reward + 0.0;
+    rewards = hull(rewards, {reward, reward});
+    smallest_reward = reward == 0 ? smallest_reward : std::min(smallest_reward, std::abs(reward));
+  }
+  facts += {.longest = std::min<std::int64_t>(taken, 1),
+            .mean_rewards = rewards,
+            .rewards = rewards,
+            .smallest_reward = smallest_reward,
+            .forbids = taken < std::ssize(out)};
+  return true;
 }
 
 std::span<Draw> RuleCaller::next() {

@@ -58,6 +58,9 @@ class RuleCaller {
   /// The draws of the next of those rows; none if it is forbidden or was not asked about. They last
   /// until the next call, and may be reordered. What is wrong with them is an InputError.
   std::span<Draw> next();
+  /// In place of all those calls, if the stage writes nothing and each row has one plain outcome or
+  /// none: the rows' rewards, with NaN for none. Otherwise it returns false, and takes no row.
+  bool take_certain_rewards(std::span<double> out);
 
   /// Of all the draws so far.
   RuleFacts facts;

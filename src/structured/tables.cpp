@@ -118,6 +118,7 @@ void RuleTable::fill(const ChainStage& stage, RuleCaller& caller,
   starts.assign(writes ? rows.size() + 1 : 0, 0);
   columns.clear();
   probabilities.clear();
+  if (!writes && caller.take_certain_rewards(rewards)) return;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::span<Draw> draws = caller.next();
     double mean = draws.empty() ? kForbidden : 0;

@@ -85,7 +85,7 @@ def test_slices_add_up_to_the_solve(name, path):
     again = bm.solve(mdp, criterion, checkpoint=path, **options)
     assert again.iterations <= 2
     assert_same_answer(again, whole)
-    assert os.listdir(path.parent) == [path.name]
+    assert list(path.parent.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("name", QUESTIONS)
@@ -146,7 +146,7 @@ def test_kill_9_at_any_moment(criterion, method, path):
     resumed = bm.solve(mdp, eval(criterion), checkpoint=path)
     assert RESUMED in resumed.techniques
     assert_same_answer(resumed, bm.solve(mdp, eval(criterion)))
-    assert os.listdir(path.parent) == [path.name]
+    assert list(path.parent.iterdir()) == [path]
 
 
 def refused(message, path, work=None):
@@ -205,7 +205,7 @@ def test_other_files_are_left_alone(path):
 def test_a_refused_question_leaves_no_file(path):
     with pytest.raises(bm.InputError, match="discount"):
         bm.solve(bm.problems.forest(), bm.Discounted(9), checkpoint=path)
-    assert not os.listdir(path.parent)
+    assert not any(path.parent.iterdir())
 
 
 def test_an_empty_file_a_link_and_a_mode_are_kept(path):
@@ -232,7 +232,7 @@ def test_a_running_solve_keeps_its_file_and_overwrites_no_other(path):
             mdp, bm.FiniteHorizon(10_000), checkpoint=path, checkpoint_seconds=0, progress=meanwhile
         )
     assert path.read_text() == "notes"
-    assert os.listdir(path.parent) == [path.name]
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_command_line(path, capsys):

@@ -167,7 +167,8 @@ def test_check(run):
 
 def test_examples(run):
     listed = strict_json(run("examples --json"))
-    assert {name.replace("-", "_") for name in listed} == set(bm.problems.__all__)
+    not_models = {"aiyagari_equilibrium", "aiyagari_market", "reorder_policy", "reorder_rule"}
+    assert {name.replace("-", "_") for name in listed} == set(bm.problems.__all__) - not_models
     for name in listed:
         assert name in run("examples")
         assert strict_json(run(f"examples {name} --json"))["converged"]

@@ -1,4 +1,4 @@
-"""Shock processes, the soft Bellman equation and continuous choices, against independent answers."""
+"""Shock processes, logit choices and continuous choices, against independent answers."""
 
 import pickle
 from decimal import Decimal, localcontext

@@ -61,7 +61,7 @@ def chosen_criterion(
         return Average(arguments.durations)
     if arguments.total or arguments.until or arguments.discount == 1:
         return Total(_states(arguments.until, mdp))
-    if default is None and (example := example_in(arguments.model)):
+    if default is None and mdp.discount is None and (example := example_in(arguments.model)):
         default = example.criterion
     if default is None and mdp.discount is None:
         raise InputError(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import problems
-from ..criteria import Average, Criterion, Discounted, Total
+from ..criteria import Average, Criterion, Discounted, FiniteHorizon, Total
 from ..errors import InputError
 from ..formats import load
 from ..inputs.rows import is_frame
@@ -32,7 +32,8 @@ _FILE_OPTIONS = (
 
 class Example(NamedTuple):
     make: Callable[..., Mdp | StructuredModel]
-    criterion: Criterion
+    criterion: Criterion | None = None
+    """None for the model's own discount."""
 
     @property
     def headline(self) -> str:
@@ -53,6 +54,16 @@ EXAMPLES = {
     "de-moor": Example(problems.de_moor, Discounted(0.99)),
     "hendrix": Example(problems.hendrix, Average()),
     "mirjalili": Example(problems.mirjalili, Discounted(0.95)),
+    "inventory": Example(problems.inventory, Average()),
+    "machine-scheduling": Example(problems.machine_scheduling),
+    "job-sequencing": Example(problems.job_sequencing, FiniteHorizon(30)),
+    "resource-allocation": Example(problems.resource_allocation, FiniteHorizon(30)),
+    "queue-control": Example(problems.queue_control, Average()),
+    "job-search": Example(problems.job_search),
+    "stochastic-growth": Example(problems.stochastic_growth),
+    "rbc": Example(problems.rbc),
+    "aiyagari": Example(problems.aiyagari),
+    "bus-engines": Example(problems.bus_engines),
 }
 
 

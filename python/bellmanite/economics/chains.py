@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,8 +35,8 @@ def tauchen(
     mean: The long-run mean, not the intercept.
     width: How many long-run standard deviations the points reach to each side of the mean.
     """
-    reach = number(width, "width")
-    return _chain(lambda *args: _core.tauchen(*args, reach), points, persistence, volatility, mean)
+    process = _process(persistence, volatility, mean)
+    return _of_core(_core.tauchen(_count(points), process, number(width, "width")))
 
 
 def rouwenhorst(
@@ -47,7 +46,7 @@ def rouwenhorst(
 
     It suits a persistence near 1. The keywords are those of `tauchen`.
     """
-    return _chain(_core.rouwenhorst, points, persistence, volatility, mean)
+    return _of_core(_core.rouwenhorst(_count(points), _process(persistence, volatility, mean)))
 
 
 def number(value: Any, name: str) -> float:
@@ -76,19 +75,20 @@ def core_chain(shocks: Any) -> _core.MarkovChain:
     return core
 
 
-def _chain(
-    make: Callable[..., _core.MarkovChain],
-    points: int,
-    persistence: float,
-    volatility: float,
-    mean: float,
-) -> MarkovChain:
+def _count(points: int) -> int:
     count = integers([points])
     if count is None:
         raise InputError(f"points must be a whole number, not {points!r}")
+    return int(count[0])
+
+
+def _process(persistence: float, volatility: float, mean: float) -> _core.Autoregression:
     process = _core.Autoregression()
     assign(process, "persistence", persistence)
     assign(process, "volatility", volatility)
     assign(process, "mean", mean)
-    core = make(int(count[0]), process)
+    return process
+
+
+def _of_core(core: _core.MarkovChain) -> MarkovChain:
     return MarkovChain(core.values.copy(), core.transitions.reshape(len(core.values), -1).copy())

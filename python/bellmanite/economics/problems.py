@@ -119,7 +119,7 @@ def bus_engines(
     """Rust's bus engines: when to replace one, as its upkeep grows with its mileage.
 
     The state is the mileage, in bins. The choice is replace, 0 or 1. The defaults are the estimates
-    for Rust's group 4, with a discount of 0.9999. For his logit choices, see `economics.solve_soft`.
+    for Rust's group 4, with a discount of 0.9999. `economics.solve_soft` gives his logit choices.
 
     maintenance_cost: Keeping an engine costs a thousandth of this for each bin.
     jumps: The chances of going on by 0, 1, 2... bins. Mileage piles up in the last.

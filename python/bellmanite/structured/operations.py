@@ -26,10 +26,10 @@ def inventory(
     max_order: int = 80,
     max_backlog: int = 40,
 ) -> StructuredModel:
-    """Inventory with a lead time and a fixed cost for each order. For `Average()`.
+    """Inventory with a lead time and a fixed cost for each order.
 
     The state is the stock, negative for a backlog, and due_1 to due_(lead_time - 1), the orders
-    that arrive in so many periods. The choice is the order.
+    that arrive in so many periods. The choice is the order. The usual criterion is `Average()`.
 
     lead_time: At 0 an order is there before the period's demand.
     demand: The chances of 0, 1, 2... units. By default demand is Poisson with `mean_demand`.
@@ -92,7 +92,7 @@ def job_sequencing(
 ) -> StructuredModel:
     """The order of jobs on one machine, for the least weighted tardiness.
 
-    For a `FiniteHorizon` of at least a step for each job. The state is that of `machine_scheduling`.
+    For a `FiniteHorizon` of at least a step for each job. The state is as in `machine_scheduling`.
     The choice is the job to run next, from 1, or 0 when none is left.
     """
     return build(_core.JobSequencing(), locals())
@@ -124,11 +124,11 @@ def queue_control(
     admission_rewards: Sequence[float] = (10, 6),
     capacity: int = 30,
 ) -> StructuredModel:
-    """Whom to admit to one server's queues, and whom to serve. For `Average()`.
+    """Whom to admit to one server's queues, and whom to serve.
 
     Each list has an entry for each class of customers, and times are exponential. The state is
     queue_1 to queue_n. The choices are the class to serve, and admit_1 to admit_n. A step is a tick
-    of a uniform clock and its reward is a rate, so the gain is for each unit of time.
+    of a uniform clock and its reward is a rate, so `Average()` is for each unit of time.
 
     holding_costs: For each customer and unit of time, in service too.
     capacity: Of each queue.
