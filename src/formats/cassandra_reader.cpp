@@ -298,12 +298,13 @@ class CassandraReader {
     reading_.team.count_work(std::ssize(seen_));
     double mass = 0;
     double sum = 0;
-    std::optional<double> only;
+    double first = 0;
+    bool is_constant = true;
     for (const CassandraTable::Entry& observation : seen_) {
       cell[3] = observation.column;
       const double reward = pay.at(cell);
-      if (mass == 0) only = reward;
-      if (only != reward) only.reset();
+      if (mass == 0) first = reward;
+      is_constant = is_constant && reward == first;
       mass += observation.value > 0 ? observation.value : std::nan("");
       sum += observation.value * reward;
     }
@@ -314,7 +315,7 @@ class CassandraReader {
       refuse("{}: action {}, state {}: the observations' probabilities sum to {:.12g}, not 1",
              file_.name, name(actions_, cell[0]), name(states_, cell[2]), mass);
     }
-    return only.value_or(sum / mass);
+    return is_constant ? first : sum / mass;
   }
 
   void expand(const CassandraTable& moves, const CassandraTable& sights,

@@ -45,6 +45,7 @@ SAVED_FORMS = {
     "synonyms": "From,Decision,To State,Prob.,Payoff ($)\n" + BODY,
     "symbols": "s,a,s',\"P(s'|s,a)\",r\n" + BODY,
     "a name before its synonym": each_row(lambda row: [*row, "source"]),
+    "a name before one with a remark": each_row(lambda row: [*row, "Reward (last year)"]),
     "a header cell of two lines": 'state,action,"next\nstate",p,"Reward\n(unit: euro)"\n' + BODY,
     "fractions": CLEAN.replace("0.5", "1/2"),
     "percentages": CLEAN.replace(",", ";").replace("0.5", "50,0 %").replace(".", ","),

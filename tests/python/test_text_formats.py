@@ -92,6 +92,31 @@ def test_a_file_that_lacks_its_last_lines_is_refused(name):
             bm.load(name)
 
 
+@pytest.mark.parametrize(
+    ("name", "format"), [("m.tra", None), ("m.pexp.gz", None), ("m.tra", "storm-explicit")]
+)
+def test_explicit_files_keep_the_states_labels(name, format):
+    everything().save(name, format=format)
+    assert bm.load(name).states == everything().states
+    bm.Mdp.from_rows([(7, 0, Path("end"), 1, 1)]).save(f"other-{name}", format=format)
+    assert bm.load(f"other-{name}").states == (7, "end")
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ("2\n[]", "expected the first line"),
+        ('1\n["a", "b', "damaged"),
+        ('1\n["a"]', "1 state_labels for 4 states"),
+    ],
+)
+def test_names_that_do_not_fit_are_refused(names, message):
+    everything().save("m.tra")
+    written(m_names=f"# Bellmanite's state names, version {names}")
+    with pytest.raises(bm.InputError, match=message):
+        bm.load("m.tra")
+
+
 def test_a_chain_of_rates_that_is_cut_short_misses_its_exit_rate():
     bm.Mdp.from_rates([(0, 0, 1, 2, 0), (1, 0, 0, 12.5, 0)]).save("model.drn")
     written(cut_drn=Path("model.drn").read_bytes()[:-4])
@@ -198,7 +223,8 @@ def test_the_files_discount_and_direction_are_the_commands_defaults(run, options
 def test_convert(run):
     assert "Left out" not in run("convert delivery-robot robot.umb")
     assert bm.load("robot.umb").discount == 0.95
-    assert "no place for it: the states' labels." in run("convert robot.umb robot.tra")
+    assert "no place for it: the state sets; the start;" in run("convert robot.umb robot.csv")
+    assert "Left out" not in run("convert robot.umb robot.tra")
     run("convert robot.tra robot.lab robot.txt --discount 0.5 --minimize --to drn")
     assert "discount is 0.5" in run("check robot.txt --format drn")
     assert "would replace an input" in run("convert robot.umb robot.umb", expect=2)

@@ -3,16 +3,15 @@
 from argparse import Namespace
 from collections.abc import Callable
 
-from ..criteria import Discounted
-from ..errors import InputError
+from ..criteria import Discounted, Total
 from ..formats import format_of, writer_of
 from ..mdp import Mdp
 from ..text import counted, printable
 from . import json_output, text_output
+from .commands import check_destination
 from .source import example_in, files_of, model_of
 
 _PARTS: dict[str, Callable[[Mdp], object]] = {
-    "the states' labels": lambda mdp: not isinstance(mdp.states, range),
     "the variables": lambda mdp: mdp.variables,
     "the state sets": lambda mdp: mdp._core.state_sets,
     "the start": lambda mdp: mdp.start is not None,
@@ -24,20 +23,22 @@ _LEFT_OUT_BY_WRITER = {
     "umb.writer:write_model": (),
     "single_files:write_drn": ("the variables",),
     "single_files:write_cassandra": ("the variables", "the rewards after the first"),
-    "explicit:write_prism": ("the states' labels",),
-    "explicit:write_storm": ("the variables", "the states' labels"),
+    "explicit:write_prism": (),
+    "explicit:write_storm": ("the variables",),
 }
 
 
 def run_convert(arguments: Namespace) -> None:
     output = arguments.output
     writer = writer_of(output, arguments.to)
-    if output.exists() and any(f.exists() and output.samefile(f) for f in files_of(arguments)):
-        raise InputError(f"{output}: the output would replace an input")
+    check_destination(output, *files_of(arguments))
     mdp = model_of(arguments)
     discount = arguments.discount
     if discount is None and (example := example_in(arguments.model)):
-        discount = example.criterion.discount if isinstance(example.criterion, Discounted) else 1
+        if isinstance(example.criterion, Discounted):
+            discount = example.criterion.discount
+        elif isinstance(example.criterion, Total):
+            discount = 1
     mdp = mdp.with_defaults(discount=discount, minimize=arguments.minimize)
     mdp.save(output, format=arguments.to)
 

@@ -22,7 +22,7 @@ from ..text import counted, figure, printable, table, upper_bound
 
 
 def show(text: str) -> None:
-    encoding = sys.stdout.encoding
+    encoding = sys.stdout.encoding or "utf-8"  # A StringIO has none.
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 

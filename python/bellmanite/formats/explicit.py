@@ -11,22 +11,27 @@ import numpy as np
 from .. import _core
 from ..errors import InputError
 from ..inputs.options import ModelOptions
+from ..labels import Labels
 from ..mdp import Mdp
+from .archives import contents
 from .compression import is_packed, writing
+from .label_json import json_of, labels_from
 from .model_file import extras_of, model_from, naming, read_options, text_file
 
-# What follows the model's name: .lab, .sta, .start, 2.srew, .trew, .state.rew, .2.fuel.trans.rew
+# What follows the model's name: .lab, .sta, .start, .names, 2.srew, .state.rew, .2.fuel.trans.rew
 _ENDING = re.compile(
-    r"(?:\.(?P<kind>lab|sta|start)|(?P<number>\d*)\.(?P<prism>[st]rew)"
+    r"(?:\.(?P<kind>lab|sta|start|names)|(?P<number>\d*)\.(?P<prism>[st]rew)"
     r"|(?:\.(?P<place>\d+))?(?:\.(?P<name>[^.]+))?\.(?P<storm>state|trans)\.rew)(?:\.gz|\.xz)?",
     re.IGNORECASE,
 )
+# The format numbers the states. Their labels go in a file of our own: this line, and a JSON list.
+_NAMES_TITLE = b"# Bellmanite's state names, version 1"
 
 
 class Companion(NamedTuple):
     path: Path
     kind: str
-    """"lab", "sta", "start" or "reward"."""
+    """"lab", "sta", "start", "names" or "reward"."""
     place: int
     reward: str
     on_states: bool
@@ -62,7 +67,16 @@ def read_model(
         ],
         read_options(options, underlying_mdp),
     )
-    return model_from(model, path, options)
+    names = only("names")
+    return model_from(model, path, options, None if names is None else _read_names(names))
+
+
+def _read_names(path: Path) -> Labels:
+    title, _, listed = contents(path).tobytes().partition(b"\n")
+    with naming(path):
+        if title.strip() != _NAMES_TITLE:
+            raise InputError(f"expected the first line {_NAMES_TITLE.decode()!r}")
+        return labels_from("state", listed)
 
 
 def write_prism(mdp: Mdp, path: Path) -> None:
@@ -70,33 +84,30 @@ def write_prism(mdp: Mdp, path: Path) -> None:
     for name, values in mdp.variables.items():
         if values.dtype.kind in "bi":
             extras.add_variable(name, values.dtype == bool, values.astype(np.int64))
-    if not _is_combined(path):
-        _write_files(path, lambda sink: _core.write_prism_explicit(mdp._core, extras, sink))
-        return
-    with naming(path), writing(path) as file:
-        endings = {".tra"}
-
-        def write_section(ending: str, piece: bytes) -> None:
-            file.write(piece if ending in endings else b"\n" + piece)
-            endings.add(ending)
-
-        _core.write_prism_explicit(mdp._core, extras, write_section)
+    _write_files(mdp, path, lambda sink: _core.write_prism_explicit(mdp._core, extras, sink))
 
 
 def write_storm(mdp: Mdp, path: Path) -> None:
     if is_packed(path) or _is_combined(path):
         raise InputError(f"{path}: Storm reads explicit files only as a plain .tra file")
-    _write_files(path, lambda sink: _core.write_storm_explicit(mdp._core, extras_of(mdp), sink))
+    extras = extras_of(mdp)
+    _write_files(mdp, path, lambda sink: _core.write_storm_explicit(mdp._core, extras, sink))
 
 
-def _write_files(path: Path, write: Callable[[Callable[[str, bytes], int]], None]) -> None:
+def _write_files(
+    mdp: Mdp, path: Path, write: Callable[[Callable[[str, bytes], int]], None]
+) -> None:
     """No file takes its place until all are written."""
     packing = path.suffix if is_packed(path) else ""
     files: dict[Path, IO[bytes]] = {}
     with naming(path), ExitStack() as drafts:
-        rivals = _rivals(path)
+        rivals, sections = _rivals(path), {".tra"}
 
         def write_piece(ending: str, piece: bytes) -> int:
+            if _is_combined(path) and ending != ".names":
+                piece = piece if ending in sections else b"\n" + piece
+                sections.add(ending)
+                ending = ".tra"
             target = path if ending == ".tra" else path.with_name(_stem(path) + ending + packing)
             if target not in files:
                 if target != path and (owner := _owner(target, rivals)):
@@ -105,6 +116,9 @@ def _write_files(path: Path, write: Callable[[Callable[[str, bytes], int]], None
             return files[target].write(piece)
 
         write(write_piece)
+        if not mdp._states.core.is_range:
+            listed = json_of(mdp._states, others_as_text=True).encode()
+            write_piece(".names", b"%s\n%s\n" % (_NAMES_TITLE, listed))
         if stale := [file.path.name for file in _beside(path) if file.path not in files]:
             raise InputError(
                 f"{', '.join(stale)} would be read as part of it; remove that, or choose "
@@ -117,7 +131,8 @@ def _unpacked(path: Path) -> Path:
 
 
 def _stem(path: Path) -> str:
-    return _unpacked(path).stem
+    """What the companions' names begin with. Those of m.pexp must not be taken for m.tra's."""
+    return _unpacked(path).name if _is_combined(path) else _unpacked(path).stem
 
 
 def _is_combined(path: Path) -> bool:
@@ -144,8 +159,8 @@ def _given(file: Path, model: Path) -> Companion:
         if companion := _companion(file, stem):
             return companion
     raise InputError(
-        f"{file}: a further file of {model.name} must end in .lab, .sta, .srew, .trew, .state.rew "
-        "or .trans.rew"
+        f"{file}: a further file of {model.name} must end in .lab, .sta, .srew, .trew, .state.rew, "
+        ".trans.rew, .start or .names"
     )
 
 
@@ -166,8 +181,6 @@ def _owner(file: Path, models: Sequence[Path]) -> Path | None:
 
 
 def _beside(path: Path) -> list[Companion]:
-    if _is_combined(path):
-        return []
     stem, rivals = _stem(path), _rivals(path)
     found = filter(None, (_companion(file, stem) for file in path.parent.iterdir()))
     own = (file for file in found if _owner(file.path, rivals) is None)

@@ -44,13 +44,17 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
 
 
-def model_from(file: _core.ModelFile, path: Path, options: ModelOptions) -> Mdp:
+def model_from(
+    file: _core.ModelFile, path: Path, options: ModelOptions, states: Labels | None = None
+) -> Mdp:
     columns = {
         variable.name: variable.values.astype(bool) if variable.is_boolean else variable.values
         for variable in file.extras.variables
     }
     with naming(path):
-        return built(file, options, variables=Variables(columns) if columns else None)
+        return built(
+            file, options, variables=Variables(columns) if columns else None, states=states
+        )
 
 
 def built(

@@ -52,6 +52,14 @@ class Header(NamedTuple):
         return f"the header has no column {' or '.join(columns)}; it has {present}"
 
 
+class _Key(NamedTuple):
+    word: str
+    suffix: str
+    """A colon and what follows it, which is the user's own."""
+    has_remark: bool
+    """In brackets, as in `Cost ($)`."""
+
+
 class NoHeaderError(InputError):
     """`closest` is the line that came nearest to being one, if any did."""
 
@@ -61,17 +69,22 @@ class NoHeaderError(InputError):
 
 
 def header_of(cells: Iterable[str], number: int = 0, separator: str = "") -> Header:
-    """A synonym counts only where no column has the name itself."""
+    """A synonym, or a name with a remark, counts only where no column has the plain name."""
     typed = [cell.strip() for cell in cells]
     keys = [_key(cell) for cell in typed]
-    own = {_OWN_NAMES[key] for key, _ in keys if key in _OWN_NAMES}
+    plain = {key for key in keys if not key.has_remark}
+    own = {_OWN_NAMES[key.word] for key in keys if key.word in _OWN_NAMES}
     if own & {"probability", "rate"}:
         own |= {"probability", "rate"}
-    names = []
-    for key, suffix in keys:
-        name = _OWN_NAMES.get(key) or ("" if _MEANINGS.get(key) in own else _MEANINGS.get(key, ""))
-        names.append(name + suffix if not suffix or name in ("reward", "cost") else "")
-    return Header(typed, names, number, separator)
+
+    def name_of(key: _Key) -> str:
+        if key.has_remark and key._replace(has_remark=False) in plain:
+            return ""
+        synonym = _MEANINGS.get(key.word, "")
+        name = _OWN_NAMES.get(key.word) or ("" if synonym in own else synonym)
+        return name + key.suffix if not key.suffix or name in ("reward", "cost") else ""
+
+    return Header(typed, list(map(name_of, keys)), number, separator)
 
 
 def find_header(candidates: Iterable[Header], required: Required, source: str, unit: str) -> Header:
@@ -90,11 +103,11 @@ def find_header(candidates: Iterable[Header], required: Required, source: str, u
     raise NoHeaderError(f"{place}: {closest.without(closest.lacks(required))}", closest)
 
 
-def _key(cell: str) -> tuple[str, str]:
-    """Without a remark in brackets, as in `Cost ($)`. What follows a colon is the user's own."""
+def _key(cell: str) -> _Key:
     kind, colon, own_name = cell.partition(":")
     if "(" in kind or "[" in kind:
         kind, own_name = cell, ""
     kind = re.sub(r"[\u2019\u2032]", "'", kind.lower())
-    kind = re.split(r"[(\[]", kind)[0] if kind.rstrip().endswith((")", "]")) else kind
-    return re.sub(r"[\s_.-]+", "", kind), colon + own_name.strip() if own_name.strip() else ""
+    bare = re.split(r"[(\[]", kind)[0] if kind.rstrip().endswith((")", "]")) else kind
+    suffix = colon + own_name.strip() if own_name.strip() else ""
+    return _Key(re.sub(r"[\s_.-]+", "", bare), suffix, bare != kind)

@@ -15,11 +15,11 @@ from ...inputs.options import ModelOptions
 from ...labels import Labels
 from ...mdp import Mdp
 from ...variables import Variables
+from ..label_json import labels_from
 from ..model_file import built
 from ..prism.source import Source
 from . import OWN, VERSION
 from .arrays import Entry
-from .labels import labels_from
 
 if TYPE_CHECKING:
     from .reader import UmbModel

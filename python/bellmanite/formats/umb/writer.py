@@ -13,9 +13,9 @@ from ...inputs.rewards import ON_PAIR
 from ...mdp import Mdp
 from ..archives import write_tar
 from ..compression import writing
+from ..label_json import json_of
 from ..model_file import naming
 from . import OWN, VERSION, valuations
-from .labels import json_of
 
 _DOUBLE = {"type": "double", "size": 64}
 _BOOL = {"type": "bool", "size": 1}
