@@ -9,6 +9,7 @@
 #include "bellmanite/distributed.hpp"
 #include "bellmanite/errors.hpp"
 #include "bellmanite/formats.hpp"
+#include "bellmanite/learn.hpp"
 #include "bellmanite/mdp.hpp"
 #include "bellmanite/occupancy.hpp"
 #include "bellmanite/perishable.hpp"

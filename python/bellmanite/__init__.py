@@ -6,6 +6,9 @@
 'call_elevator'
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from . import economics, plot, problems
 from ._core import Progress, available_instruction_sets
 from ._core import version as __version__
@@ -52,6 +55,17 @@ from .solving import (
 )
 from .structured import StructuredEvaluation, StructuredModel, StructuredSolution
 
+if TYPE_CHECKING:
+    from . import learn
+else:
+
+    def __getattr__(name: str) -> Any:
+        """`learn` is imported on first use, which keeps the start quick."""
+        if name != "learn":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module(f"{__name__}.learn")
+
+
 __all__ = [
     "AccuracyError",
     "Average",
@@ -92,6 +106,7 @@ __all__ = [
     "gauss_seidel",
     "greedy_policy",
     "greedy_policy_q",
+    "learn",
     "load",
     "load_policy",
     "modified_policy_iteration",

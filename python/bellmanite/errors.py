@@ -18,3 +18,7 @@ class AccuracyError(RuntimeError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self), self.solution)
+
+
+class DivergenceError(RuntimeError):
+    """A learner's estimates grew without bound."""

@@ -49,12 +49,12 @@ class AliasWriter {
   std::vector<std::size_t> high_;
 };
 
-std::vector<Branch> start_branches(const Model& model) {
+std::vector<Branch> start_branches(const Model& model, std::span<const double> start) {
   const bool all_terminal = model.num_pairs() == 0;
   std::vector<Branch> branches;
   for (StateIndex state = 0; state < model.num_states(); ++state) {
     const bool can_act = all_terminal || model.num_pairs(state) > 0;
-    const double weight = model.start.empty() ? static_cast<double>(can_act) : model.start[state];
+    const double weight = start.empty() ? static_cast<double>(can_act) : start[state];
     if (weight > 0) branches.push_back({state, weight, 0});
   }
   return branches;
@@ -62,16 +62,20 @@ std::vector<Branch> start_branches(const Model& model) {
 
 }  // namespace
 
-AliasTables::AliasTables(const Model& model, const Reward& reward, Team& team)
+AliasTables::AliasTables(const Model& model, const Reward& reward, Team& team,
+                         std::span<const double> start, bool even)
     : starts_(model.num_pairs() + 1) {
   const Transitions& transitions = model.transitions;
   const PairIndex pairs = model.num_pairs();
+  if (even && 2 * transitions.longest_row * pairs <= 3 * transitions.num_entries) {
+    width_ = transitions.longest_row;
+  }
   starts_[0] = 0;
   for (PairIndex pair = 0; pair < pairs; ++pair) {
-    starts_[pair + 1] = starts_[pair] + transitions.row(pair).length;
+    starts_[pair + 1] = starts_[pair] + (width_ > 0 ? width_ : transitions.row(pair).length);
   }
-  const std::vector<Branch> start = start_branches(model);
-  const std::int64_t count = starts_[pairs] + std::ssize(start);
+  const std::vector<Branch> first = start_branches(model, start.empty() ? model.start : start);
+  const std::int64_t count = starts_[pairs] + std::ssize(first);
   require_memory(static_cast<double>(count) * sizeof(AliasColumn), "sampling the model");
   columns_ = Buffer<AliasColumn>(count);
 
@@ -87,11 +91,14 @@ AliasTables::AliasTables(const Model& model, const Reward& reward, Team& team)
                 : reward.by_branch[model.branch_starts[pair] + std::ssize(branches)];
         branches.push_back({next, probability, paid});
       });
+      while (std::ssize(branches) < width_) {
+        branches.push_back({branches[0].next_state, 0, branches[0].reward});
+      }
       writer.write(branches, columns_.data() + starts_[pair]);
     }
   });
   transitions.confirm(team);
-  AliasWriter().write(start, columns_.data() + starts_[pairs]);
+  AliasWriter().write(first, columns_.data() + starts_[pairs]);
 }
 
 }  // namespace detail

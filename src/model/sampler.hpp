@@ -31,7 +31,9 @@ struct AliasColumn {
 
   [[nodiscard]] Sample pick(std::uint64_t bits) const {
     const bool side = bits >= threshold;
-    return {next_state[side], reward[side]};
+    // The next state is waited for, and masking is quicker than a load that depends on the side.
+    const StateIndex swap = (next_state[0] ^ next_state[1]) & -static_cast<StateIndex>(side);
+    return {next_state[0] ^ swap, reward[side]};
   }
 };
 
@@ -40,18 +42,23 @@ struct AliasColumn {
 /// the model. Safe to use from many threads.
 class AliasTables {
  public:
-  AliasTables(const Model& model, const Reward& reward, Team& team);
+  /// `start` weighs each state as a start. Empty means the model's start distribution, or without
+  /// one, each state that has actions alike. `even` gives all pairs as many columns as the widest
+  /// has, if that takes little more memory.
+  AliasTables(const Model& model, const Reward& reward, Team& team,
+              std::span<const double> start = {}, bool even = false);
 
   [[nodiscard]] Sample outcome(PairIndex pair, std::uint64_t bits) const {
     return draw(starts_[pair], starts_[pair + 1], bits);
   }
-  /// From the model's start distribution. Without one, each state that has actions is as likely.
   [[nodiscard]] StateIndex start(std::uint64_t bits) const {
     return draw(starts_[starts_.size() - 1], columns_.size(), bits).next_state;
   }
   [[nodiscard]] std::span<const AliasColumn> columns(PairIndex pair) const {
     return {columns_.data() + starts_[pair], columns_.data() + starts_[pair + 1]};
   }
+  /// The columns of every pair if they are even, and otherwise 0.
+  [[nodiscard]] std::int64_t width() const { return width_; }
 
  private:
   [[nodiscard]] Sample draw(std::int64_t begin, std::int64_t end, std::uint64_t bits) const {
@@ -59,6 +66,7 @@ class AliasTables {
     return columns_[begin + split.index].pick(split.rest);
   }
 
+  std::int64_t width_ = 0;
   Buffer<std::int64_t> starts_;
   /// Those of each pair, and then those of the start distribution.
   Buffer<AliasColumn> columns_;

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from enum import IntEnum
 
-from ..errors import AccuracyError, InputError
+from ..errors import AccuracyError, DivergenceError, InputError
 from ..text import printable
 from .arguments import build_parser
 
@@ -36,6 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(Exit.BAD_INPUT, str(error))
     except AccuracyError as error:
         return _fail(Exit.MISSED_ACCURACY, str(error))
+    except DivergenceError as error:
+        return _fail(Exit.FAILURE, str(error))
     except OSError as error:
         if error.filename is None:
             return _fail(Exit.FAILURE, str(error))

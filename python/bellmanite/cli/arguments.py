@@ -10,6 +10,7 @@ from ..formats import FORMATS
 from . import analysis, commands
 from .convert import run_convert
 from .examples import run_examples
+from .learn_arguments import add_learn
 from .source import EXAMPLES
 
 _OVERVIEW = """\
@@ -119,6 +120,7 @@ def build_parser() -> ArgumentParser:
     output.add_argument("--all", action="store_true", help="list every action and outcome")
 
     _add_analyses(command)
+    add_learn(command, _add_model, _add_objective)
 
     check = command(
         "check", commands.run_check, "MODEL", "validate and summarise a model", "model.csv"

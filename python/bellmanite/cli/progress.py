@@ -13,18 +13,19 @@ _QUIET_SECONDS = 0.3
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[Progress], None] | None]:
+def progress_bar(unit: str = "step") -> Iterator[Callable[[Progress], None] | None]:
     """The `progress` option of a solve. The bar appears on a terminal only, and for long work."""
     if not sys.stderr.isatty():
         yield None
         return
     with ExitStack() as stack:
-        yield _Bar(stack).update
+        yield _Bar(stack, unit).update
 
 
 class _Bar:
-    def __init__(self, stack: ExitStack) -> None:
+    def __init__(self, stack: ExitStack, unit: str) -> None:
         self._stack = stack
+        self._unit = unit
         self._display: Any = None
         self._largest_bound = 0.0
 
@@ -38,7 +39,7 @@ class _Bar:
         self._display.update(
             self._display.task_ids[0],
             completed=self._fraction(progress),
-            description=_caption(progress),
+            description=_caption(progress, self._unit),
             refresh=True,
         )
 
@@ -67,9 +68,9 @@ def _new_display() -> Any:
     return display
 
 
-def _caption(progress: Progress) -> str:
+def _caption(progress: Progress, unit: str) -> str:
     if progress.total_iterations > 0:
-        done = f"step {progress.iterations:,} of {progress.total_iterations:,}"
+        done = f"{unit} {progress.iterations:,} of {progress.total_iterations:,}"
     elif math.isinf(progress.error_bound):
         done = f"iteration {progress.iterations:,}, no bound yet"
     else:

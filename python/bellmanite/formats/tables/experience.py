@@ -24,7 +24,7 @@ class Log(NamedTuple):
     actions: Positions
     next_states: Positions
     rewards: Floats
-    terminated: NDArray[np.bool_]
+    terminated: NDArray[np.bool_] | None
     are_costs: bool
 
 
@@ -45,7 +45,7 @@ def read_log(
     rewards = read_numbers(table, cells, [kind])[kind]
     for row in np.flatnonzero(~np.isfinite(rewards))[:1].tolist():
         raise table.error_in(row, f"{kind} is {rewards[row]}")
-    terminated = _terminated(table, cells) if flags else np.zeros(len(rewards), bool)
+    terminated = _terminated(table, cells) if flags else None
     return Log(states, actions, sources, chosen, targets, rewards, terminated, kind == "cost")
 
 

@@ -1,0 +1,221 @@
+"""A method at work on an environment."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Any, Self, TypedDict, Unpack, overload
+
+import numpy as np
+
+from .. import _core
+from ..convert import Floats, assign, check_keywords
+from ..errors import InputError
+from ..labels import Label
+from ..text import counted
+from .curves import Band, Curve, band_of
+from .environments import Environment, environment, whole_number
+from .estimates import Estimates
+from .recipe import Recipe, Settings
+
+
+class Budget(TypedDict, total=False):
+    """How much more to learn. It ends at the first limit; with neither, after 10**6 steps."""
+
+    steps: float | None
+    episodes: float | None
+    points: int | None
+    """To add to the curve: by default 100, or one for each episode up to 1,000."""
+    grade: bool
+    """Compares each point with the exact solution, at the cost of evaluating its policy."""
+    threads: int | None
+    progress: Callable[[_core.Progress], object] | None
+    """Called about ten times a second. After an exception, what was learned is kept."""
+
+
+class Options(Settings, Budget, total=False):
+    """The keywords that every method takes."""
+
+
+class Agent(Estimates):
+    """What a method has learned so far. It can go on, now or after `save` and `load`."""
+
+    def __init__(self, env: Environment, recipe: Recipe, core: _core.Agent) -> None:
+        """For the package itself. Agents come from the methods, such as `q_learning`."""
+        self.environment = env
+        self.minimize = recipe.settings["minimize"]
+        self._recipe = recipe
+        self._core = core
+        self._busy = threading.Lock()
+
+    @property
+    def method(self) -> str:
+        return self._recipe.method
+
+    @property
+    def discount(self) -> float:
+        return float(self._recipe.settings["discount"])
+
+    @property
+    def seed(self) -> int:
+        return int(self._recipe.settings.get("seed") or 0)
+
+    @property
+    def steps(self) -> int:
+        with self._held() as core:
+            return core.steps
+
+    @property
+    def episodes(self) -> int:
+        with self._held() as core:
+            return core.episodes
+
+    @property
+    def planning_updates(self) -> int:
+        """Of `dyna_q` and `prioritized_sweeping`: those that came from the learned model."""
+        with self._held() as core:
+            return core.planning_updates
+
+    @property
+    def curve(self) -> Curve:
+        with self._held() as core:
+            return Curve(*map(np.array, core.curve()))
+
+    @property
+    def choices(self) -> list[Label]:
+        """The actions, and then the names of any options."""
+        options = self._recipe.parameters.get("options", ())
+        return [*self.environment._actions.items, *(option["name"] for option in options)]
+
+    @property
+    def option_q(self) -> Floats:
+        """Of a method with options: states by `choices`.
+
+        In `q` and `policy`, an action is worth the best choice that begins with it.
+        """
+        if "options" not in self._recipe.parameters:
+            raise InputError(f"{self.method} has no options; see q")
+        return self._function.option_q.reshape(-1, len(self.choices))
+
+    def train(self, **budget: Unpack[Budget]) -> Self:
+        """Goes on. On a model or a native simulator, the result is that of one longer run."""
+        _train([self], budget)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes all that `bm.learn.load` needs to go on, at once or not at all."""
+        from .storage import save
+
+        save(self, path)
+
+    def plot(self, quantities: Sequence[str] | str | None = None, **options: Any) -> Any:
+        """A matplotlib figure of the curve; see `plot_curves`."""
+        from .plotting import plot_curves
+
+        return plot_curves({self.method: self}, quantities, **options)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Agent: {self.method}, {counted(self._core.steps, 'step')}, "
+            f"{counted(self._core.episodes, 'episode')}>"
+        )
+
+    def __reduce__(self) -> Any:
+        raise TypeError("an Agent cannot be pickled or copied; use save and bm.learn.load")
+
+    @cached_property
+    def _function(self) -> _core.ValueFunction:  # type: ignore[override]
+        with self._held() as core:
+            return core.value_function()
+
+    @contextmanager
+    def _held(self) -> Iterator[_core.Agent]:
+        if not self._busy.acquire(blocking=False):
+            raise InputError("the agent is busy, in another thread or around this callback")
+        try:
+            yield self._core
+        finally:
+            self._busy.release()
+
+
+class Runs(Sequence[Agent]):
+    """The agents of one method, one for each seed."""
+
+    def __init__(self, agents: Iterable[Agent]) -> None:
+        self._agents = list(agents)
+
+    def __len__(self) -> int:
+        return len(self._agents)
+
+    @overload
+    def __getitem__(self, index: int) -> Agent: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Agent]: ...
+    def __getitem__(self, index: int | slice) -> Agent | Sequence[Agent]:
+        return self._agents[index]
+
+    def train(self, **budget: Unpack[Budget]) -> Self:
+        """Gives the budget to each agent, in parallel unless the environment is Python's."""
+        _train(self._agents, budget)
+        return self
+
+    def band(self, quantity: str = "returns", confidence: float = 0.95) -> Band:
+        """For any field of `Curve`."""
+        return band_of([agent.curve for agent in self], quantity, confidence)
+
+    def plot(self, quantities: Sequence[str] | str | None = None, **options: Any) -> Any:
+        """A matplotlib figure of the mean curve and its band; see `plot_curves`."""
+        from .plotting import plot_curves
+
+        return plot_curves({self[0].method: self}, quantities, **options)
+
+    def __repr__(self) -> str:
+        return f"<Runs: {counted(len(self), 'seed')}>"
+
+
+def over_seeds(
+    method: Callable[..., Agent],
+    source: Any,
+    *arguments: Any,
+    seeds: int | Iterable[int] = 10,
+    **options: Any,
+) -> Runs:
+    """Runs a method, such as `q_learning`, once for each seed. A number n means 0..n-1.
+
+    The other arguments are the method's. Each agent is what the method alone gives for its seed.
+    """
+    chosen = list(seeds if isinstance(seeds, Iterable) else range(whole_number(seeds, "seeds")))
+    if not chosen or "seed" in options:
+        raise InputError("give at least one seed, as seeds=")
+    budget: Any = {name: options.pop(name) for name in Budget.__annotations__ if name in options}
+    env = environment(source, options.pop("reward", None))
+    agents = (method(env, *arguments, **options, seed=seed, steps=0) for seed in chosen)
+    return Runs(agents).train(**budget)
+
+
+def trained(method: str, source: Any, parameters: dict[str, Any], options: Options) -> Agent:
+    check_keywords(options, Options.__annotations__)
+    env = environment(source, options.get("reward"))
+    recipe = Recipe.of(env, method, parameters, options)
+    agent = Agent(env, recipe, _core.Agent.make(env._task, *recipe.to_core(env)))
+    _train(
+        [agent], {name: value for name, value in options.items() if name in Budget.__annotations__}
+    )
+    return agent
+
+
+def _train(agents: Sequence[Agent], budget: Mapping[str, Any]) -> None:
+    check_keywords(budget, Budget.__annotations__)
+    core = _core.LearnBudget()
+    for name, value in budget.items():
+        if name != "progress":
+            assign(core, name, value)
+    calls_python = any(agent.environment.calls_python for agent in agents)
+    with ExitStack() as stack:
+        cores = [stack.enter_context(agent._held()) for agent in agents]
+        for agent in agents:
+            stack.callback(agent._forget)
+        _core.train_agents(cores, core, budget.get("progress"), calls_python)

@@ -1,0 +1,251 @@
+#pragma once
+
+// The loop that all tabular methods share. A method is a Rule, which derives from TabularRule and
+// has a Lane for what it remembers of one episode, with the pair to take next as its `taken`:
+//
+//     void begin(lane, row, context)             chooses the first pair
+//     void step(lane, reward, row, context)      learns, and chooses the next
+//     void truncate(lane, reward, row, context)  learns for the last time
+//     void terminate(lane, reward, context)      the same, with no future
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "learn/learner.hpp"
+#include "learn/q_table.hpp"
+
+namespace bellmanite::learn::detail {
+
+/// What most rules have no need to change.
+class TabularRule {
+ public:
+  struct Lane {
+    Choice taken;
+  };
+
+  explicit TabularRule(Learner& of)
+      : TabularRule(of, of.initial(QTable::checked_size(of.problem.pairs), "state-action pairs")) {}
+  TabularRule(Learner& of, std::span<const double> initial)
+      : learner(of), pairs(of.problem.pairs), table(pairs, initial, of.context.random) {}
+
+  /// The default step size is 1 / (1 / kFirstStep + visits / H).
+  static constexpr double kFirstStep = 1;
+  /// That H, given the problem's horizon. An error shrinks
+  /// as visits^(-H / the backups that span the horizon), and noise grows with H.
+  [[nodiscard]] static double patience(double horizon) { return 2 * horizon; }
+  /// The state has a new mask.
+  void remask(StateIndex state, Random& random) { table.rescan(table.row(state), random); }
+  void fill(Learned& learned) const { learned.numbers = table.values(); }
+  void transfer(Archive& archive) { table.transfer(archive); }
+  void transfer(Archive& /*archive*/, Lane& /*lane*/) {}
+
+  Learner& learner;
+  const Pairs& pairs;
+  QTable table;
+};
+
+template <typename Rule>
+class Tabular final : public Learner {
+ public:
+  template <typename Method>
+  Tabular(const Task& task, const Method& method, const Settings& given)
+      : Learner(task, given),
+        rule_(*this, method),
+        lanes_(problem.environment->spaces().copies),
+        model_(problem.pairs.simulator()),
+        driver_(*this) {
+    if (settings.step_size) {
+      check_between("step_size", std::max(settings.step_size->start, settings.step_size->end), 0,
+                    1);
+    }
+    if (model_ != nullptr) link_to_model();
+  }
+
+  void set_default_pace(std::int64_t steps) override {
+    constexpr double kExploringVisits = 50;
+    const auto elapsed = static_cast<double>(steps);
+    context.set_epsilon(1 / std::sqrt(1 + elapsed / (kExploringVisits *
+                                                     static_cast<double>(problem.pairs.size()))));
+    const double ending = static_cast<double>(tally.terminations + 1) / (elapsed + 100);
+    context.step_size = Rule::kFirstStep;
+    context.slowing = Rule::kFirstStep / rule_.patience(1 / (1 - context.discount * (1 - ending)));
+  }
+
+  void run(Limits limits) override {
+    if (model_ == nullptr) {
+      driver_.run(limits, *this);
+    } else if (certain_) {
+      run_model<true>(limits);
+    } else {
+      run_model<false>(limits);
+    }
+  }
+
+  void pause() override { driver_.pause(); }
+  [[nodiscard]] bool diverged(bool /*thoroughly*/) const override {
+    return !std::isfinite(context.squared_errors);
+  }
+  [[nodiscard]] Learned snapshot() const override {
+    Learned learned = problem;
+    rule_.fill(learned);
+    return learned;
+  }
+
+  void transfer(Archive& archive) override {
+    rule_.transfer(archive);
+    if (model_ == nullptr) {
+      if (!driver_.transfer(archive)) return;
+    } else {
+      archive.number(episode_.earned);
+      archive.count(episode_.length);
+      if (episode_.length == 0) return;
+    }
+    rule_.table.transfer(archive, lanes_[0].taken);
+    Archive::require(rule_.table.available(*lanes_[0].taken.cell));
+    rule_.transfer(archive, lanes_[0]);
+  }
+
+  // For the Driver.
+  ActionIndex begin(std::size_t copy, const Observation& observation) {
+    rule_.begin(lanes_[copy], see(observation), context);
+    return action_of(lanes_[copy].taken);
+  }
+  ActionIndex step(std::size_t copy, double reward, const Observation& observation) {
+    rule_.step(lanes_[copy], reward, see(observation), context);
+    return action_of(lanes_[copy].taken);
+  }
+  void truncate(std::size_t copy, double reward, const Observation& observation) {
+    rule_.truncate(lanes_[copy], reward, see(observation), context);
+  }
+  void terminate(std::size_t copy, double reward) {
+    rule_.terminate(lanes_[copy], reward, context);
+  }
+
+ private:
+  QRow& see(const Observation& observation) {
+    problem.pairs.check(observation.state);
+    if (problem.pairs.note(observation.state, observation.mask)) {
+      rule_.remask(observation.state, context.random);
+    }
+    return rule_.table.row(observation.state);
+  }
+  [[nodiscard]] ActionIndex action_of(Choice choice) const {
+    return static_cast<ActionIndex>(rule_.table.pair_of(*choice.cell) - choice.row->first);
+  }
+
+  void link_to_model() {
+    limit_ = episode_limit(*model_, settings.episodes);
+    certain_ = model_->model().transitions.longest_row == 1;
+    for (PairIndex pair = 0; pair < problem.pairs.size(); ++pair) {
+      const std::span<const AliasColumn> columns = model_->tables().columns(pair);
+      QCell& cell = rule_.table.cell(pair);
+      if (certain_) {
+        const auto [next, reward] = columns[0].pick(0);
+        cell.certain = {&rule_.table.row(next), problem.sign() * reward};
+      } else {
+        cell.uncertain = {columns.data(), columns.size()};
+      }
+    }
+  }
+
+  /// An episode is under way if it has a length.
+  template <bool kCertain>
+  [[gnu::noinline]] void run_model(Limits limits) {
+    Context local = context;
+    typename Rule::Lane lane = std::move(lanes_[0]);
+    Episode episode = episode_;
+    QRow* const rows = &rule_.table.row(0);
+    const double sign = problem.sign();
+    const std::uint64_t width = model_->tables().width();
+    while (!limits.reached(tally)) {
+      if (episode.length == 0) {
+        const bool anywhere = settings.episodes.exploring_starts;
+        rule_.begin(lane, rows[model_->first_state(anywhere, local.random)], local);
+      }
+      const std::int64_t until_cut = std::max<std::int64_t>(limit_ - episode.length, 1);
+      const std::int64_t allowed = std::min(limits.steps - tally.steps, until_cut);
+      std::int64_t left = allowed;
+      QRow* next = nullptr;
+      double reward = 0;
+      while (true) {
+        if constexpr (kCertain) {
+          next = lane.taken.cell->certain.next;
+          reward = lane.taken.cell->certain.reward;
+        } else {
+          // With one width for all, the column is drawn before the pair is known.
+          const std::uint64_t bits = local.random.bits();
+          SplitBits split(bits, width);
+          if (width == 0) [[unlikely]] {
+            split = {bits, lane.taken.cell->uncertain.count};
+          }
+          const Sample sample = lane.taken.cell->uncertain.columns[split.index].pick(split.rest);
+          next = rows + sample.next_state;
+          reward = sign * sample.reward;
+        }
+        episode.earned += reward;
+        if (--left == 0 || next->count == 0) [[unlikely]] {
+          break;
+        }
+        rule_.step(lane, reward, *next, local);
+      }
+      episode.length += allowed - left;
+      tally.steps += allowed - left;
+      if (next->count == 0) {
+        rule_.terminate(lane, reward, local);
+      } else if (allowed == until_cut) {
+        rule_.truncate(lane, reward, *next, local);
+      } else {
+        rule_.step(lane, reward, *next, local);
+        break;
+      }
+      tally.close(episode, next->count == 0);
+      episode = {};
+    }
+    episode_ = episode;
+    lanes_[0] = std::move(lane);
+    context = local;
+  }
+
+  Rule rule_;
+  std::vector<typename Rule::Lane> lanes_;
+  const ModelSimulator* model_;
+  Driver driver_;
+  // For a model, which needs no Driver.
+  Episode episode_;
+  std::int64_t limit_ = kNoLimit;
+  bool certain_ = false;
+};
+
+/// A rule that learns from one step at a time, and acts on what it has just learned. The derived
+/// class has update(taken, reward, next, context), where `next` is null after a termination.
+template <typename Derived>
+class OffPolicyRule : public TabularRule {
+ public:
+  [[gnu::always_inline]] void begin(Lane& lane, QRow& row, Context& context) {
+    lane.taken = table.choose(row, context);
+  }
+  [[gnu::always_inline]] void step(Lane& lane, double reward, QRow& next, Context& context) {
+    truncate(lane, reward, next, context);
+    begin(lane, next, context);
+  }
+  [[gnu::always_inline]] void truncate(Lane& lane, double reward, QRow& next, Context& context) {
+    static_cast<Derived*>(this)->update(lane.taken, reward, &next, context);
+  }
+  [[gnu::always_inline]] void terminate(Lane& lane, double reward, Context& context) {
+    static_cast<Derived*>(this)->update(lane.taken, reward, nullptr, context);
+  }
+
+ private:
+  friend Derived;
+  explicit OffPolicyRule(Learner& of) : TabularRule(of) {}
+};
+
+/// r + discount V(s'), where `next` may be null.
+[[gnu::always_inline]] inline double greedy_target(double reward, const QRow* next,
+                                                   const Context& context) {
+  return next == nullptr ? reward : reward + context.discount * next->value;
+}
+
+}  // namespace bellmanite::learn::detail
