@@ -6,20 +6,11 @@
 'call_elevator'
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from . import economics, plot, problems
+from . import lazy, problems
 from ._core import Progress, available_instruction_sets
 from ._core import version as __version__
-from .analysis.distributions import (
-    Distribution,
-    occupancy,
-    stationary_distribution,
-    visited_states,
-)
-from .analysis.simulation import Simulation, Trajectory, simulate
-from .analysis.sweep import DiscountSweep, PolicyChange, sweep_discounts
 from .bellman import (
     bellman_residual,
     expectation_backup,
@@ -33,15 +24,11 @@ from .bellman import (
     v_from_q,
 )
 from .criteria import Average, Criterion, Discounted, FiniteHorizon, Reach, Total
-from .distributed.model import DistributedMdp
-from .distributed.ranks import even_share
-from .distributed.solving import DistributedSolution
 from .errors import AccuracyError, InputError
 from .explanation import Explanation
 from .formats import load, load_policy
 from .mdp import Mdp, ModelSummary, Outcome
 from .policies import StochasticPolicy
-from .reporting import report
 from .solution import Iterate, Solution
 from .solving import (
     Evaluation,
@@ -53,18 +40,40 @@ from .solving import (
     solve,
     value_iteration,
 )
-from .structured import StructuredEvaluation, StructuredModel, StructuredSolution
 
 if TYPE_CHECKING:
-    from . import learn
+    from . import economics, learn, plot
+    from .analysis.distributions import (
+        Distribution,
+        occupancy,
+        stationary_distribution,
+        visited_states,
+    )
+    from .analysis.simulation import Simulation, Trajectory, simulate
+    from .analysis.sweep import DiscountSweep, PolicyChange, sweep_discounts
+    from .distributed.model import DistributedMdp
+    from .distributed.ranks import even_share
+    from .distributed.solving import DistributedSolution
+    from .reporting import report
+    from .structured import StructuredEvaluation, StructuredModel, StructuredSolution
 else:
-
-    def __getattr__(name: str) -> Any:
-        """`learn` is imported on first use, which keeps the start quick."""
-        if name != "learn":
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return import_module(f"{__name__}.learn")
-
+    __getattr__, __dir__ = lazy.on_demand(
+        __name__,
+        {
+            "analysis.distributions": "Distribution occupancy stationary_distribution "
+            "visited_states",
+            "analysis.simulation": "Simulation Trajectory simulate",
+            "analysis.sweep": "DiscountSweep PolicyChange sweep_discounts",
+            "distributed.model": "DistributedMdp",
+            "distributed.ranks": "even_share",
+            "distributed.solving": "DistributedSolution",
+            "economics": "economics",
+            "learn": "learn",
+            "plot": "plot",
+            "reporting": "report",
+            "structured": "structured StructuredEvaluation StructuredModel StructuredSolution",
+        },
+    )
 
 __all__ = [
     "AccuracyError",

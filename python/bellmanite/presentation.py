@@ -11,7 +11,6 @@ from .labels import Label
 from .mdp import Mdp
 from .solution import Solution, SolutionBase
 from .solving import Evaluation
-from .structured import StructuredEvaluation
 from .text import counted, duration, figure, lower_bound, printable, upper_bound
 
 _MOST_STATES = 50
@@ -43,7 +42,7 @@ def model_facts(mdp: Mdp) -> list[list[str]]:
 
 def question(solution: SolutionBase) -> str:
     criterion = solution.criterion
-    if isinstance(solution, Evaluation | StructuredEvaluation):
+    if hasattr(type(solution), "optimum"):  # The evaluation of any kind of model.
         subject = "The given policy"
     else:
         subject = "The best policy" + ("" if solution.converged else " found")

@@ -1,30 +1,44 @@
 """Ready-made models. All of them have rewards, to be maximised."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from . import _core
 from .convert import assign
-from .economics.problems import (
-    aiyagari,
-    aiyagari_equilibrium,
-    aiyagari_market,
-    bus_engines,
-    job_search,
-    rbc,
-    stochastic_growth,
-)
+from .lazy import on_demand
 from .mdp import Mdp
-from .structured.operations import (
-    inventory,
-    job_sequencing,
-    machine_scheduling,
-    queue_control,
-    reorder_policy,
-    reorder_rule,
-    resource_allocation,
-)
-from .structured.perishable import de_moor, hendrix, mirjalili
+
+if TYPE_CHECKING:
+    from .economics.problems import (
+        aiyagari,
+        aiyagari_equilibrium,
+        aiyagari_market,
+        bus_engines,
+        job_search,
+        rbc,
+        stochastic_growth,
+    )
+    from .structured.operations import (
+        inventory,
+        job_sequencing,
+        machine_scheduling,
+        queue_control,
+        reorder_policy,
+        reorder_rule,
+        resource_allocation,
+    )
+    from .structured.perishable import de_moor, hendrix, mirjalili
+else:
+    __getattr__, __dir__ = on_demand(
+        __name__,
+        {
+            "economics.problems": "aiyagari aiyagari_equilibrium aiyagari_market bus_engines "
+            "job_search rbc stochastic_growth",
+            "structured.operations": "inventory job_sequencing machine_scheduling queue_control "
+            "reorder_policy reorder_rule resource_allocation",
+            "structured.perishable": "de_moor hendrix mirjalili",
+        },
+    )
 
 __all__ = [
     "aiyagari",

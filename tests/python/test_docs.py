@@ -58,6 +58,13 @@ def test_console_blocks_of_the_manual(capsys):
         assert doctest.OutputChecker().check_output(shown, printed, flags), printed
 
 
+def test_the_manual_lists_every_command(capsys):
+    main([])
+    commands = re.findall(r"^    (\w+)", capsys.readouterr().out, re.MULTILINE)
+    table = (ROOT / "docs/command-line.md").read_text().partition("##")[0]
+    assert re.findall(r"^\| `(\w+)", table, re.MULTILINE) == commands
+
+
 def test_package_docstring():
     assert doctest.testmod(bm) == (0, 3)
 

@@ -1,7 +1,9 @@
 """Gymnasium, QuantEcon, notebooks, and the models that the command line takes besides files."""
 
 import copy
+import io
 import json
+from contextlib import redirect_stdout
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -157,6 +159,8 @@ print("building")
 def make(pay=1):
     return bm.Mdp.from_rows([(0, 0, 0, 1 / pay * pay, pay)], start=0)
 mdp = make()
+import datetime
+dated = bm.Mdp.from_rows([(datetime.date(2030, 1, 2), frozenset(), "end", 1, 1)])
 """
 
 
@@ -184,6 +188,17 @@ def test_models_of_the_command_line(run, model, value):
     code, out, _ = run(f"solve {model} --json")
     assert code == 0
     assert json.loads(out)["initial_value"] == pytest.approx(value, abs=5e-5)
+
+
+def test_labels_of_any_class_are_text_in_json(run):
+    result = json.loads(run("solve model.py:dated --total --json")[1])
+    assert (result["states"], result["policy"]) == (["2030-01-02", "end"], ["frozenset()", None])
+
+
+def test_a_command_prints_to_a_string():
+    with redirect_stdout(io.StringIO()) as printed:
+        assert main(["check", "gambler"]) == 0
+    assert "valid model" in printed.getvalue()
 
 
 @pytest.mark.parametrize(

@@ -181,3 +181,16 @@ def test_solving_imports_nothing_heavy():
         "print(*{'scipy', 'rich', 'pyarrow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+def test_optional_parts_are_imported_on_first_use():
+    parts = "analysis distributed.model economics learn plot reporting structured cli.analysis"
+    program = (
+        "import sys, bellmanite as bm, bellmanite.cli\n"
+        "assert bellmanite.cli.main(['solve', 'gambler']) == 0\n"
+        f"assert not [p for p in {parts.split()} if f'bellmanite.{{p}}' in sys.modules]\n"
+        "for module in (bm, bm.problems):\n"
+        "    assert set(module.__all__) <= set(dir(module)) and not hasattr(module, 'absent')\n"
+        "    assert all(hasattr(module, name) for name in dir(module))"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)

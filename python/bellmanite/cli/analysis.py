@@ -23,7 +23,6 @@ from ..presentation import question
 from ..reporting import check_page_name, report
 from ..solution import Solution, SolutionBase
 from ..solving import evaluate, solve
-from ..structured import StructuredModel
 from ..text import counted, figure, printable, table, upper_bound
 from .commands import check_destination, check_output, named_policy, solve_options
 from .criterion import check_criterion_options, chosen_criterion, is_criterion_given, state_named
@@ -134,7 +133,7 @@ def _subject(arguments: Namespace, mdp: Any, criterion: Criterion) -> Subject:
     """The policy that is named, or the only one, or else the best."""
     if arguments.policy is not None:
         return mdp, named_policy(arguments, mdp, criterion), criterion
-    chooses = isinstance(mdp, StructuredModel) or has_choices(mdp)
+    chooses = not isinstance(mdp, Mdp) or has_choices(mdp)
     return _solved(arguments, mdp, criterion) if chooses else mdp, None, criterion
 
 

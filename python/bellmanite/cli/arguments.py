@@ -1,15 +1,13 @@
 """The commands, their options and their help."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, BooleanOptionalAction, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .. import _core
 from ..formats import FORMATS
-from . import analysis, commands
-from .convert import run_convert
-from .examples import run_examples
+from ..lazy import function_at
 from .learn_arguments import add_learn
 from .source import EXAMPLES
 
@@ -47,9 +45,8 @@ def build_parser() -> ArgumentParser:
     parser.set_defaults(run=lambda arguments: parser.print_help())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
 
-    def command(
-        name: str, run: Callable[[Namespace], None], usage: str, purpose: str, *examples: str
-    ) -> ArgumentParser:
+    def command(name: str, run: str, usage: str, purpose: str, *examples: str) -> ArgumentParser:
+        """`run` is "module:function". Only the module of the chosen command is imported."""
         subparser = subparsers.add_parser(
             name,
             usage=f"bellmanite {name} {usage} [options]",
@@ -58,12 +55,12 @@ def build_parser() -> ArgumentParser:
             epilog="examples:\n" + "\n".join(f"  bellmanite {name} {e}" for e in examples),
             formatter_class=RawDescriptionHelpFormatter,
         )
-        subparser.set_defaults(run=run)
+        subparser.set_defaults(run=lambda arguments: function_at(run, __package__)(arguments))
         return subparser
 
     solve = command(
         "solve",
-        commands.run_solve,
+        "commands:run_solve",
         "MODEL CRITERION",
         "find the best action and the value of every state",
         "model.csv --discount 0.99",
@@ -84,7 +81,7 @@ def build_parser() -> ArgumentParser:
 
     evaluate = command(
         "evaluate",
-        commands.run_evaluate,
+        "commands:run_evaluate",
         "MODEL POLICY CRITERION",
         "find the value of a policy, and its loss against the best one",
         "model.csv policy.csv --discount 0.99",
@@ -102,7 +99,7 @@ def build_parser() -> ArgumentParser:
 
     explain = command(
         "explain",
-        commands.run_explain,
+        "commands:run_explain",
         "MODEL STATE CRITERION",
         "show where a state's value comes from, action by action",
         "model.csv lobby --discount 0.99",
@@ -123,14 +120,14 @@ def build_parser() -> ArgumentParser:
     add_learn(command, _add_model, _add_objective)
 
     check = command(
-        "check", commands.run_check, "MODEL", "validate and summarise a model", "model.csv"
+        "check", "commands:run_check", "MODEL", "validate and summarise a model", "model.csv"
     )
     _add_model(check)
     _add_json(check)
 
     convert = command(
         "convert",
-        run_convert,
+        "convert:run_convert",
         "MODEL OUTPUT",
         "write a model in another format",
         "model.csv model.umb --discount 0.99",
@@ -150,7 +147,7 @@ def build_parser() -> ArgumentParser:
 
     examples = command(
         "examples",
-        run_examples,
+        "examples:run_examples",
         "[NAME]",
         "list the ready-made problems, or solve or save one",
         "delivery-robot",
@@ -183,7 +180,7 @@ def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
 
     report = command(
         "report",
-        analysis.run_report,
+        "analysis:run_report",
         "MODEL CRITERION",
         "write one HTML page with plots, and every state's receipt",
         "model.csv --discount 0.99 --output report.html",
@@ -199,7 +196,7 @@ def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
 
     simulate = command(
         "simulate",
-        analysis.run_simulate,
+        "analysis:run_simulate",
         "MODEL CRITERION",
         "run a policy, and estimate its value with a confidence interval",
         "model.csv --discount 0.99 --start lobby --trajectories 2",
@@ -213,7 +210,7 @@ def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
 
     occupancy = command(
         "occupancy",
-        analysis.run_occupancy,
+        "analysis:run_occupancy",
         "MODEL CRITERION",
         "find where a policy spends its time, discounted or in the long run",
         "model.csv --discount 0.99 --start lobby",
@@ -226,7 +223,7 @@ def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
 
     sweep = command(
         "sweep",
-        analysis.run_sweep,
+        "analysis:run_sweep",
         "MODEL",
         "find the discounts at which the best policy changes",
         "model.csv",

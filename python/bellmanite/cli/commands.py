@@ -1,11 +1,13 @@
 """What each command does."""
 
+from __future__ import annotations
+
 import errno
 import os
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..bellman import uniform_policy
 from ..criteria import Criterion
@@ -13,12 +15,15 @@ from ..errors import AccuracyError, InputError
 from ..formats import load_policy, table_format_of
 from ..formats.atomic import replacing
 from ..mdp import Mdp
+from ..solution import Solution
 from ..solving import Options, evaluate, solve
-from ..structured import StructuredModel, StructuredSolution
-from . import json_output, structured_output, text_output
+from . import json_output, text_output
 from .criterion import check_criterion_options, chosen_criterion, state_named
 from .progress import progress_bar
 from .source import any_model_of, files_of
+
+if TYPE_CHECKING:
+    from ..structured import StructuredModel
 
 
 def launched_ranks() -> int:
@@ -98,7 +103,7 @@ def solve_and_report(
 
 
 def named_policy(arguments: Namespace, mdp: Mdp | StructuredModel, criterion: Criterion) -> Any:
-    if isinstance(mdp, StructuredModel):
+    if not isinstance(mdp, Mdp):
         return load_policy(Path(arguments.policy), mdp, encoding=arguments.encoding)
     if arguments.policy == "uniform":
         return uniform_policy(mdp)
@@ -148,9 +153,11 @@ def report(work: Callable[..., Any], arguments: Namespace) -> None:
 
 def _writers(subject: object) -> tuple[Any, Any]:
     """The modules that write this kind of model or solution as JSON, and as text."""
-    if isinstance(subject, StructuredModel | StructuredSolution):
-        return structured_output, structured_output
-    return json_output, text_output
+    if isinstance(subject, Mdp | Solution):
+        return json_output, text_output
+    from . import structured_output
+
+    return structured_output, structured_output
 
 
 def _show(solution: Any, arguments: Namespace, written_to: Path | None) -> None:

@@ -1,7 +1,10 @@
 """The criterion and the states that the command line names."""
 
+from __future__ import annotations
+
 from argparse import Namespace
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,8 +13,10 @@ from ..errors import InputError
 from ..inputs.options import StateSet
 from ..labels import Label
 from ..mdp import Mdp
-from ..structured import StructuredModel
 from .source import example_in
+
+if TYPE_CHECKING:
+    from ..structured import StructuredModel
 
 # The options of one criterion go together, and with no others.
 _CRITERIA = (
@@ -73,7 +78,7 @@ def chosen_criterion(
 
 def state_named(text: str, mdp: Mdp | StructuredModel) -> Label:
     """The state that prints as `text`, or the only one in the set or expression `text`."""
-    if isinstance(mdp, StructuredModel):
+    if not isinstance(mdp, Mdp):
         return mdp._states.parse(text)
     states = _one_option(text, mdp)
     members = mdp._members(states, "STATE")
@@ -85,7 +90,7 @@ def state_named(text: str, mdp: Mdp | StructuredModel) -> Label:
 def _states(texts: list[str] | None, mdp: Mdp | StructuredModel) -> StateSet | None:
     if texts is None:
         return None
-    if isinstance(mdp, StructuredModel):
+    if not isinstance(mdp, Mdp):
         raise InputError("a set of states needs a flat model, which bellmanite convert writes")
     sets = [_one_option(text, mdp) for text in texts]
     if len(sets) == 1:

@@ -24,7 +24,8 @@ _CRITERIA = {
 
 
 def dumps(fields: dict[str, Any]) -> str:
-    return json.dumps(fields, allow_nan=False)
+    """A label that JSON has no type for, such as an Enum or a date, is written as it prints."""
+    return json.dumps(fields, allow_nan=False, default=str)
 
 
 def of_solution(solution: Solution) -> str:

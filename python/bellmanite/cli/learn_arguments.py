@@ -1,6 +1,6 @@
 """The options of the `learn` command. They need nothing of `bellmanite.learn`, which loads late."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def add_learn(
 ) -> None:
     parser = command(
         "learn",
-        _run,
+        "learn:run_learn",
         "MODEL",
         "learn a policy from experience, and grade it against the exact solution",
         "model.csv --discount 0.99 --steps 1e6 --output policy.csv",
@@ -100,9 +100,3 @@ def rate(text: str) -> tuple[float, ...]:
     if len(numbers) not in (1, 3):
         raise ValueError(text)
     return numbers
-
-
-def _run(arguments: Namespace) -> None:
-    from .learn import run_learn
-
-    run_learn(arguments)

@@ -1,14 +1,15 @@
 """The model that a command names: a file, an environment, a ready-made problem or Python code."""
 
+from __future__ import annotations
+
 import ast
 import inspect
-import runpy
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from .. import problems
 from ..criteria import Average, Criterion, Discounted, FiniteHorizon, Total
@@ -16,7 +17,9 @@ from ..errors import InputError
 from ..formats import load
 from ..inputs.rows import is_frame
 from ..mdp import Mdp, as_model
-from ..structured import StructuredModel
+
+if TYPE_CHECKING:
+    from ..structured import StructuredModel
 
 GYM_PREFIX = "gym:"
 _FILE_OPTIONS = (
@@ -31,9 +34,14 @@ _FILE_OPTIONS = (
 
 
 class Example(NamedTuple):
-    make: Callable[..., Mdp | StructuredModel]
+    function: str
+    """Its name in `problems`, which imports most of them only when asked."""
     criterion: Criterion | None = None
     """None for the model's own discount."""
+
+    @property
+    def make(self) -> Callable[..., Mdp | StructuredModel]:
+        return cast("Callable[..., Mdp | StructuredModel]", getattr(problems, self.function))
 
     @property
     def headline(self) -> str:
@@ -45,25 +53,25 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
-    "delivery-robot": Example(problems.delivery_robot, Discounted(0.95)),
-    "grid-world": Example(problems.grid_world, Discounted(0.95)),
-    "car-rental": Example(problems.car_rental, Discounted(0.9)),
-    "gambler": Example(problems.gambler, Total()),
-    "forest": Example(problems.forest, Discounted(0.9)),
-    "garnet": Example(problems.garnet, Discounted(0.99)),
-    "de-moor": Example(problems.de_moor, Discounted(0.99)),
-    "hendrix": Example(problems.hendrix, Average()),
-    "mirjalili": Example(problems.mirjalili, Discounted(0.95)),
-    "inventory": Example(problems.inventory, Average()),
-    "machine-scheduling": Example(problems.machine_scheduling),
-    "job-sequencing": Example(problems.job_sequencing, FiniteHorizon(30)),
-    "resource-allocation": Example(problems.resource_allocation, FiniteHorizon(30)),
-    "queue-control": Example(problems.queue_control, Average()),
-    "job-search": Example(problems.job_search),
-    "stochastic-growth": Example(problems.stochastic_growth),
-    "rbc": Example(problems.rbc),
-    "aiyagari": Example(problems.aiyagari),
-    "bus-engines": Example(problems.bus_engines),
+    "delivery-robot": Example("delivery_robot", Discounted(0.95)),
+    "grid-world": Example("grid_world", Discounted(0.95)),
+    "car-rental": Example("car_rental", Discounted(0.9)),
+    "gambler": Example("gambler", Total()),
+    "forest": Example("forest", Discounted(0.9)),
+    "garnet": Example("garnet", Discounted(0.99)),
+    "de-moor": Example("de_moor", Discounted(0.99)),
+    "hendrix": Example("hendrix", Average()),
+    "mirjalili": Example("mirjalili", Discounted(0.95)),
+    "inventory": Example("inventory", Average()),
+    "machine-scheduling": Example("machine_scheduling"),
+    "job-sequencing": Example("job_sequencing", FiniteHorizon(30)),
+    "resource-allocation": Example("resource_allocation", FiniteHorizon(30)),
+    "queue-control": Example("queue_control", Average()),
+    "job-search": Example("job_search"),
+    "stochastic-growth": Example("stochastic_growth"),
+    "rbc": Example("rbc"),
+    "aiyagari": Example("aiyagari"),
+    "bus-engines": Example("bus_engines"),
 }
 
 
@@ -73,10 +81,10 @@ def model_of(arguments: Namespace) -> Mdp:
 
 
 def flat(model: Mdp | StructuredModel) -> Mdp:
-    return model.expand() if isinstance(model, StructuredModel) else model
+    return model if isinstance(model, Mdp) else model.expand()
 
 
-def any_model_of(arguments: Namespace) -> Mdp | StructuredModel:
+def any_model_of(arguments: Namespace, load: Callable[..., Any] = load) -> Mdp | StructuredModel:
     """From the options that `arguments._add_model` declares."""
     source: str = arguments.model
     if source.startswith(GYM_PREFIX):
@@ -96,7 +104,7 @@ def any_model_of(arguments: Namespace) -> Mdp | StructuredModel:
             f"{source}: there is no such file or problem; the problems are {', '.join(EXAMPLES)}"
         )
     options = {name: getattr(arguments, name) for name in _FILE_OPTIONS}
-    return load(source, *arguments.companions, **options)
+    return cast(Mdp, load(source, *arguments.companions, **options))
 
 
 def files_of(arguments: Namespace) -> list[Path]:
@@ -161,6 +169,10 @@ def _script_in(source: str) -> tuple[Path, str] | None:
 
 
 def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp | StructuredModel:
+    import runpy
+
+    from ..structured import StructuredModel
+
     settings = settings_of(arguments)
     with _running(path):
         names = runpy.run_path(str(path), run_name=path.stem)
@@ -174,6 +186,10 @@ def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp | Structure
         if isinstance(model, StructuredModel):
             model.memory_estimate()  # It tries each rule, while a fault can still name its line.
             return model
+        if hasattr(model, "num_ghosts"):  # A DistributedMdp, whose module is not imported for this.
+            if getattr(arguments, "mpi", None) is not True:
+                raise InputError("only `bellmanite solve` under MPI takes a distributed model")
+            return cast(Mdp, model)
         if is_frame(model):
             return Mdp.from_table(model)
         return Mdp.from_gymnasium(model) if hasattr(model, "action_space") else as_model(model)

@@ -8,13 +8,11 @@ from numpy.typing import NDArray
 from ...convert import Floats, Positions
 from ...labels import Labels
 from .companions import kind_of_rewards
-from .labels import read_labels
+from .labels import read_flags, read_labels
 from .numbers import read_numbers
 from .sources import open_by_name
-from .table import Cells, Table
 
 _REQUIRED = (("state",), ("action",), ("next_state",), ("reward", "cost"))
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class Log(NamedTuple):
@@ -45,15 +43,5 @@ def read_log(
     rewards = read_numbers(table, cells, [kind])[kind]
     for row in np.flatnonzero(~np.isfinite(rewards))[:1].tolist():
         raise table.error_in(row, f"{kind} is {rewards[row]}")
-    terminated = _terminated(table, cells) if flags else None
+    terminated = read_flags(table, cells, "terminated") if flags else None
     return Log(states, actions, sources, chosen, targets, rewards, terminated, kind == "cost")
-
-
-def _terminated(table: Table, cells: Cells) -> NDArray[np.bool_]:
-    words, [codes] = read_labels(table, cells, ["terminated"], None)
-    truths = [_TRUTHS.get(str(word).lower()) for word in words.items]
-    if None in truths:
-        code = truths.index(None)
-        cause = f"terminated is {words.items[code]!r}, not true or false"
-        raise table.error_in(int(np.argmax(codes == code)), cause)
-    return np.array(truths, bool)[codes]
