@@ -181,7 +181,7 @@ class RandomStructure {
       const long double at_high = self(self, next, from + 1);
       if (high == value) return at_high;
       const long double low = next[variable] = domains_[variable][above - 1];
-      return std::lerp(self(self, next, from + 1), at_high, (value - low) / (high - low));
+      return ((high - value) * self(self, next, from + 1) + (value - low) * at_high) / (high - low);
     };
     long double sum = 0;
     long double total = 0;

@@ -71,14 +71,14 @@ void check_backup(const RandomStructure& spec, std::uint64_t seed) {
 }
 
 TEST(StructuredBackup, IsWithinItsRoundingOfANaiveOneUnderAnySlices) {
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
     SCOPED_TRACE(seed);
     check_backup(RandomStructure(seed, seed % 5 == 0 ? 9 : 4), seed);
   }
 }
 
 TEST(StructuredModel, AgreesWithItsFlatExpansion) {
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);
     const RandomStructure spec(1000 + seed);
     const StructuredModel model = spec.model();
@@ -117,7 +117,7 @@ TEST(StructuredModel, EveryMethodFindsTheSameValues) {
 
 TEST(StructuredModel, GivesTheSameAnswerOnAnyThreads) {
   const StructuredModel model =
-      problems::de_moor({.shelf_life = 3, .lead_time = 2, .max_order = 7, .max_demand = 9});
+      problems::de_moor({.shelf_life = 3, .lead_time = 2, .max_order = 12, .max_demand = 9});
   const StructuredSolution one = solve(model, Discounted(0.9), {.threads = 1});
   const StructuredSolution three = solve(model, Discounted(0.9), {.threads = 3});
   EXPECT_EQ(three.threads, 3);
