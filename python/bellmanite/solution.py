@@ -12,6 +12,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from . import _core, pickling
+from ._core import Solution as CoreSolution
 from .convert import Floats, read_only
 from .criteria import Average, Criterion, FiniteHorizon, picklable, steps_of
 from .errors import InputError
@@ -94,8 +95,9 @@ class SolutionBase:
         return self._core.seconds
 
     def __repr__(self) -> str:
+        states = counted(len(self._core.values), "state")
         return (
-            f"<{type(self).__name__}: {counted(len(self._core.values), 'state')}, {self.criterion}, "
+            f"<{type(self).__name__}: {states}, {self.criterion}, "
             f"{'' if self.converged else 'not converged, '}"
             f"error at most {upper_bound(self.error_bound)}>"
         )
@@ -121,9 +123,9 @@ class Solution(SolutionBase):
     `step` is of the first step, except `policy` and `values_by_step`. `Reach(within=)` is one too.
     """
 
-    _core: _core.Solution
+    _core: CoreSolution
 
-    def __init__(self, core: _core.Solution, mdp: Mdp, criterion: Criterion) -> None:
+    def __init__(self, core: CoreSolution, mdp: Mdp, criterion: Criterion) -> None:
         self._core = core
         self.mdp = mdp
         self.criterion = criterion

@@ -8,6 +8,7 @@ bellmanite_layer(
           domain.cpp
           draws.cpp
           expand.cpp
+          flat_guess.cpp
           memory.cpp
           model.cpp
           paths.cpp

@@ -12,6 +12,8 @@ class Expansion {
 
   /// What making it takes, from a sample.
   [[nodiscard]] double bytes() const;
+  /// For a solve to make unasked.
+  [[nodiscard]] bool is_affordable() const { return bytes() <= 2e9; }
   [[nodiscard]] Mdp run(Team& team) const;
 
  private:

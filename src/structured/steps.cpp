@@ -2,6 +2,7 @@
 
 #include "base/refuse.hpp"
 #include "strategy.hpp"
+#include "structured/flat_guess.hpp"
 
 namespace bellmanite::detail::structured {
 namespace {
@@ -20,6 +21,9 @@ class StagedIteration {
       back_end.evaluate({.residual = goal, .up_to_constant = true});
     } else if (cycling_ && &back_end == op_) {
       go_round(situation, goal);
+    } else if (op_->mixes_slowly() && !std::exchange(expanded_, true) &&
+               guess_by_expansion(op_->structure(), situation, op_->context(), back_end.values())) {
+      least_residual_ = kInfinity;
     } else if (backups_pay(situation, reduction)) {
       back_end.accept();
     } else {
@@ -70,6 +74,7 @@ class StagedIteration {
   StructuredOperator* op_;
   bool cycling_;
   bool evaluating_ = false;
+  bool expanded_ = false;
   std::int64_t evaluations_ = 0;
   std::int64_t setbacks_ = 0;
   double last_residual_ = kInfinity;

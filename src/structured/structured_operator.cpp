@@ -157,9 +157,8 @@ void StructuredOperator::policy_backup() {
 }
 
 bool StructuredOperator::evaluate_by_table(const Evaluation& evaluation) {
-  constexpr double kMostBytes = 2e9;
   const Expansion expansion(structure_, choices_);
-  if (expansion.bytes() > kMostBytes) return false;
+  if (!expansion.is_affordable()) return false;
   context_.note("policy table");
   const Mdp chain = expansion.run(context_.team);
   const auto flat =

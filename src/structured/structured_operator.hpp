@@ -24,6 +24,10 @@ class StructuredOperator final : public Operator {
 
   void set_choosing(Choosing choosing);
   [[nodiscard]] Choosing choosing() const { return choosing_; }
+  /// Whether products alone have failed to evaluate a policy in good time.
+  [[nodiscard]] bool mixes_slowly() const { return by_table_ != Tabling::kNotYet; }
+  [[nodiscard]] const Structure& structure() const { return structure_; }
+  [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
 
   /// Backs the values up in place, against the direction of the plan's cycle, so that news goes all

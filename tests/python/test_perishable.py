@@ -119,7 +119,7 @@ def test_mirjalili_stages_against_the_whole_multinomial(life):
         day, *stock = state
         odds = np.exp([0, *(c + slope * order for c, slope in zip(logits, slopes, strict=True))])
         for ages in itertools.product(range(life), repeat=order):
-            held = np.minimum([*stock[::-1], 0] + np.bincount(ages, minlength=life), most)
+            held = np.minimum(np.bincount(ages, minlength=life) + np.array([*stock[::-1], 0]), most)
             for demand, chance in demands(day):
                 left = np.diff(np.maximum(held.cumsum() - demand, 0), prepend=0)
                 cost = (

@@ -7,6 +7,7 @@ import weakref
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import bellmanite as bm
 from bellmanite.cli import main
@@ -120,6 +121,18 @@ def test_a_grid_interpolates_linearly():
     a, b = 1 / (1 - 0.9 * 0.7), 2 / (1 - 0.9 * 0.25)
     exact = a * grid[:, None] + b * grid + 0.9 * (0.1 * a + b) / 0.1
     assert best.values == pytest.approx(exact, abs=1e-10)
+
+
+def test_a_sparse_shock_on_many_values():
+    size = 2000
+    ring = scipy.sparse.eye(size, k=1, format="lil") / 2
+    ring[:, 0] = 0.5
+    ring[-1, 0] = 1
+    model = bm.StructuredModel(age=range(size))
+    model.stage(lambda age: {"reward": age == 1})
+    model.markov("age", ring)
+    # From 0 it is at 1 with chance 1/2 after one step, and 1/4 from then on.
+    assert bm.solve(model, bm.Discounted(0.5)).value(age=0) == pytest.approx(0.25 + 0.125)
 
 
 def machine():
@@ -255,7 +268,7 @@ def test_chains_that_mix_slowly(size, arrival, criterion):
 def test_gains_that_differ_are_an_accuracy_error():
     model = bm.StructuredModel(x=range(2))
     model.stage(lambda x: {"reward": x})
-    with pytest.raises(bm.AccuracyError, match="between .* expand the model") as caught:
+    with pytest.raises(bm.AccuracyError, match=r"between .* expand the model") as caught:
         bm.solve(model, bm.Average())
     assert caught.value.solution.lower.max() <= 0
     assert caught.value.solution.upper.min() >= 1
@@ -272,7 +285,7 @@ def test_what_cannot_fit_is_refused_before_it_starts():
         return {"reward": a + b + c + d + act}
 
     assert model.memory_estimate().tables == 8 * 200**4 * 1000
-    with pytest.raises(bm.InputError, match="12800.0 GB for the stages' tables"):
+    with pytest.raises(bm.InputError, match=r"12800\.0 GB for the stages' tables"):
         bm.solve(model, bm.Discounted(0.9))
     with pytest.raises(bm.InputError, match="the flat model needs"):
         model.expand()
@@ -315,7 +328,7 @@ def test_bad_rules(rule, message):
         (lambda: bm.StructuredModel(x=[2, 1]), "x: .* must increase"),
         (lambda: bm.StructuredModel(x=range(10**12)), "x: the limit is"),
         (lambda: bm.StructuredModel(reward=[1]), "cannot name a variable"),
-        (lambda: bm.StructuredModel(x=[1]).markov("x", np.eye(2)), "needs 1 probabilities, not 4"),
+        (lambda: bm.StructuredModel(x=[1]).markov("x", np.eye(2)), r"has shape \(2, 2\)"),
         (lambda: bm.StructuredModel(x=[1]).assign(x="y"), "unknown variable 'y'"),
         (lambda: shop().choose(late=range(2)), "choices come first"),
         (lambda: bm.solve(bm.StructuredModel(), bm.Average()), "needs a state variable"),
@@ -405,7 +418,7 @@ def test_the_command_line_on_a_script(run):
     assert run(f"explain {__file__}:growth 0.25 --horizon 3 --step 1 --json")["state"] == 0.25
     value = bm.solve(machine(), bm.Discounted(0.9)).value(("worn", 3))
     runs = run(
-        f"simulate {script} --discount 0.9 --start worn,3 --confidence 0.999 --trajectories 1 --json"
+        f"simulate {script} --discount 0.9 --start worn,3 --confidence .999 --trajectories 1 --json"
     )
     assert runs["lower"] <= value <= runs["upper"]
     assert "Episode 0" in run(f"simulate {script} --horizon 2 --trajectories 1")

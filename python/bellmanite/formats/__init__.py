@@ -186,8 +186,8 @@ def load_policy(
     """Reads a policy for `evaluate` from a table's file or a data frame.
 
     It has the columns state and action, as a saved solution does. A column probability makes it
-    stochastic, and a column step makes it vary over a finite horizon. For a structured model it has a
-    column for each state variable and each choice instead.
+    stochastic, and a column step makes it vary over a finite horizon. For a structured model it has
+    a column for each state variable and each choice instead.
     """
     from ..structured import StructuredModel, policy_table
 

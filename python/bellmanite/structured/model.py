@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._core import Role, Simulation, SimulationOptions, VariableDomain
+from .._core import Variable as Handle
 from ..convert import Floats, Positions, assign, floats, is_sparse
 from ..criteria import Average, Criterion, Discounted, FiniteHorizon, with_discount
 from ..errors import InputError
 from ..mdp import Mdp
 from ..text import counted, figure
-from .rules import RESULTS, Rule, parameters_of
+from .rules import RESULTS, Rule, moving_by, parameters_of
 from .variables import Product, Variable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -70,11 +72,11 @@ class StructuredModel:
         self.minimize = False
         self._draft: _core.StructuredBuilder | None = _core.StructuredBuilder()
         self._variables: dict[str, Variable] = {}
-        self._roles: dict[str, _core.Role] = {}
-        self._handles: dict[str, _core.Variable] = {}
+        self._roles: dict[str, Role] = {}
+        self._handles: dict[str, Handle] = {}
         # C++ holds these weakly, since a rule that refers back to its model would never be freed.
         self._rules: list[Rule] = []
-        self._declare(states, _core.Role.STATE, self._builder.state)
+        self._declare(states, Role.STATE, self._builder.state)
 
     @classmethod
     def of_core(cls, core: _core.StructuredModel) -> StructuredModel:
@@ -88,12 +90,12 @@ class StructuredModel:
         return model
 
     def choose(self, **choices: Any) -> None:
-        """Declares what is chosen in each state, before the first stage. Values are as for states."""
-        self._declare(choices, _core.Role.CHOICE, self._builder.choice)
+        """Declares what is chosen, before the first stage. The values are given as for states."""
+        self._declare(choices, Role.CHOICE, self._builder.choice)
 
     def temporary(self, **variables: Any) -> None:
         """Declares variables that carry something from one stage to a later one."""
-        self._declare(variables, _core.Role.TEMPORARY, self._builder.temporary)
+        self._declare(variables, Role.TEMPORARY, self._builder.temporary)
 
     @overload
     def stage(
@@ -164,16 +166,21 @@ class StructuredModel:
         return rule
 
     def markov(self, variable: str, matrix: Any) -> None:
-        """Adds a stage that moves one variable by a square matrix. It is cheapest as the last."""
-        dense = floats(
-            matrix.toarray() if is_sparse(matrix) else matrix, f"the matrix of {variable}"
-        )
-        if dense.ndim != 2 or dense.shape[0] != dense.shape[1]:
-            raise InputError(f"the matrix of {variable} must be square, not of shape {dense.shape}")
-        self._builder.markov(self._handle(variable), dense)
+        """Adds a stage that moves one variable by a dense or sparse matrix. It is best last."""
+        handle, size = self._handle(variable), len(self._variables[variable])
+        given = matrix if is_sparse(matrix) else floats(matrix, f"the matrix of {variable}")
+        if given.shape != (size, size):
+            raise InputError(
+                f"{variable} has {size} values, but its matrix has shape {given.shape}"
+            )
+        if is_sparse(given):
+            rule, longest = moving_by(given.tocsr(copy=True), self._variables[variable])
+            self.stage(rule, reads=[variable], name=variable, _entry=range(longest))
+        else:
+            self._builder.markov(handle, given)
 
     def assign(self, **sources: str) -> None:
-        """Gives each variable the value of the one named, all at once, as in `assign(fresh="order")`.
+        """Gives each variable the value of the one named, all at once: `assign(fresh="order")`.
 
         Between variables with the same values that costs nothing.
         """
@@ -187,7 +194,7 @@ class StructuredModel:
 
     def start_at(self, **state: Any) -> None:
         """Sets the state that `initial_value`, simulations and the report on edges start from."""
-        states = self._product(_core.Role.STATE, "state")
+        states = self._product(Role.STATE, "state")
         columns = states.columns(states.index(state))
         self._builder.start([float(self._variables[n].numbers(v)) for n, v in columns.items()])
 
@@ -206,23 +213,23 @@ class StructuredModel:
     @property
     def variables(self) -> dict[str, NDArray[Any]]:
         """The values of each state variable, in the order of the axes of a solution's arrays."""
-        return {v.name: v.values for v in self._product(_core.Role.STATE, "state").variables}
+        return {v.name: v.values for v in self._product(Role.STATE, "state").variables}
 
     @property
     def choices(self) -> dict[str, NDArray[Any]]:
-        return {v.name: v.values for v in self._product(_core.Role.CHOICE, "action").variables}
+        return {v.name: v.values for v in self._product(Role.CHOICE, "action").variables}
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._product(_core.Role.STATE, "state").shape
+        return self._product(Role.STATE, "state").shape
 
     @property
     def num_states(self) -> int:
-        return self._product(_core.Role.STATE, "state").size
+        return self._product(Role.STATE, "state").size
 
     @property
     def num_actions(self) -> int:
-        return self._product(_core.Role.CHOICE, "action").size
+        return self._product(Role.CHOICE, "action").size
 
     @property
     def start(self) -> Any:
@@ -275,20 +282,20 @@ class StructuredModel:
 
     @cached_property
     def _states(self) -> Product:
-        return self._product(_core.Role.STATE, "state")
+        return self._product(Role.STATE, "state")
 
     @property
     def _actions(self) -> Product:
-        return self._product(_core.Role.CHOICE, "action")
+        return self._product(Role.CHOICE, "action")
 
-    def _product(self, role: _core.Role, noun: str) -> Product:
+    def _product(self, role: Role, noun: str) -> Product:
         return Product(noun, [v for v in self._variables.values() if self._roles[v.name] == role])
 
     def _declare(
         self,
         given: Mapping[str, Any],
-        role: _core.Role,
-        declare: Callable[[str, _core.VariableDomain], _core.Variable],
+        role: Role,
+        declare: Callable[[str, VariableDomain], Handle],
     ) -> None:
         for name, values in given.items():
             if name in RESULTS:
@@ -297,7 +304,7 @@ class StructuredModel:
             self._handles[name] = declare(name, variable.domain)
             self._variables[name], self._roles[name] = variable, role
 
-    def _handle(self, name: str) -> _core.Variable:
+    def _handle(self, name: str) -> Handle:
         if not isinstance(name, str) or name not in self._handles:
             raise InputError(f"unknown variable {name!r}; there are {', '.join(self._variables)}")
         return self._handles[name]
@@ -351,7 +358,7 @@ class StructuredModel:
             f"{criterion} needs a flat model, which a structured model's expand() gives"
         )
 
-    def _start(self, options: _core.SimulationOptions, start: Any) -> None:
+    def _start(self, options: SimulationOptions, start: Any) -> None:
         if start is None:
             return
         if isinstance(start, np.ndarray) and start.dtype.kind == "f":
@@ -367,10 +374,10 @@ class StructuredModel:
         self,
         policy: Any,
         criterion: Any,
-        options: _core.SimulationOptions,
+        options: SimulationOptions,
         start: Any,
         listener: Any,
-    ) -> _core.Simulation:
+    ) -> Simulation:
         if policy is None:
             raise InputError("simulating a model needs a policy")
         criterion = with_discount(criterion, self.discount)

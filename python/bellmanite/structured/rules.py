@@ -65,6 +65,20 @@ def _events_of(events: Mapping[str, Any]) -> tuple[dict[str, NDArray[Any]], Floa
     }, weights
 
 
+def moving_by(matrix: Any, variable: Variable) -> tuple[Callable[..., Any], int]:
+    """The rule of a matrix in compressed rows, and how many entries the longest has."""
+    starts, ends = matrix.indptr[:-1], matrix.indptr[1:]
+    # What a row's missing entries point to.
+    chances, columns = np.append(matrix.data, 0), np.append(matrix.indices, 0)
+
+    def rule(values: NDArray[Any], _entry: NDArray[Any]) -> dict[str, Any]:
+        row = variable.positions(values, variable.name)
+        entries = np.where(starts[row] + _entry < ends[row], starts[row] + _entry, -1)
+        return {"probability": chances[entries], variable.name: variable.values[columns[entries]]}
+
+    return rule, int(np.max(ends - starts, initial=1))
+
+
 class Rule:
     """Points run down the arrays that the function sees, and events along them."""
 
@@ -76,6 +90,9 @@ class Rule:
         events: Mapping[str, Any],
         variables: Mapping[str, Variable],
     ) -> None:
+        # Until it has freed a large block, glibc hands each batch's arrays back to the system, and
+        # faulting them in again takes a third of the time.
+        np.empty(1 << 20)
         self._name = name
         self._function = _as_it_is_now(function)
         self._by_position = reads is not None
@@ -94,7 +111,7 @@ class Rule:
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """Each outcome's probability, reward and new values, and whether each point is allowed."""
         columns = [
-            read_only(variable.values[at].reshape(-1, 1))
+            read_only(variable.values.take(at).reshape(-1, 1))
             for variable, at in zip(self.reads, positions, strict=True)
         ]
         outcomes = self._outcomes(columns)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._core import StructuredSolution as CoreSolution
 from ..convert import Floats, assign, read_only
 from ..criteria import Average, Criterion, with_discount
 from ..errors import AccuracyError
@@ -27,15 +28,13 @@ class StructuredSolution(SolutionBase):
     """Values with bounds that hold, rounding included, and a policy that earns them.
 
     Arrays are read-only, with an axis for each state variable. A state is given by keywords, as in
-    `value(stock=3, day=0)`, or as a tuple or a dict. Over a finite horizon, whatever takes no `step`
-    is of the first step, except `policy` and `values_by_step`, whose first axis is the step.
+    `value(stock=3, day=0)`, or as a tuple or a dict. Over a finite horizon, whatever takes no
+    `step` is of the first step, except `policy` and `values_by_step`, whose first axis is the step.
     """
 
-    _core: _core.StructuredSolution
+    _core: CoreSolution
 
-    def __init__(
-        self, core: _core.StructuredSolution, model: StructuredModel, criterion: Criterion
-    ) -> None:
+    def __init__(self, core: CoreSolution, model: StructuredModel, criterion: Criterion) -> None:
         self._core = core
         self.model = model
         self.criterion = criterion
@@ -207,7 +206,8 @@ class StructuredEvaluation(StructuredSolution):
     @cached_property
     def optimum(self) -> StructuredSolution:
         """The optimal solution to the same accuracy, solved on first use."""
-        return answer(self.model, None, self.criterion, "auto", self._options_for_optimum)
+        best = answer(self.model, None, self.criterion, "auto", self._options_for_optimum)
+        return cast(StructuredSolution, best)
 
     @property
     def loss(self) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,8 +79,8 @@ class Variable:
         points: Floats = self.domain.values
         if numbers.dtype.kind not in "biuf":
             raise InputError(f"{what}: {self.name} cannot be {reprlib.repr(values)}")
-        nearest = np.searchsorted((points[1:] + points[:-1]) / 2, numbers)
-        slack = 1e-9 * np.diff(points).min() if self.domain.is_grid and len(self) > 1 else 0
+        middles, slack = self._cells
+        nearest = np.searchsorted(middles, numbers)
         known = np.abs(points[nearest] - numbers) <= slack
         if not known.all():
             first = np.argmin(known)
@@ -87,6 +88,13 @@ class Variable:
             hint = f"the nearest is {near!r}" if self.domain.is_grid else f"they are {self.text()}"
             raise InputError(f"{what}: {unknown!r} is not among the values of {self.name}; {hint}")
         return nearest
+
+    @cached_property
+    def _cells(self) -> tuple[Floats, float]:
+        """Where one value's neighbourhood meets the next, and by how much a number may miss."""
+        points = self.domain.values
+        is_inexact = self.domain.is_grid and len(self) > 1
+        return (points[1:] + points[:-1]) / 2, 1e-9 * np.diff(points).min() if is_inexact else 0
 
     def parse(self, text: str) -> Any:
         printed = [value for value in self.values.tolist() if spelled(value) == text]
@@ -151,7 +159,7 @@ class Product:
     def take(self, indices: NDArray[Any]) -> NDArray[Any]:
         """With one variable its values, and otherwise records with a field for each."""
         if len(self.variables) == 1:
-            return self.variables[0].values[indices]
+            return np.asarray(self.variables[0].values[indices])
         records = np.empty(indices.shape, [(v.name, v.values.dtype) for v in self.variables])
         for name, column in self.columns(indices).items():
             records[name] = column
