@@ -123,6 +123,15 @@ class Ladder {
     if (states <= 512) record_of(Rung::kIncomplete).yield *= 2;
   }
 
+  /// Across ranks each preconditions only its own block, and the Krylov method gains nothing until
+  /// it has made up for the cuts between them. Elimination is then one more preconditioner.
+  static Ladder across_ranks(std::int64_t states, double mean_length) {
+    Ladder ladder(states, mean_length, false, false);
+    ladder.record_of(Rung::kMultilevel).grace = 160;
+    ladder.record_of(Rung::kElimination) = {.cost = 60, .yield = kEliminationYield, .grace = 160};
+    return ladder;
+  }
+
   [[nodiscard]] Rung rung() const { return rung_; }
   void jump_to(Rung rung) { rung_ = std::max(rung_, rung); }
 

@@ -33,7 +33,7 @@ class PolicySolver {
         context_(context),
         ladder_(
             coupling_ != nullptr
-                ? strategy::Ladder(coupling_->facts.states, coupling_->mean_length, false, false)
+                ? strategy::Ladder::across_ranks(coupling_->facts.states, coupling_->mean_length)
                 : strategy::Ladder(model_.num_states(), model_.transitions.mean_length(),
                                    SingleSweeps::suits(model_), rows_are_dear)),
         iterations_(context),
