@@ -318,8 +318,8 @@ class Mdp:
         """For each state, whether it is among `states`.
 
         They are the name of a state set, a label, a collection of labels, one boolean for each
-        state, or a function that tells for a label. In a model with `variables` the function is given
-        the variables instead, and a text may be an expression such as "x=0 & y>2".
+        state, or a function that tells for a label. In a model with `variables` the function is
+        given the variables instead, and a text may be an expression such as "x=0 & y>2".
         """
         mask = np.zeros(self.num_states, bool)
         mask[self._members(states, "states")] = True

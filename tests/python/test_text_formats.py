@@ -93,13 +93,19 @@ def test_a_file_that_lacks_its_last_lines_is_refused(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "format"), [("m.tra", None), ("m.pexp.gz", None), ("m.tra", "storm-explicit")]
+    ("name", "format"),
+    [
+        ("m.tra", None),
+        ("m.pexp.gz", None),
+        ("m.tra", "storm-explicit"),
+        ("m.tra.zst", "prism-explicit"),
+    ],
 )
 def test_explicit_files_keep_the_states_labels(name, format):
     everything().save(name, format=format)
-    assert bm.load(name).states == everything().states
+    assert bm.load(name, format=format).states == everything().states
     bm.Mdp.from_rows([(7, 0, Path("end"), 1, 1)]).save(f"other-{name}", format=format)
-    assert bm.load(f"other-{name}").states == (7, "end")
+    assert bm.load(f"other-{name}", format=format).states == (7, "end")
 
 
 @pytest.mark.parametrize(

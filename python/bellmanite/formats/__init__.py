@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Unpack, overload
 
 from ..errors import InputError
 from ..inputs.options import ModelOptions
-from ..mdp import Mdp, check_model
+from ..lazy import function_at
+from ..mdp import Mdp, as_model
 
 if TYPE_CHECKING:
     from ..distributed.model import DistributedMdp
@@ -31,7 +31,7 @@ class Format(NamedTuple):
 
 
 PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zip": "zip"}
-"""How a text table may be compressed, by the ending that is added to its name."""
+"""How a file may be compressed, by the ending that is added to its name."""
 _TABLES = ("csv", "parquet", "xlsx")
 
 
@@ -172,12 +172,12 @@ def load(
         from ..distributed.files import load_distributed
 
         return load_distributed(path, chosen, given, comm, options)
-    return _function(chosen.reader)(path, options, **given)
+    return function_at(chosen.reader, __name__)(path, options, **given)
 
 
 def save(mdp: Mdp, path: PathLike, format: str | None = None) -> None:
     path = Path(path)
-    _function(writer_of(path, format))(mdp, path)
+    function_at(writer_of(path, format), __name__)(mdp, path)
 
 
 def load_policy(
@@ -195,7 +195,7 @@ def load_policy(
         return policy_table.read_policy(source, mdp, sheet=sheet, encoding=encoding)
     from .tables.policy import read_policy
 
-    return read_policy(source, check_model(mdp), None, sheet=sheet, encoding=encoding)
+    return read_policy(source, as_model(mdp), None, sheet=sheet, encoding=encoding)
 
 
 def table_format_of(path: Path) -> str | None:
@@ -229,11 +229,6 @@ def writer_of(path: Path, name: str | None = None) -> str:
         return writer
     endings = [known.suffixes[0] for known in FORMATS.values() if known.writer and known.suffixes]
     raise InputError(f"{path}: a model is saved as a {_either(endings)} file")
-
-
-def _function(place: str) -> Any:
-    module, _, name = place.partition(":")
-    return getattr(import_module(f".{module}", __name__), name)
 
 
 def _either(choices: Sequence[str]) -> str:

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..inputs.options import ModelOptions
 from ..labels import Labels
 from ..mdp import Mdp
+from . import PACKINGS
 from .archives import contents
 from .compression import is_packed, writing
 from .label_json import json_of, labels_from
@@ -21,7 +22,8 @@ from .model_file import extras_of, model_from, naming, read_options, text_file
 # What follows the model's name: .lab, .sta, .start, .names, 2.srew, .state.rew, .2.fuel.trans.rew
 _ENDING = re.compile(
     r"(?:\.(?P<kind>lab|sta|start|names)|(?P<number>\d*)\.(?P<prism>[st]rew)"
-    r"|(?:\.(?P<place>\d+))?(?:\.(?P<name>[^.]+))?\.(?P<storm>state|trans)\.rew)(?:\.gz|\.xz)?",
+    r"|(?:\.(?P<place>\d+))?(?:\.(?P<name>[^.]+))?\.(?P<storm>state|trans)\.rew)"
+    rf"(?:{'|'.join(map(re.escape, PACKINGS))})?",
     re.IGNORECASE,
 )
 # The format numbers the states. Their labels go in a file of our own: this line, and a JSON list.
