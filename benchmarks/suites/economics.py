@@ -70,7 +70,7 @@ def growth_by_rule(points: int, **beliefs: Any) -> bm.StructuredModel:
     model = bm.StructuredModel(z=[0.9, 1.1], k=grid)
     model.choose(saved=grid)
 
-    @model.stage
+    @model.stage(storage="matrix_free")
     def consume(z, k, saved):  # type: ignore[no-untyped-def]
         left = z * k**0.36 - saved
         return {"reward": np.log(np.maximum(left, 1e-300)), "allowed": left > 0}

@@ -184,10 +184,19 @@ class BudgetStage {
       needed = future[action] - 2 * slack;
     };
     consider(hint);
-    for (ActionIndex action = low; action <= high; ++action) {
-      const double extra = price * (spending[action] - spent);
-      if (future[action] - extra + margin_ * std::abs(extra) < needed || action == hint) continue;
-      if (spending[action] >= resources) break;
+    // Outward from the hint, so that the price need be rounded only one way on each side.
+    const auto is_out = [&](ActionIndex action, double rate) {
+      return future[action] - rate * (spending[action] - spent) < needed;
+    };
+    for (ActionIndex action = hint - 1; action >= low; --action) {
+      const double rate = price * (1 + margin_);
+      while (action >= low && is_out(action, rate)) --action;
+      if (action >= low) consider(action);
+    }
+    for (ActionIndex action = hint + 1; action <= high; ++action) {
+      const double rate = price * (1 - margin_);
+      while (action <= high && is_out(action, rate)) ++action;
+      if (action > high || spending[action] >= resources) break;
       consider(action);
     }
     return peak;

@@ -77,7 +77,7 @@ StructuredModel inventory(const InventoryOptions& options) {
   std::vector<std::pair<Variable, Variable>> moves;
   for (std::size_t i = 1; i < pipeline.size(); ++i)
     moves.emplace_back(pipeline[i - 1], pipeline[i]);
-  if (!moves.empty()) builder.assign(std::move(moves));
+  if (!moves.empty()) builder.assign(moves);
   return builder.build();
 }
 
