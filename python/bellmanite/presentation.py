@@ -120,9 +120,10 @@ def _first_action(solution: Solution, state: int) -> str:
 
 def accuracy(solution: SolutionBase) -> list[str]:
     promise = f"Proven error before rounding: at most {upper_bound(solution.error_bound)}."
+    verb = "Resumed" if "resumed from a checkpoint" in solution.techniques else "Ran"
     return [
         promise if solution.converged else f"NOT CONVERGED. {promise}",
-        f"Ran {solution.method.replace('_', ' ')}: {counted(solution.iterations, 'iteration')}, "
+        f"{verb} {solution.method.replace('_', ' ')}: {counted(solution.iterations, 'iteration')}, "
         f"{duration(solution.seconds)}, {counted(solution.threads, 'thread')}, "
         f"{solution.instruction_set}.",
     ]

@@ -241,6 +241,8 @@ def test_command_line(path, capsys):
     assert RESUMED not in capsys.readouterr().out
     assert main([*solve, "0.9"]) == 0
     assert RESUMED in capsys.readouterr().out
+    assert main([*solve[:4], "--discount", "0.9"]) == 0
+    assert "Resumed inexact policy iteration" in capsys.readouterr().out
     assert main([*solve, "0.8"]) != 0
     assert "another criterion" in "".join(capsys.readouterr())
 
