@@ -75,6 +75,12 @@ def make_parser() -> argparse.ArgumentParser:
     add("--scale", type=positive(float), help="multiplies the sizes (default: 1; for csv, 0.5)")
     add("--seed", type=int, default=0, help="picks the instances (default: 0)")
     add("--no-peers", action="store_true", help="time Bellmanite alone")
+    add(
+        "--peer",
+        default="",
+        metavar="TEXT",
+        help="for solve: only settings with this in their name",
+    )
     add("--repeats", type=positive(int), help="for every solver (default: 3; 20 below scale 0.01)")
     add(
         "--time-limit",
@@ -103,7 +109,9 @@ def run(arguments: argparse.Namespace) -> list[Row]:
     for family in (member for name in names for member in GROUPS.get(name, [name])):
         note(family)
         workload = FAMILIES[family](scale, arguments.seed)
-        options = Options(family, repeats, time_limit, not arguments.no_peers, arguments.horizon)
+        options = Options(
+            family, repeats, time_limit, not arguments.no_peers, arguments.horizon, arguments.peer
+        )
         row: Row = {"family": family, "transitions": int(workload.transitions.nnz)}
         with failure_as_row(row, time_limit):
             row |= MODES[arguments.mode].row(workload, options)

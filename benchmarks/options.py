@@ -10,3 +10,5 @@ class Options:
     time_limit: float
     peers: bool
     horizon: int
+    peer: str = ""
+    """Only the peers' settings with this in their name run."""

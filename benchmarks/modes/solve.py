@@ -21,8 +21,14 @@ LIKELY_FASTEST = {
 
 
 def fastest_peer(workload: Workload, options: Options) -> tuple[str, float]:
-    settings = peer_quantecon.solving(workload) | peer_mdpsolver.solving(workload)
-    if first := LIKELY_FASTEST.get(options.family):
+    settings = peer_quantecon.solving(workload)
+    # Its lists take ten times the memory of the arrays, so they are made only when needed.
+    if not options.peer or not any(options.peer in name for name in settings):
+        settings |= peer_mdpsolver.solving(workload)
+    settings = {name: run for name, run in settings.items() if options.peer in name}
+    if not settings:
+        raise SystemExit(f"no peer's setting has {options.peer!r} in its name")
+    if (first := LIKELY_FASTEST.get(options.family)) in settings:
         settings = {first: settings[first]} | settings
     finishers = race(settings, partial(ours.checked_error, workload), options, options.time_limit)
     return min(finishers, key=lambda entry: entry[1], default=("none in time", options.time_limit))
