@@ -52,6 +52,10 @@ inline bool worth_a_table(double slots, double used, double terms, double pairs,
          terms / 8 + used + pairs <= entries / 3;
 }
 
+/// Stencils cost about two backups to find, so only a long run of backups looks for them.
+inline constexpr std::int64_t kBackupsBeforeStencils = 12;
+inline constexpr std::int64_t kShortestStencil = 32;
+
 /// Skipping actions that cannot win costs a ceiling for each pair, and a second pass. Rows that fit
 /// a cache line stream so quickly that only a long run of backups earns that back.
 inline bool worth_skipping_actions(double states, double pairs, double entries,

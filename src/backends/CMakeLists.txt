@@ -7,6 +7,7 @@ bellmanite_layer(
           cpu/greedy_backup.cpp
           cpu/marching.cpp
           cpu/shape_table.cpp
+          cpu/stencils.cpp
           cpu/sweeps.cpp
           cpu/linear/aggregation.cpp
           cpu/linear/elimination.cpp

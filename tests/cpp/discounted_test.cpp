@@ -287,6 +287,19 @@ TEST(LinearSolver, FactorsAChainThatDriftsThroughNoise) {
   problem.check_everywhere({kAuto});
 }
 
+TEST(Stencils, ServeRowsThatMoveWithTheStateAndRowsThatStandStill) {
+  PlainModel model = random_walk(700);
+  for (std::vector<Choice>& choices : model) choices.push_back({1.5, {{3, 0.5}, {90, 0.5}}});
+  // Enough shapes that no table pays, and breaks in the runs.
+  for (int state = 40; state < 700; state += 97)
+    model[state][0].outcomes = {{0, 0.5}, {state, 0.5}};
+  for (const PlainModel& variant : {model, with_terminal_states(model, 400)}) {
+    Problem problem(variant, 0.9);
+    EXPECT_TRUE(used(problem.check({.method = kValueIteration}), "stencils"));
+    problem.check_everywhere({kValueIteration});
+  }
+}
+
 TEST(ActionSkipping, StartsLateWhereRowsAreShort) {
   Problem problem(random_model({120, 5, 6, 6}), 0.9);
   EXPECT_FALSE(used(problem.check(), "action skipping"));

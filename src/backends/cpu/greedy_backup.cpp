@@ -37,6 +37,8 @@ void GreedyBackup::plan_route() {
   } else if (skips_actions()) {
     context_.note("action skipping");
     ceilings_.emplace(equation_, context_);
+  } else if (backups_ == strategy::kBackupsBeforeStencils && model.transitions.shaped()) {
+    stencils_.emplace(model, context_);
   }
 }
 
@@ -69,8 +71,12 @@ Change GreedyBackup::run(const kernels::Choices& terms, std::span<const double> 
     } else {
       const std::int64_t pairs = terms.first_pair[end] - terms.first_pair[begin];
       scratch.expectations.make_room(pairs);
-      kernels.expect_range(rows, values.data(), terms.first_pair[begin], pairs,
-                           scratch.expectations.data());
+      if (stencils_) {
+        stencils_->expect(values, begin, end, scratch.expectations.data());
+      } else {
+        kernels.expect_range(rows, values.data(), terms.first_pair[begin], pairs,
+                             scratch.expectations.data());
+      }
       kernels.best_of_list(terms, scratch.expectations.data(), begin, end, best);
     }
     std::int32_t changed = 0;

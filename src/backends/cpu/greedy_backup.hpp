@@ -7,6 +7,7 @@
 
 #include "backends/cpu/ceilings.hpp"
 #include "backends/cpu/shape_table.hpp"
+#include "backends/cpu/stencils.hpp"
 #include "backends/operator.hpp"
 
 namespace bellmanite::detail {
@@ -46,6 +47,7 @@ class GreedyBackup {
   std::int64_t backups_ = 0;
   std::optional<ShapeTable> table_;
   std::optional<Ceilings> ceilings_;
+  std::optional<Stencils> stencils_;
 };
 
 }  // namespace bellmanite::detail
