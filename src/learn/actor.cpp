@@ -70,7 +70,7 @@ void Actor::normalize(const Observation& observation) {
 }
 
 std::vector<double> Actor::by_pair(const Behavior& behavior, const Environment& environment,
-                                   const Pairs& pairs) {
+                                   const Pairs& pairs, const Mdp* model) {
   Actor actor(behavior, pairs);
   std::vector<double> found(pairs.size());
   std::vector<double> vector(environment.spaces().low.size());
@@ -78,7 +78,7 @@ std::vector<double> Actor::by_pair(const Behavior& behavior, const Environment& 
   for (StateIndex state = 0; state < pairs.num_states(); ++state) {
     const PairIndex begin = pairs.first(state);
     const PairIndex end = pairs.first(state + 1);
-    if (pairs.ends_in(state)) {
+    if (pairs.ends_in(state) || (model != nullptr && model->is_terminal(state))) {
       PairIndex pair = begin;
       while (pair < end && !pairs.available(pair)) ++pair;
       if (pair < end) found[pair] = 1;

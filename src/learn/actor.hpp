@@ -16,9 +16,10 @@ class Actor {
   /// The probability of each action, until the next call.
   std::span<const double> chances(const Observation& observation);
 
-  /// The probability of each pair. States where episodes end get their first available one.
+  /// The probability of each pair. States where episodes end, also by a `model` of the environment,
+  /// get their first available one.
   static std::vector<double> by_pair(const Behavior& behavior, const Environment& environment,
-                                     const Pairs& pairs);
+                                     const Pairs& pairs, const Mdp* model = nullptr);
 
   /// An index with a positive chance, from chances that sum to 1 but for rounding.
   static std::int32_t draw(std::span<const double> chances, Random& random) {

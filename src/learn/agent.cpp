@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "analysis/statistics.hpp"
+#include "base/rounding.hpp"
 #include "base/team.hpp"
 #include "learn/grader.hpp"
 #include "learn/learner.hpp"
@@ -16,7 +17,6 @@ namespace detail {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 void check(const char* name, const std::optional<Schedule>& schedule, double most) {
   if (!schedule) return;

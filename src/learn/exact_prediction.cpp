@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
 #include "base/monitor.hpp"
+#include "base/rounding.hpp"
 #include "bellmanite/learn/fitting.hpp"
 #include "bellmanite/occupancy.hpp"
 #include "learn/actor.hpp"
@@ -13,6 +13,7 @@
 namespace bellmanite::learn {
 
 using detail::FeatureRows;
+using detail::kInfinity;
 using detail::NormalEquations;
 using detail::refuse;
 
@@ -216,7 +217,6 @@ ValueFunction ExactPrediction::best_fit() const {
 ValueFunction ExactPrediction::expected_updates(std::vector<double> weights, std::int64_t updates,
                                                 double step_size,
                                                 double correction_step_size) const {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const Problem& of = *problem_;
   of.check(weights);
   detail::check_between("updates", static_cast<double>(updates), 0, kInfinity);

@@ -386,6 +386,9 @@ void check_observation(const Spaces& spaces, const Observation& observation) {
   if (given != spaces.size()) {
     refuse("the observation has {} entries, not {}", given, spaces.size());
   }
+  for (std::size_t entry = 0; entry < observation.vector.size(); ++entry) {
+    if (std::isnan(observation.vector[entry])) refuse("entry {} of the observation is nan", entry);
+  }
 }
 
 }  // namespace detail

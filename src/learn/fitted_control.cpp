@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <utility>
 
 #include "base/monitor.hpp"
+#include "base/rounding.hpp"
 #include "bellmanite/learn/fitting.hpp"
 #include "learn/actor.hpp"
 #include "learn/linear.hpp"
@@ -14,8 +14,6 @@
 namespace bellmanite::learn {
 namespace detail {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Observations, called points, and the moves among them: a model's pairs, or samples.
 class Batch {

@@ -1,6 +1,5 @@
 #include "learn/grader.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -33,15 +32,17 @@ Grader::Grader(const Learned& problem, const SolveOptions& solving)
   }
   if (problem.policy) {
     const Policy policy = on_model(problem);
-    exact_ = values_of(&policy, solving);
+    exact_ = solved(&policy, solving).values;
   } else {
-    exact_ = values_of(nullptr, solving);
+    Solution best = solved(nullptr, solving);
+    surely_optimal_ = from_start(minimize_ ? best.upper : best.lower);
+    exact_ = std::move(best.values);
   }
 }
 
 StochasticPolicy Grader::on_model(const Learned& problem) const {
   const std::vector<double> chances =
-      Actor::by_pair(*problem.policy, *problem.environment, problem.pairs);
+      Actor::by_pair(*problem.policy, *problem.environment, problem.pairs, &known_.mdp);
   const Model& model = known_.mdp.model();
   StochasticPolicy policy{std::vector<double>(model.num_pairs())};
   for (StateIndex state = 0; state < problem.pairs.num_states(); ++state) {
@@ -53,18 +54,17 @@ StochasticPolicy Grader::on_model(const Learned& problem) const {
   return policy;
 }
 
-std::vector<double> Grader::values_of(const Policy* policy, const SolveOptions& solving) const {
+Solution Grader::solved(const Policy* policy, const SolveOptions& solving) const {
   const SolveOptions options{.minimize = minimize_,
                              .reward = known_.reward,
                              .threads = solving.threads,
                              .progress = solving.progress};
   const Discounted criterion(discount_);
   try {
-    return (policy != nullptr ? evaluate(known_.mdp, *policy, criterion, options)
-                              : solve(known_.mdp, criterion, options))
-        .values;
+    return policy != nullptr ? evaluate(known_.mdp, *policy, criterion, options)
+                             : solve(known_.mdp, criterion, options);
   } catch (const AccuracyError& error) {
-    return error.solution().values;
+    return error.solution();
   }
 }
 
@@ -91,12 +91,15 @@ Grade Grader::grade(const ValueFunction& learned, const SolveOptions& solving) {
   greedy.resize(known_.mdp.num_states(), kNoAction);
   if (greedy != last_policy_) {
     const Policy policy = greedy;
-    last_value_ = from_start(values_of(&policy, solving));
+    const Solution earned = solved(&policy, solving);
+    last_value_ = from_start(earned.values);
+    // Where the bounds overlap, a difference is the solver's and not the policy's.
+    const bool is_worse = minimize_ ? from_start(earned.lower) > surely_optimal_
+                                    : from_start(earned.upper) < surely_optimal_;
+    last_regret_ = is_worse ? std::abs(exact - last_value_) : 0;
     last_policy_ = std::move(greedy);
   }
-  // Both values are within the solver's tolerance, so a difference the wrong way means none.
-  const double gap = minimize_ ? last_value_ - exact : exact - last_value_;
-  return {last_value_, exact, last_value_ == exact ? 0 : std::max(gap, 0.0), value_error};
+  return {last_value_, exact, last_regret_, value_error};
 }
 
 }  // namespace bellmanite::learn::detail

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "bellmanite/learn/value_function.hpp"
+#include "bellmanite/solution.hpp"
 #include "learn/learned.hpp"
 
 namespace bellmanite::learn::detail {
@@ -19,8 +20,7 @@ class Grader {
   [[nodiscard]] const std::vector<double>& exact() const { return exact_; }
 
  private:
-  [[nodiscard]] std::vector<double> values_of(const Policy* policy,
-                                              const SolveOptions& solving) const;
+  [[nodiscard]] Solution solved(const Policy* policy, const SolveOptions& solving) const;
   [[nodiscard]] double from_start(const std::vector<double>& values) const;
   [[nodiscard]] StochasticPolicy on_model(const Learned& problem) const;
 
@@ -30,8 +30,11 @@ class Grader {
   /// The states that are not terminal.
   std::vector<StateIndex> live_;
   std::vector<double> exact_;
+  /// The least that the optimum may be worth from the start; the most, when minimising.
+  double surely_optimal_ = 0;
   DeterministicPolicy last_policy_;
   double last_value_ = 0;
+  double last_regret_ = 0;
 };
 
 }  // namespace bellmanite::learn::detail

@@ -115,6 +115,10 @@ def test_a_policy_from_an_environment_is_graded_by_its_table():
     evaluation = bm.evaluate(lake, agent.policy, bm.Discounted(0.99))
     assert agent.curve.regret[-1] == pytest.approx(evaluation.loss[0], abs=1e-5)
     assert evaluation.loss[0] < 0.1
+    best = bm.solve(lake, bm.Discounted(0.99))
+    assert learn.td("FrozenLake-v1", best.policy, steps=10).grade().value == pytest.approx(
+        best.values[0]
+    )
     again = learn.q_learning(gym.make("FrozenLake-v1"), steps=60_000)
     assert again.q.tolist() == agent.q.tolist()
     doubled = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: 2 * reward)

@@ -136,6 +136,7 @@ def test_taxi_is_learned_to_within_one_percent():
     optimum = bm.solve(taxi, bm.Discounted(0.99)).initial_value
     runs = learn.over_seeds(learn.q_learning, taxi, discount=0.99, steps=2e6, seeds=10)
     earned = [bm.evaluate(taxi, agent.policy, bm.Discounted(0.99)).initial_value for agent in runs]
+    assert runs[int(np.argmax(earned))].grade().regret == 0
     assert sum(value >= 0.99 * optimum for value in earned) >= 9
 
 

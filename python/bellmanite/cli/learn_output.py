@@ -112,6 +112,9 @@ def report_log(arguments: Namespace, fit: learn.LogFit) -> None:
 
 def _summary(name: str, runs: learn.Runs, grades: list[learn.Grade]) -> dict[str, str]:
     def mean(numbers: list[Any]) -> str:
+        if 0 < len(endless := list(filter(math.isinf, numbers))) < len(numbers):
+            rest = mean(list(filter(math.isfinite, numbers)))
+            return f"{rest}, or {endless[0]} in {len(endless)}"
         [middle], _, [high] = _core.band_of([[number] for number in numbers], 0.95)
         spread = f" ± {figure(high - middle, 2)}" if high > middle else ""
         return "" if math.isnan(middle) else figure(middle, 4) + spread

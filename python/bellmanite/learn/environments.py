@@ -14,6 +14,7 @@ from ..convert import Floats, Positions, floats
 from ..errors import InputError
 from ..labels import Labels
 from ..mdp import Mdp, as_model
+from ..structured.model import StructuredModel
 
 
 class Environment:
@@ -123,7 +124,8 @@ def environment(source: Any, reward: str | None = None) -> Environment:
         return GymnasiumEnvironment(source)
     if callable(source):
         raise InputError(f"expected a model or an environment; call {reprlib.repr(source)} first")
-    return ModelEnvironment(as_model(source), reward)
+    mdp = source.expand() if isinstance(source, StructuredModel) else as_model(source)
+    return ModelEnvironment(mdp, reward)
 
 
 def whole_number(value: Any, name: str) -> int:

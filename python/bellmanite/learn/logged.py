@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,7 +117,7 @@ def _from_rows(log: Iterable[Any], states: Labels | None, actions: Labels | None
     if not rows:
         raise InputError("the log has no transitions")
     for position, row in enumerate(rows):
-        if len(row) not in (4, 5) or len(row) != len(rows[0]):
+        if not isinstance(row, Sized) or len(row) not in (4, 5) or len(row) != len(rows[0]):
             raise InputError(
                 f"row {position}: expected (state, action, reward, next_state), with terminated "
                 f"in every row or none, not {row!r}"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..convert import Floats
 from ..errors import InputError
 from .agent import Agent, Runs
 from .curves import Curve, band_of
@@ -53,20 +54,32 @@ def plot_curves(
     panels = [ax] if ax is not None else _panels(len(shown))
     for panel, quantity in zip(panels, shown, strict=True):
         canvas.axes(panel, _TITLES[quantity])
-        lines = []
+        lines, settled = [], []
         for index, seeds in enumerate(curves.values()):
             along, band = band_of(seeds, by, confidence).mean, band_of(seeds, quantity, confidence)
             known, colour = ~np.isnan(band.mean), canvas.colour(index)
             along, mean, low, high = (column[known] for column in (along, *band))
             lines += panel.plot(along, mean, color=colour, marker="o" * (len(mean) < 20), ms=3)
             panel.fill_between(along, low, high, color=colour, alpha=0.2, linewidth=0)
+            settled += mean[len(mean) // 20 :].tolist()
             if np.isinf(mean).any():
                 panel.set_title("infinite where blank", loc="right", fontsize=9, color=canvas.MUTED)
+        _leave_out_the_far_start(panel, np.array(settled))
         panel.set_xlabel(by)
         panel.grid(axis="y", color=canvas.FAINT)
         if panel is panels[min(1, len(panels) - 1)] and len(lines) > 1:
             canvas.legend(panel, lines, list(curves))
     return panels[0].figure
+
+
+def _leave_out_the_far_start(panel: Any, settled: Floats) -> None:
+    """The first episodes are often so poor that they would flatten the rest of the curve."""
+    finite = settled[np.isfinite(settled)]
+    if len(finite) < 20 or (span := np.ptp(finite)) == 0:
+        return
+    low, high = panel.get_ylim()
+    if high - low > 8 * span:
+        panel.set_ylim(max(low, finite.min() - span), min(high, finite.max() + span))
 
 
 def _known(curves: list[Curve]) -> list[str]:
