@@ -109,7 +109,9 @@ class Batch {
         const std::int64_t from = std::exchange(at[copy], -1);
         if (event != Event::kTerminated) {
           at[copy] = add_point(observation);
-          if (observation.state >= 0) problem_.pairs.note(observation.state, observation.mask);
+          if (problem_.pairs.num_states() > 0) {
+            problem_.pairs.note(observation.state, observation.mask);
+          }
         }
         if (event != Event::kStarted) {
           if (from < 0) refuse("the environment moved copy {} without starting an episode", copy);
