@@ -69,6 +69,12 @@ def test_an_environment_is_graded_if_it_has_a_table(run):
     assert cards["states"][3] == [0, 1, 1]
 
 
+def test_a_script_may_give_an_environment_without_a_table(run, tmp_path):
+    pytest.importorskip("gymnasium")
+    (tmp_path / "mine.py").write_text("import gymnasium\nenv = gymnasium.make('MountainCar-v0')\n")
+    assert run("learn mine.py:env --steps 400 --json")["curve"]["lengths"][-1] == 200
+
+
 def test_a_log_is_solved_and_its_gaps_are_named(run, tmp_path):
     (tmp_path / "log.csv").write_text("state,action,cost,next_state\na,x,1,b\na,y,5,c\nb,x,2,c\n")
     assert "never takes 1 pair:\n  state b, action y" in run("learn log.csv --log --discount 1")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import learn
-from ..criteria import Discounted
+from ..criteria import Discounted, Total
 from ..errors import InputError
 from ..learn.environments import Environment
 from ..learn.fitting import FitOptions
@@ -19,7 +19,15 @@ from . import learn_output
 from .commands import check_destination, check_output, named_policy
 from .learn_arguments import FEATURES, PROBLEMS
 from .progress import progress_bar
-from .source import GYM_PREFIX, environment_of, example_in, files_of, model_of, settings_of
+from .source import (
+    GYM_PREFIX,
+    any_model_of,
+    environment_of,
+    example_in,
+    files_of,
+    flat,
+    settings_of,
+)
 
 _BATCH_METHODS = ("lspi", "fitted-value-iteration")
 _PARAMETERS = ("lambda_", "n", "planning_steps", "policy", "features")
@@ -83,9 +91,10 @@ def _source(arguments: Namespace) -> Iterator[Any]:
         make = getattr(learn.problems, name.replace("-", "_"))
         yield make(**settings_of(arguments, list(inspect.signature(make).parameters)))
     else:
-        mdp, example = model_of(arguments), example_in(arguments.model)
-        if example is not None:
-            mdp = mdp.with_defaults(discount=getattr(example.criterion, "discount", 1))
+        mdp, example = any_model_of(arguments, environments=True), example_in(arguments.model)
+        criterion: Any = None if example is None else example.criterion
+        if isinstance(criterion, Discounted | Total):
+            mdp = flat(mdp).with_defaults(discount=getattr(criterion, "discount", 1))
         yield mdp
 
 

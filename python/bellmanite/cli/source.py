@@ -84,8 +84,13 @@ def flat(model: Mdp | StructuredModel) -> Mdp:
     return model if isinstance(model, Mdp) else model.expand()
 
 
-def any_model_of(arguments: Namespace, load: Callable[..., Any] = load) -> Mdp | StructuredModel:
-    """From the options that `arguments._add_model` declares."""
+def any_model_of(
+    arguments: Namespace, load: Callable[..., Any] = load, environments: bool = False
+) -> Mdp | StructuredModel:
+    """From the options that `arguments._add_model` declares.
+
+    environments: Gives a script's environment as it is, so that it needs no table of transitions.
+    """
     source: str = arguments.model
     if source.startswith(GYM_PREFIX):
         _refuse_file_options(arguments)
@@ -96,7 +101,7 @@ def any_model_of(arguments: Namespace, load: Callable[..., Any] = load) -> Mdp |
         return example.make(**settings_of(arguments, example.parameters))
     if script := _script_in(source):
         _refuse_file_options(arguments)
-        return _from_script(*script, arguments)
+        return _from_script(*script, arguments, environments)
     if arguments.set:
         raise InputError(f"{source}: --set is for a problem, an environment or a function")
     if not Path(source).suffix and not Path(source).exists():
@@ -168,7 +173,9 @@ def _script_in(source: str) -> tuple[Path, str] | None:
     return None
 
 
-def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp | StructuredModel:
+def _from_script(
+    path: Path, name: str, arguments: Namespace, environments: bool
+) -> Mdp | StructuredModel:
     import runpy
 
     from ..structured import StructuredModel
@@ -192,7 +199,9 @@ def _from_script(path: Path, name: str, arguments: Namespace) -> Mdp | Structure
             return cast(Mdp, model)
         if is_frame(model):
             return Mdp.from_table(model)
-        return Mdp.from_gymnasium(model) if hasattr(model, "action_space") else as_model(model)
+        if not hasattr(model, "action_space"):
+            return as_model(model)
+        return cast(Mdp, model) if environments else Mdp.from_gymnasium(model)
 
 
 @contextmanager

@@ -57,7 +57,7 @@ def from_log(
     like: Mdp | None = None,
     unexplored_value: float | None = None,
     progress: Callable[[_core.Progress], object] | None = None,
-    **settings: str | None,
+    **settings: Any,
 ) -> LogFit:
     """Estimates the model behind logged transitions, and solves it.
 
