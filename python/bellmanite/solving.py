@@ -139,13 +139,10 @@ class Evaluation(Solution):
     ) -> None:
         super().__init__(core, mdp, criterion)
         self._pair_probabilities = pair_probabilities
+        self.is_stochastic = pair_probabilities is not None
         self._options_for_optimum = {
             name: options[name] for name in OPTIONS_FOR_OPTIMUM if name in options
         }
-
-    @property
-    def is_stochastic(self) -> bool:
-        return self._pair_probabilities is not None
 
     @cached_property
     def optimum(self) -> Solution:
@@ -169,12 +166,14 @@ class Evaluation(Solution):
     def __getstate__(self) -> dict[str, Any]:
         return {
             **super().__getstate__(),
-            "evaluation": (self._pair_probabilities, self._options_for_optimum),
+            "evaluation": (self.is_stochastic, self._options_for_optimum),
+            "pair_probabilities": self._pair_probabilities,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._pair_probabilities, self._options_for_optimum = state["evaluation"]
+        self.is_stochastic, self._options_for_optimum = state["evaluation"]
+        self._pair_probabilities = state.get("pair_probabilities")
 
 
 @overload

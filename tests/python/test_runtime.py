@@ -10,6 +10,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,6 +166,21 @@ def test_evaluation_and_errors_pickle():
     error = pickle.loads(pickle.dumps(bm.AccuracyError("missed", result)))
     assert (str(error), error.solution.action("a")) == ("missed", "go")
     assert isinstance(pickle.loads(pickle.dumps(bm.InputError("bad"))), bm.InputError)
+
+
+def test_pickles_of_format_2_open():
+    stored = pickle.loads((Path(__file__).parent / "data" / "format_2.pickle").read_bytes())
+    assert bm.solve(stored["model"], CRITERION).initial_value == pytest.approx(18)
+    assert stored["best"].explain("a").value == pytest.approx(18)
+    assert stored["finite"].values == pytest.approx([4, 6])
+    assert bm.solve(stored["model"], stored["finite"].criterion).values == pytest.approx([4, 6])
+    assert stored["reach"].action("a") == "go"
+    assert not stored["fixed"].is_stochastic
+    assert bm.simulate(stored["fixed"], seed=0).mean == pytest.approx(2, rel=1e-3)
+    assert stored["mixed"].is_stochastic
+    assert stored["mixed"].values == pytest.approx([2, 4])
+    with pytest.raises(bm.InputError, match="stored without its policy"):
+        bm.simulate(stored["mixed"], seed=0)
 
 
 def test_a_pickle_of_another_format_is_refused(monkeypatch):

@@ -61,8 +61,11 @@ def has_choices(mdp: Mdp) -> bool:
 
 def policy_in(solution: Solution) -> CorePolicy:
     """That of an evaluation may be stochastic."""
-    given = solution._pair_probabilities if isinstance(solution, Evaluation) else None
-    return solution._core.policy if given is None else given
+    if not isinstance(solution, Evaluation) or not solution.is_stochastic:
+        return solution._core.policy
+    if solution._pair_probabilities is None:
+        raise InputError("this evaluation was stored without its policy; pass the model and policy")
+    return solution._pair_probabilities
 
 
 def set_start(
