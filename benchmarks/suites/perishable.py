@@ -1,6 +1,7 @@
 """The perishable-inventory problems at their published sizes, and beside mdpax."""
 
 import argparse
+import itertools
 import json
 import resource
 import subprocess
@@ -20,6 +21,12 @@ from ..timing import in_child
 
 # The width of the bounds at which mdpax stops. Ours are asked to be no wider.
 _EPSILON = 1e-4
+
+# By shelf life and experiment, from table 3 of Farrington et al. The tests have the smaller ones.
+_PUBLISHED_RETURNS = {
+    4: (-1459, -1422, -1465, -1422, -1480, -1432, -1489, -1432),
+    5: (-1443, -1422, -1446, -1422, -1463, -1432, -1467, -1432),
+}
 
 
 class Case(NamedTuple):
@@ -115,12 +122,37 @@ def theirs(case: Case, python: str, sweeps: int) -> dict[str, Any]:
         return dict(np.load(results))
 
 
+def returns() -> list[Row]:
+    """De Moor's table: 10,000 runs of 365 discounted days, after 100 from an empty shelf."""
+    rows = []
+    settings = itertools.product((1, 2), (7, 10), (False, True))
+    for number, (lead, waste, oldest_first) in enumerate(settings):
+        row: Row = {"experiment": number + 1}
+        for life, published in _PUBLISHED_RETURNS.items():
+            model = bm.problems.de_moor(
+                shelf_life=life, lead_time=lead, waste_cost=waste, oldest_first=oldest_first
+            )
+            best = bm.solve(model)
+            # With one seed, the shorter runs are the start of the longer.
+            whole, warm_up = (
+                bm.simulate(best, criterion=bm.FiniteHorizon(days, 0.99), episodes=10_000).mean
+                for days in (465, 100)
+            )
+            row[f"m={life}"] = f"{(whole - warm_up) / 0.99**100:.1f} ({published[number]})"
+        rows.append(row)
+    return rows
+
+
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="./dev bench perishable", description=__doc__)
     parser.add_argument("cases", nargs="*", help=f"by default all: {', '.join(CASES)}")
     parser.add_argument("--mdpax", metavar="PYTHON", help="an interpreter that has mdpax")
     parser.add_argument("--sweeps", type=int, default=10_000, help="the most that mdpax may take")
+    parser.add_argument("--returns", action="store_true", help="check De Moor's table instead")
     arguments = parser.parse_args(argv)
+    if arguments.returns:
+        print_table(returns())
+        return
     for unknown in set(arguments.cases) - CASES.keys():
         parser.error(f"unknown case {unknown}")
     rows = []

@@ -29,7 +29,10 @@ double checked_discount(const Structure& structure, const Criterion& criterion,
     if (!finite->models.empty() || !finite->rewards.empty()) {
       needs_flat_model("a model or reward for each step");
     }
-    check_horizon(structure.num_states(), places_in(structure), *finite);
+    // Only a solve keeps every step, and it counts that memory with the rest.
+    FiniteHorizon unkept = *finite;
+    unkept.horizon = std::min<std::int64_t>(finite->horizon, 0);
+    check_horizon(structure.num_states(), places_in(structure), unkept);
     if (policy != nullptr && std::ssize(*policy) != structure.num_states())
       blocks = finite->horizon;
   } else if (const auto* discounted = std::get_if<Discounted>(&criterion)) {

@@ -28,7 +28,8 @@ class SameStages final : public Stages {
     if (policy_ != nullptr) {
       op_.set_choices(std::span(*policy_).subspan(step * size() % policy_->size(), size()));
     }
-    return std::exchange(fresh_, false);
+    // Another policy may ask a matrix-free rule about other rows, so it counts as another operator.
+    return std::exchange(fresh_, policy_ != nullptr && std::ssize(*policy_) != size());
   }
   [[nodiscard]] Operator& op() override { return op_; }
   void finish() override {}
@@ -128,7 +129,7 @@ StructuredSolution run(const StructuredModel& model, const DeterministicPolicy* 
 
   Context context(options);
   const auto tables =
-      tables_if_they_fit(structure, 12 * steps * structure.num_states(), context.team);
+      tables_if_they_fit(structure, steps * (12.0 * structure.num_states() + 8), context.team);
   const Plan plan = make_plan(structure, *tables);
   require_memory(plan.workspace_bytes(), "holding the values between the stages");
   context.note("stages");

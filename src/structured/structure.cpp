@@ -213,7 +213,7 @@ void Structure::refuse_action(StateIndex state, ActionIndex action) const {
 }
 
 void Structure::check_policy(std::span<const ActionIndex> policy, std::int64_t blocks) const {
-  if (std::ssize(policy) != blocks * num_states()) {
+  if (std::ssize(policy) % num_states() != 0 || std::ssize(policy) / num_states() != blocks) {
     refuse("the policy has {} actions for {} states", policy.size(), num_states());
   }
   for (std::int64_t i = 0; i < std::ssize(policy); ++i) {

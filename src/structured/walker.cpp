@@ -46,7 +46,8 @@ std::optional<Draw> Walker::draw(std::size_t stage, std::int64_t row, double cha
     lock.unlock();
     Block block = ask(stage, first_row);
     lock.lock();
-    if ((shard.draws += block.draws.size() + block.starts.size()) > kMostDrawsInShard) {
+    shard.draws += block.draws.size() + block.starts.size();
+    if (shard.draws > kMostDrawsInShard) {
       shard.blocks.clear();
       shard.draws = block.draws.size();
     }

@@ -265,6 +265,15 @@ def test_chains_that_mix_slowly(size, arrival, criterion):
     agree(bm.solve(model, criterion, method="direct"), expected)
 
 
+def test_a_cut_short_horizon_allows_for_the_rewards_of_every_step():
+    model = bm.StructuredModel(x=range(2))
+    model.choose(big=range(2))
+    model.stage(lambda big: {"reward": 100 * big}, storage="matrix_free")
+    policy = np.array([[1, 1], [0, 0], [0, 0]])
+    early = bm.evaluate(model, policy, bm.FiniteHorizon(3), max_iterations=1)
+    assert early.lower[0] <= 100 <= early.upper[0]
+
+
 def test_gains_that_differ_are_an_accuracy_error():
     model = bm.StructuredModel(x=range(2))
     model.stage(lambda x: {"reward": x})

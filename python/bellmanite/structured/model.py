@@ -168,7 +168,7 @@ class StructuredModel:
     def markov(self, variable: str, matrix: Any) -> None:
         """Adds a stage that moves one variable by a dense or sparse matrix. It is best last."""
         handle, size = self._handle(variable), len(self._variables[variable])
-        given = matrix if is_sparse(matrix) else floats(matrix, f"the matrix of {variable}")
+        given: Any = matrix if is_sparse(matrix) else floats(matrix, f"the matrix of {variable}")
         if given.shape != (size, size):
             raise InputError(
                 f"{variable} has {size} values, but its matrix has shape {given.shape}"
