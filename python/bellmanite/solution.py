@@ -116,6 +116,25 @@ class SolutionBase:
         return step
 
 
+class WithLoss:
+    """Compares the values of a given policy with its `optimum`."""
+
+    @property
+    def loss(self) -> Floats:
+        """How much worse than the optimum the policy is in each state. Never negative."""
+        return self._loss[0]
+
+    @property
+    def loss_bounds(self) -> tuple[Floats, Floats]:
+        """A lower and an upper bound on the true loss."""
+        return self._loss[1], self._loss[2]
+
+    @cached_property
+    def _loss(self: Any) -> list[Floats]:
+        arrays = _core.loss(self._core, self.optimum._core)
+        return [read_only(array.reshape(self.values.shape)) for array in arrays]
+
+
 class Solution(SolutionBase):
     """Values with bounds that hold, rounding included, and a policy that earns them.
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeGuard, Unpack, overload
 from numpy.typing import ArrayLike
 
 from . import _core
-from .convert import Floats, assign, check_keywords, read_only
+from .convert import Floats, assign, check_keywords
 from .criteria import Criterion, criterion_for, minimizes, steps_of
 from .distributed.ranks import Comm, ranks_of, together_on
 from .errors import AccuracyError, InputError
@@ -18,7 +18,7 @@ from .inputs.options import by_state
 from .labels import Label
 from .mdp import Mdp, as_model
 from .policies import Policy, policy_over, stationary
-from .solution import Solution
+from .solution import Solution, WithLoss
 
 if TYPE_CHECKING:
     from .distributed.model import DistributedMdp
@@ -126,7 +126,7 @@ def solve(
     return solution
 
 
-class Evaluation(Solution):
+class Evaluation(Solution, WithLoss):
     """The values of a given policy. For a stochastic one, `policy` holds the likeliest actions."""
 
     def __init__(
@@ -148,20 +148,6 @@ class Evaluation(Solution):
     def optimum(self) -> Solution:
         """The optimal solution to the same accuracy, solved on first use."""
         return solve(self.mdp, self.criterion, **self._options_for_optimum)
-
-    @property
-    def loss(self) -> Floats:
-        """How much worse than the optimum the policy is in each state. Never negative."""
-        return self._loss[0]
-
-    @property
-    def loss_bounds(self) -> tuple[Floats, Floats]:
-        """A lower and an upper bound on the true loss."""
-        return self._loss[1], self._loss[2]
-
-    @cached_property
-    def _loss(self) -> list[Floats]:
-        return [read_only(array) for array in _core.loss(self._core, self.optimum._core)]
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -18,7 +18,7 @@ from ..criteria import Average, Criterion, with_discount
 from ..errors import AccuracyError
 from ..explanation import Explanation, with_labels
 from ..labels import Labels
-from ..solution import Iterate, SolutionBase
+from ..solution import Iterate, SolutionBase, WithLoss
 from .edges import Edges
 from .model import StructuredModel
 from .variables import Product
@@ -198,7 +198,7 @@ def _written(product: Product, indices: NDArray[Any]) -> dict[str, Any]:
     }
 
 
-class StructuredEvaluation(StructuredSolution):
+class StructuredEvaluation(StructuredSolution, WithLoss):
     """The values of a given policy."""
 
     _options_for_optimum: dict[str, Any]
@@ -208,21 +208,6 @@ class StructuredEvaluation(StructuredSolution):
         """The optimal solution to the same accuracy, solved on first use."""
         best = answer(self.model, None, self.criterion, "auto", self._options_for_optimum)
         return cast(StructuredSolution, best)
-
-    @property
-    def loss(self) -> Floats:
-        """How much worse than the optimum the policy is in each state. Never negative."""
-        return self._loss[0]
-
-    @property
-    def loss_bounds(self) -> tuple[Floats, Floats]:
-        """A lower and an upper bound on the true loss."""
-        return self._loss[1], self._loss[2]
-
-    @cached_property
-    def _loss(self) -> list[Floats]:
-        arrays = _core.loss(self._core, self.optimum._core)
-        return [read_only(array.reshape(self.model.shape)) for array in arrays]
 
 
 def answer(
