@@ -49,6 +49,7 @@ struct MachineSchedulingOptions {
   /// that begins with it unfinished.
   std::vector<double> finish_probabilities{0.5, 0.2, 0.8, 0.3, 0.4};
   std::vector<double> waiting_costs{2, 6, 1, 3, 4};
+  /// Those beyond the number of jobs are left out.
   std::int64_t machines = 2;
 };
 

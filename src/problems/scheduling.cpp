@@ -29,7 +29,8 @@ StructuredModel machine_scheduling(const MachineSchedulingOptions& options) {
   StructuredBuilder builder;
   const std::vector<Variable> waiting = waiting_jobs(builder, jobs);
   std::vector<Variable> machines;
-  while (std::ssize(machines) < checked_count("machines", options.machines, 1, 8)) {
+  const std::size_t count = checked_count("machines", options.machines, 1);
+  while (machines.size() < std::min(count, jobs)) {
     machines.push_back(builder.choice(fmt::format("machine_{}", machines.size() + 1),
                                       Domain::integers(0, std::ssize(waiting))));
   }

@@ -125,9 +125,12 @@ Change StructuredOperator::finish(std::span<const std::int32_t> earlier_choices)
       });
   const auto is_finite = [](double value) { return std::isfinite(value); };
   if (!std::isnan(change.poison) || !std::ranges::all_of(values_, is_finite)) return change;
+  // A search leaves a forbidden action only where there is no other.
+  const bool was_given = earlier_choices.data() == choices_.data();
   for (StateIndex state = 0; state < size(); ++state) {
-    if (backed_up_[state] == -kInfinity) structure_.refuse_state(state);
-    if (std::isnan(backed_up_[state])) structure_.refuse_action(state, choices_[state]);
+    const bool forbidden = std::isnan(backed_up_[state]);
+    if (forbidden && was_given) structure_.refuse_action(state, choices_[state]);
+    if (forbidden || backed_up_[state] == -kInfinity) structure_.refuse_state(state);
   }
   return change;
 }

@@ -320,6 +320,18 @@ def test_a_budget_is_the_same_as_its_rule():
     assert bm.solve(saver(None)).values == pytest.approx(by_rule.values, rel=1e-6)
 
 
+def test_a_state_that_can_afford_nothing_is_named():
+    with pytest.raises(bm.InputError, match=r"assets=-10\): every action is forbidden"):
+        bm.solve(problems.aiyagari(min_assets=-10))
+
+
+def test_with_a_machine_for_each_job_none_waits():
+    model = problems.machine_scheduling(
+        finish_probabilities=[0.5, 0.2], waiting_costs=[1, 1], machines=50
+    )
+    assert -bm.solve(model).initial_value == pytest.approx(1 / (1 - 0.495) + 1 / (1 - 0.792))
+
+
 def test_structured_checkpoints_tell_models_apart(tmp_path):
     for make, other in [
         (problems.rbc, lambda: problems.rbc(points=17_821)),

@@ -80,6 +80,7 @@ def machine_scheduling(
 
     finish_probabilities: For each job, the chance that a period on a machine finishes it.
     waiting_costs: For each job, the cost of a period that begins with it unfinished.
+    machines: Those beyond the number of jobs are left out.
     """
     return build(_core.MachineScheduling(), locals()).with_defaults(discount=0.99)
 
