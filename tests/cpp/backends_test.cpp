@@ -388,6 +388,28 @@ TEST(Ranks, OverlapOnlyWhereMostStatesNeedNoOthers) {
   });
 }
 
+TEST(Ranks, SweepInSinglePrecisionAsOneProcessDoes) {
+  PlainModel banded(1000);
+  RandomStream random(7);
+  for (int state = 0; state < 1000; ++state) {
+    for (int action = 0; action < 3; ++action) {
+      const Choice near = random_choice(15, 6, random);
+      Choice& choice = banded[state].emplace_back(Choice{near.reward, {}});
+      for (const auto& [step, probability] : near.outcomes) {
+        choice.outcomes[std::clamp(state - 7, 0, 985) + step] = probability;
+      }
+    }
+  }
+  // Every iterate is the same but for rounding, so no row at the rim is stale.
+  const SolveOptions options{.max_iterations = 3, .trace = true};
+  const Solution alone = solve(to_mdp(banded), Discounted(0.95), options);
+  const Solution together = solve_on(3, to_mdp(banded), Discounted(0.95), options);
+  EXPECT_TRUE(used(together, "single precision"));
+  for (int state = 0; state < 1000; ++state) {
+    EXPECT_NEAR(together.trace[2].values[state], alone.trace[2].values[state], 1e-4);
+  }
+}
+
 TEST(Ranks, AgreeWithOneProcessOnHorizonsAveragesAndPolicies) {
   for (const PlainModel& plain : {random_model({130, 3, 2, 5}), inventory(200, 12, 6)}) {
     const Mdp mdp = to_mdp(plain);

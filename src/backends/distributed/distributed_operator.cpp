@@ -28,6 +28,7 @@ class DistributedOperator final : public WrappingOperator {
   DistributedOperator(const Equation& equation, std::unique_ptr<Coupling> coupling,
                       Context& context)
       : WrappingOperator(make_cpu_operator(coupled(equation, *coupling), context)),
+        model_(equation.model),
         context_(context),
         halo_(*context.halo),
         ranks_(context.team.ranks()),
@@ -44,6 +45,7 @@ class DistributedOperator final : public WrappingOperator {
       multiply(rows, const_cast<double*>(in), out);
     };
     context.note(ranks_.any(rim_.overlaps()) ? "overlapped halo exchange" : "halo exchange");
+    may_be_single_ = !ranks_.any(!rim_.overlaps() || !SingleSweeps::suits(model_));
   }
 
   [[nodiscard]] const EquationFacts& facts() const override { return coupling_->facts; }
@@ -102,6 +104,9 @@ class DistributedOperator final : public WrappingOperator {
   void evaluate(const Evaluation& evaluation) override {
     rim_.set_stand_ins(inner().values().data());
     rim_.set_stand_ins(inner().backed_up().data());
+    if (may_be_single_ && evaluation.rough && evaluation.sweeps > 0)
+      return sweep_roughly(evaluation);
+    single_.reset();
     inner().evaluate(evaluation);
   }
 
@@ -142,7 +147,10 @@ class DistributedOperator final : public WrappingOperator {
     return settled;
   }
 
-  void trim() override { inner().trim(); }
+  void trim() override {
+    single_.reset();
+    inner().trim();
+  }
 
   void confirm_model() override {
     inner().confirm_model();
@@ -171,6 +179,25 @@ class DistributedOperator final : public WrappingOperator {
     work();
   }
 
+  /// The few sweeps that each of the first policies gets, which are most of many solves.
+  void sweep_roughly(const Evaluation& evaluation) {
+    const std::span<double> residual = inner().backed_up();
+    const std::optional<Scaling> scaling = scaled_residual(
+        evaluation.up_to_constant, inner().values(), residual, correction_, context_);
+    if (!scaling) return;
+    if (!single_) single_.emplace(model_, context_, rim_.border(exchange_));
+    single_->set_policy(choices());
+    const std::function<const Transitions&()> no_rows;
+    LinearSystem system{
+        no_rows,      facts().safe_discount(), evaluation.up_to_constant, correction_, residual,
+        scaling->size};
+    const double goal =
+        std::max(scaling->goal(evaluation.residual), strategy::kSingleReduction * system.size);
+    single_->sweep(
+        system, [&](int products) { return products == evaluation.sweeps || system.size <= goal; });
+    apply_correction(scaling->scale, correction_, inner().values(), context_.team);
+  }
+
   void multiply(const Transitions& rows, double* in, double* out) {
     with_ghosts(in, [&] {
       context_.team.split(halo_.own_states(), rows.grain(), [&](auto begin, auto end) {
@@ -183,14 +210,19 @@ class DistributedOperator final : public WrappingOperator {
     rim_.set_stand_ins(out);
   }
 
+  const Model& model_;
   Context& context_;
   const Halo& halo_;
   Ranks& ranks_;
   std::unique_ptr<Coupling> coupling_;
   Exchange exchange_;
   Rim rim_;
+  std::optional<SingleSweeps> single_;
+  Buffer<double> correction_;
   std::vector<std::int32_t> choices_;
   double shift_ = 0;
+  /// On every rank.
+  bool may_be_single_ = false;
 };
 
 }  // namespace

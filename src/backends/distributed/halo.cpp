@@ -83,7 +83,8 @@ Exchange::Exchange(const Halo& halo, Team& team)
       sends_(messages_of(halo.sends, outgoing_)),
       receives_(messages_of(halo.receives, incoming_)) {}
 
-void Exchange::run(double* vector, const std::function<void()>& meanwhile) {
+template <typename Number>
+void Exchange::run(Number* vector, const std::function<void()>& meanwhile) {
   team_.split(outgoing_.size(), kLightGrain, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) outgoing_[i] = vector[halo_.exported[i]];
   });
@@ -91,5 +92,8 @@ void Exchange::run(double* vector, const std::function<void()>& meanwhile) {
   std::copy_n(incoming_.begin(), halo_.begin, vector);
   std::copy(incoming_.begin() + halo_.begin, incoming_.end(), vector + halo_.end);
 }
+
+template void Exchange::run(double*, const std::function<void()>&);
+template void Exchange::run(float*, const std::function<void()>&);
 
 }  // namespace bellmanite::detail

@@ -61,7 +61,8 @@ class Exchange {
   Exchange(const Halo& halo, Team& team);
 
   /// Brings the ghosts of `vector` up to date, and does `meanwhile` as the messages travel.
-  void run(double* vector, const std::function<void()>& meanwhile = {});
+  template <typename Number>
+  void run(Number* vector, const std::function<void()>& meanwhile = {});
 
  private:
   const Halo& halo_;

@@ -50,6 +50,22 @@ void Rim::set_stand_ins(double* vector) const {
                       });
 }
 
+SingleSweeps::Border Rim::border(Exchange& exchange) const {
+  SingleSweeps::Border found;
+  found.exchange = [&exchange](float* vector, const auto& work) { exchange.run(vector, work); };
+  for (std::int64_t ghost = 0; ghost < std::ssize(stand_ins_); ++ghost) {
+    found.repeats.emplace_back(halo_.ghost_at(ghost), stand_ins_[ghost]);
+  }
+  for (std::size_t i = 0; i <= states_.size(); ++i) {
+    const StateIndex begin = i == 0 ? halo_.begin : states_[i - 1] + 1;
+    const StateIndex end = i == states_.size() ? halo_.end : states_[i];
+    if (end - begin <= found.inner_end - found.inner_begin) continue;
+    found.inner_begin = begin;
+    found.inner_end = end;
+  }
+  return found;
+}
+
 std::int64_t Rim::back_up(double shift, const double* values, double* out) {
   const PairIndex* first_pair = model_.first_pair.data();
   const kernels::Choices terms{first_pair, equation_.rewards.data(), equation_.sign,

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/cpu/linear/single_sweeps.hpp"
 #include "backends/distributed/halo.hpp"
 #include "backends/operator.hpp"
 
@@ -20,6 +21,9 @@ class Rim {
   /// Gives each ghost the number of one own state. That moves as the own states do, which action
   /// skipping needs, and in a linear solve it only adds to that state's weight in the dot products.
   void set_stand_ins(double* vector) const;
+
+  /// With the stand-ins, and the longest stretch of states off the rim.
+  [[nodiscard]] SingleSweeps::Border border(Exchange& exchange) const;
 
   /// The greedy backup of the rim's states. Returns how many choices have changed.
   std::int64_t back_up(double shift, const double* values, double* out);

@@ -12,9 +12,10 @@ bool SingleSweeps::suits(const Model& model) {
                                           model.transitions.shaped());
 }
 
-SingleSweeps::SingleSweeps(const Model& model, Context& context)
+SingleSweeps::SingleSweeps(const Model& model, Context& context, std::optional<Border> border)
     : model_(model),
       context_(context),
+      border_(std::move(border)),
       width_(static_cast<std::int32_t>(model.transitions.longest_row)),
       size_((model.num_states() + std::int64_t{kSlice} - 1) / kSlice * kSlice),
       grain_(strategy::kEntriesInTask / width_ / kSlice * kSlice),
@@ -44,7 +45,6 @@ void SingleSweeps::pack(std::int64_t position, StateIndex state, std::int32_t ch
 }
 
 void SingleSweeps::set_policy(std::span<const std::int32_t> choices) {
-  const StateIndex last = model_.num_states() - 1;
   context_.team.split(model_.num_states(), grain_, [&](std::int64_t begin, std::int64_t end) {
     Buffer<StateIndex> changed(end - begin + 1);
     std::int64_t count = 0;
@@ -66,6 +66,10 @@ void SingleSweeps::set_policy(std::span<const std::int32_t> choices) {
       pack(changed[i], changed[i], choices[changed[i]]);
     }
   });
+  StateIndex last = model_.num_states() - 1;
+  if (border_) {
+    for (const auto& [ghost, state] : border_->repeats) pack(ghost, last = state, choices[state]);
+  }
   for (std::int64_t position = model_.num_states(); position < size_; ++position)
     pack(position, last, choices[last]);
 }
@@ -91,9 +95,23 @@ void SingleSweeps::sweep(LinearSystem& system, const Stop& stop) {
   for (int products = 0; !stop(products); ++products) {
     const kernels::SingleSweep step{
         columns_.data(), width_, static_cast<float>(system.discount), centre, residual, spare, x};
-    const Range range = context_.team.sum(size_, grain_, [&](std::int64_t begin, std::int64_t end) {
-      return Range{context_.kernels.sweep_single(step, begin, end)};
-    });
+    Range range{{HUGE_VALF, -HUGE_VALF}};
+    const auto run = [&](std::int64_t first, std::int64_t last) {
+      range += context_.team.sum(last - first, grain_, [&](std::int64_t begin, std::int64_t end) {
+        return Range{context_.kernels.sweep_single(step, first + begin, first + end)};
+      });
+    };
+    if (border_) {
+      const std::int64_t last = border_->inner_end / kSlice * kSlice;
+      const std::int64_t first =
+          std::min(last, (std::int64_t{border_->inner_begin} + kSlice - 1) / kSlice * kSlice);
+      border_->exchange(residual, [&] { run(first, last); });
+      run(0, first);
+      run(last, size_);
+      range = context_.team.ranks().sum(range);
+    } else {
+      run(0, size_);
+    }
     std::swap(residual, spare);
     system.set_size(range.low, range.high);
     if (system.up_to_constant) centre = range.low / 2 + range.high / 2;
