@@ -81,14 +81,16 @@ def be_a_rank(source: str, num_states: int, folder: Path, repeats: int) -> None:
         share_of(source, 4 * BLOCK, folder, comm)
     before = peak_bytes()
     mdp = share_of(source, num_states, folder, comm)
-    times = []
-    for _ in range(repeats):
+
+    def timed(threads: int) -> tuple[float, Any]:
         comm.Barrier()
         started = time.perf_counter()
-        best = bm.solve(mdp, bm.Discounted(mdp.discount or DISCOUNT), atol=1e-6, threads=1)
-        times.append(comm.allreduce(time.perf_counter() - started, MPI.MAX))
+        best = bm.solve(mdp, bm.Discounted(mdp.discount or DISCOUNT), atol=1e-6, threads=threads)
+        return comm.allreduce(time.perf_counter() - started, MPI.MAX), best
+
+    seconds, best = min((timed(1) for _ in range(repeats)), key=lambda run: run[0])
     found = {
-        "seconds": min(times),
+        "seconds": seconds,
         "bytes": comm.allreduce(peak_bytes() - before, MPI.MAX),
         "ghosts": comm.allreduce(mdp.num_ghosts, MPI.MAX),
         "transitions": mdp.summary().transitions,
@@ -96,6 +98,8 @@ def be_a_rank(source: str, num_states: int, folder: Path, repeats: int) -> None:
         "techniques": best.techniques,
         "mean": comm.allreduce(best.values.sum()) / mdp.num_states,
     }
+    if comm.size == 1:  # What a second core is worth where nothing has to be sent.
+        found["on two threads"] = min(timed(2)[0] for _ in range(repeats))
     if comm.rank == 0:
         print(json.dumps(found))
 
@@ -115,6 +119,7 @@ def compare(ranks: int, source: str, options: argparse.Namespace, folder: str) -
     if ranks == 2:
         row |= {"1 rank, s": one["seconds"], "2 ranks, s": many["seconds"]}
         row |= {"bytes received in a sweep": 8 * many["ghosts"], "iterations": many["iterations"]}
+        row["ratio of 2 threads"] = one["seconds"] / one["on two threads"]
         return row | {"ratio": one["seconds"] / many["seconds"]}
     row |= {"1 rank, MB": one["bytes"] / 1e6, "largest of 4, MB": many["bytes"] / 1e6}
     return row | {"share": many["bytes"] / one["bytes"]}
