@@ -1,12 +1,12 @@
 # Sets BELLMANITE_HAS_CUDA, if nvcc is there and can compile with this C++ compiler.
 set(BELLMANITE_HAS_CUDA OFF)
-if(BELLMANITE_CUDA AND NOT BELLMANITE_SANITIZE)
+if(BELLMANITE_CUDA AND NOT BELLMANITE_SANITIZE AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.22)
   find_package(CUDAToolkit 12 QUIET)
-endif()
-if(BELLMANITE_CUDA AND NOT BELLMANITE_SANITIZE AND CUDAToolkit_FOUND)
-  include(CheckLanguage)
-  check_language(CUDA)
-  if(CMAKE_CUDA_COMPILER)
+  if(CUDAToolkit_FOUND)
+    include(CheckLanguage)
+    check_language(CUDA)
+  endif()
+  if(CUDAToolkit_FOUND AND CMAKE_CUDA_COMPILER)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
       # Machine code for the H100, and PTX that the driver compiles for any other since the T4.
       set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
