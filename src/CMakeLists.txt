@@ -8,6 +8,7 @@ target_link_libraries(bellmanite PRIVATE Threads::Threads)
 # Each layer uses only those above it.
 add_subdirectory(base)
 add_subdirectory(kernels)
+add_subdirectory(network)
 add_subdirectory(model)
 add_subdirectory(backends)
 add_subdirectory(backends/cuda)

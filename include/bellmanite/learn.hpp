@@ -9,5 +9,6 @@
 #include "bellmanite/learn/fitting.hpp"
 #include "bellmanite/learn/logged.hpp"
 #include "bellmanite/learn/methods.hpp"
+#include "bellmanite/learn/neural.hpp"
 #include "bellmanite/learn/temporal_options.hpp"
 #include "bellmanite/learn/value_function.hpp"

@@ -64,6 +64,15 @@ void bind_tasks(nb::module_& module) {
                   [](const Spaces& spaces, nb::object adapter) -> Task {
                     return python_environment(spaces, std::move(adapter));
                   })
+      .def_static("of_functions",
+                  [](const Spaces& spaces, std::int64_t max_episode_steps, nb::object start,
+                     nb::object scatter, nb::object step) -> Task {
+                    return python_simulator(spaces, max_episode_steps, std::move(start),
+                                            std::move(scatter), std::move(step));
+                  })
+      .def_static(
+          "catch_game",
+          [](std::int64_t rows, std::int64_t columns) -> Task { return catch_game(rows, columns); })
       .def_static("cart_pole", []() -> Task { return cart_pole(); })
       .def_static("mountain_car", []() -> Task { return mountain_car(); })
       .def_static("acrobot", []() -> Task { return acrobot(); })
@@ -76,17 +85,19 @@ void bind_tasks(nb::module_& module) {
              return hand_over(std::move(state));
            })
       .def("advance",
-           [](const Task& task, const Input<double>& from, ActionIndex action) {
+           [](const Task& task, const Input<double>& from, ActionIndex action, std::uint64_t seed) {
              std::vector<double> state = state_for(simulator_in(task), from);
-             Random random(0);
+             Random random(seed);
              const auto [reward, terminated] = simulator_in(task).advance(state, action, random);
              return std::tuple(hand_over(std::move(state)), reward, terminated);
            })
       .def("observe", [](const Task& task, const Input<double>& state) {
         const Simulator& simulator = simulator_in(task);
         ObservationBuffer buffer(simulator.spaces());
-        const auto vector = buffer.observe(simulator, state_for(simulator, state)).vector;
-        return hand_over(std::vector(vector.begin(), vector.end()));
+        const Observation seen = buffer.observe(simulator, state_for(simulator, state));
+        std::vector numbers(seen.vector.begin(), seen.vector.end());
+        numbers.insert(numbers.end(), seen.pixels.begin(), seen.pixels.end());
+        return hand_over(std::move(numbers));
       });
 }
 

@@ -2,6 +2,7 @@ bellmanite_layer(
   learn
   SOURCES actor.cpp
           agent.cpp
+          catch_game.cpp
           classic_control.cpp
           environment.cpp
           exact_prediction.cpp
@@ -14,6 +15,12 @@ bellmanite_layer(
           linear_sarsa.cpp
           logged.cpp
           model_simulator.cpp
+          neural/builtin_network.cpp
+          neural/dqn.cpp
+          neural/encoding.cpp
+          neural/feudal.cpp
+          neural/replay.cpp
+          neural/trainer.cpp
           normal_equations.cpp
           option_learning.cpp
           option_model.cpp
@@ -25,4 +32,4 @@ bellmanite_layer(
           td_control.cpp
           textbook_models.cpp
           value_function.cpp
-  USES base kernels model backends solvers analysis problems)
+  USES base kernels network model backends solvers analysis problems)

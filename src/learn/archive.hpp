@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -60,6 +61,25 @@ class Archive {
     integer(size, 0, reading() ? std::ssize(read_->numbers) + std::ssize(read_->integers) : 0);
     list.resize(size);
   }
+  /// Plain data as it lies in memory, for the caller to check.
+  template <typename T>
+  void bytes(std::span<T> values) {
+    auto* raw = reinterpret_cast<std::uint8_t*>(values.data());
+    if (!reading()) {
+      written_->bytes.insert(written_->bytes.end(), raw, raw + values.size_bytes());
+      return;
+    }
+    require(values.size_bytes() <= read_->bytes.size() - bytes_read_);
+    std::copy_n(read_->bytes.data() + bytes_read_, values.size_bytes(), raw);
+    bytes_read_ += values.size_bytes();
+  }
+  /// Bytes of any number.
+  void blob(std::vector<std::uint8_t>& data) {
+    std::size_t size = data.size();
+    integer(size, 0, reading() ? std::ssize(read_->bytes) + 1 : 0);
+    data.resize(size);
+    bytes(std::span(data));
+  }
   /// A size that the reader must have too.
   void same(std::int64_t expected, std::string_view what) {
     std::int64_t found = expected;
@@ -70,7 +90,8 @@ class Archive {
   }
 
   void finish() const {
-    require(numbers_read_ == read_->numbers.size() && integers_read_ == read_->integers.size());
+    require(numbers_read_ == read_->numbers.size() && integers_read_ == read_->integers.size() &&
+            bytes_read_ == read_->bytes.size());
   }
 
  private:
@@ -86,6 +107,7 @@ class Archive {
   const Checkpoint* read_;
   std::size_t numbers_read_ = 0;
   std::size_t integers_read_ = 0;
+  std::size_t bytes_read_ = 0;
 };
 
 }  // namespace bellmanite::learn::detail

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "bellmanite/learn/methods.hpp"
@@ -10,6 +11,17 @@
 #include "learn/pairs.hpp"
 
 namespace bellmanite::learn::detail {
+
+/// Networks as they were at some time.
+class NeuralValues {
+ public:
+  virtual ~NeuralValues() = default;
+  /// For each action, as it is maximised.
+  virtual void q(const Observation& observation, std::span<double> found) const = 0;
+
+  /// See ValueFunction::networks.
+  std::vector<std::vector<NetworkLayer>> networks;
+};
 
 /// What a ValueFunction holds. Learners always maximise, and ValueFunction turns costs back.
 struct Learned {
@@ -29,6 +41,8 @@ struct Learned {
   /// By state or by pair; or by feature, and then by action.
   std::vector<double> numbers;
   std::vector<double> option_q;
+  /// In place of the numbers, unless it is null.
+  std::shared_ptr<const NeuralValues> network;
 };
 
 }  // namespace bellmanite::learn::detail

@@ -227,5 +227,8 @@ Made make_learner(const Task&, const Tdc&, const Settings&);
 Made make_learner(const Task&, const Lstd&, const Settings&);
 Made make_learner(const Task&, const ResidualGradient&, const Settings&);
 Made make_learner(const Task&, const LinearSarsa&, const Settings&);
+Made make_learner(const Task&, const Dqn&, const Settings&);
+Made make_learner(const Task&, const NeuralFittedValueIteration&, const Settings&);
+Made make_learner(const Task&, const Feudal&, const Settings&);
 
 }  // namespace bellmanite::learn::detail

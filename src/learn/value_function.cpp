@@ -45,6 +45,7 @@ class Reader {
     const StateIndex state = observation.state;
     const bool ended = numbered && pairs_.ends_in(state);
     if (learned_.features && !ended) learned_.features->compute(observation, active_);
+    if (learned_.network && !ended) ask_network(observation);
     const PairIndex end = numbered ? pairs_.first(state + 1) : pairs_.num_actions();
     for (PairIndex pair = numbered ? pairs_.first(state) : 0; pair < end; ++pair) {
       const auto action = static_cast<ActionIndex>(numbered ? pairs_.action(state, pair) : pair);
@@ -52,6 +53,8 @@ class Reader {
         visit(action, kWorst);
       } else if (ended) {
         visit(action, 0.0);
+      } else if (learned_.network) {
+        visit(action, network_q_[action]);
       } else {
         const double* numbers = learned_.numbers.data();
         visit(action,
@@ -86,9 +89,28 @@ class Reader {
   }
 
  private:
+  /// Fills in what the observation of a numbered state may leave out.
+  void ask_network(Observation observation) {
+    std::vector<double> vector;
+    std::vector<std::uint8_t> mask;
+    if (const StateIndex state = observation.state; pairs_.num_states() > 0) {
+      vector.resize(learned_.environment->spaces().low.size());
+      learned_.environment->locate(state, vector);
+      observation.vector = vector;
+      mask.resize(pairs_.num_actions());
+      for (PairIndex pair = pairs_.first(state); pair < pairs_.first(state + 1); ++pair) {
+        mask[pairs_.action(state, pair)] = pairs_.available(pair);
+      }
+      if (observation.mask.empty()) observation.mask = mask;
+    }
+    network_q_.resize(pairs_.num_actions());
+    learned_.network->q(observation, network_q_);
+  }
+
   const detail::Learned& learned_;
   const detail::Pairs& pairs_;
   detail::ActiveFeatures active_;
+  std::vector<double> network_q_;
 };
 
 }  // namespace
@@ -159,6 +181,11 @@ std::span<const double> ValueFunction::weights() const {
 }
 
 std::span<const double> ValueFunction::option_q() const { return learned_->option_q; }
+
+std::span<const std::vector<NetworkLayer>> ValueFunction::networks() const {
+  if (!learned_->network) return {};
+  return learned_->network->networks;
+}
 
 Grade ValueFunction::grade(const SolveOptions& solving) const {
   return detail::Grader(*learned_, solving).grade(*this, solving);

@@ -11,13 +11,16 @@ foreach(source ${tests})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
 endforeach()
 
-get_target_property(kernel_sources bellmanite_kernels SOURCES)
-foreach(set Avx2 Avx512)
-  string(TOLOWER ${set} name)
-  if(${name}.cpp IN_LIST kernel_sources)
-    add_test(
-      NAME KernelSymbols.${set}
-      COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:bellmanite_kernels>"
-              -DNAME=${name} -DTABLE=k${set} -P ${CMAKE_CURRENT_SOURCE_DIR}/kernel_symbols.cmake)
-  endif()
+foreach(layer kernels network)
+  get_target_property(kernel_sources bellmanite_${layer} SOURCES)
+  foreach(set Avx2 Avx512)
+    string(TOLOWER ${set} name)
+    if(${name}.cpp IN_LIST kernel_sources)
+      add_test(
+        NAME KernelSymbols.${layer}.${set}
+        COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=$<TARGET_OBJECTS:bellmanite_${layer}>"
+                -DNAME=${name} -DTABLE=${layer}::k${set} -P
+                ${CMAKE_CURRENT_SOURCE_DIR}/kernel_symbols.cmake)
+    endif()
+  endforeach()
 endforeach()

@@ -34,7 +34,7 @@ def test_a_learned_policy_is_one_that_evaluate_takes(run):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_runs(run, method):
-    is_linear = METHODS.index(method) >= METHODS.index("linear-sarsa")
+    is_linear = METHODS.index("linear-sarsa") <= METHODS.index(method) < METHODS.index("dqn")
     features = "--feature tilings=2 --feature tiles=4" * is_linear
     printed = run(f"learn four-rooms --method {method} --steps 2000 {features}")
     assert "value error" in printed or "0.0931093" in printed

@@ -33,9 +33,11 @@ struct Settings {
   double discount = 0.99;
   std::uint64_t seed = 0;
   /// In a table, the default shrinks as H / visits, where H follows the problem's horizon. With
-  /// features it is divided by their largest squared norm, and shrinks with the steps.
+  /// features it is divided by their largest squared norm, and shrinks with the steps. For a
+  /// network it falls from 0.001 to 0.0001.
   std::optional<Schedule> step_size{};
-  /// The chance of a random action. The default shrinks as 1 / sqrt(steps).
+  /// The chance of a random action. The default shrinks as 1 / sqrt(steps); for a network, from 1
+  /// to 0.05 over 10,000 steps.
   std::optional<Schedule> epsilon{};
   /// Where the estimates of a table begin, or the weights: one number for all, or one for each.
   /// Empty means 0.
@@ -80,6 +82,7 @@ struct Curve {
 struct Checkpoint {
   std::vector<double> numbers;
   std::vector<std::int64_t> integers;
+  std::vector<std::uint8_t> bytes{};
 };
 
 /// A method at work on an environment.
@@ -123,6 +126,10 @@ Agent train(const Task& task, const Algorithm& method, const Settings& settings 
 inline Agent q_learning(const Task& task, const Settings& settings = {},
                         const Budget& budget = {}) {
   return train(task, QLearning{}, settings, budget);
+}
+
+inline Agent dqn(const Task& task, const Settings& settings = {}, const Budget& budget = {}) {
+  return train(task, Dqn{}, settings, budget);
 }
 
 /// The mean of some curves at each point, and Student's confidence interval around it.

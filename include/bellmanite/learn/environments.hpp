@@ -69,4 +69,8 @@ std::shared_ptr<const Simulator> cart_pole();
 std::shared_ptr<const Simulator> mountain_car();
 std::shared_ptr<const Simulator> acrobot();
 
+/// Catch, in pixels. A ball falls down a random column, a row each step, while a paddle in the last
+/// row moves left, stays or moves right. Catching it pays 1, and missing it -1.
+std::shared_ptr<const Simulator> catch_game(std::int64_t rows = 10, std::int64_t columns = 5);
+
 }  // namespace bellmanite::learn

@@ -13,6 +13,7 @@
 
 #include "bellmanite/learn/environment.hpp"
 #include "bellmanite/learn/features.hpp"
+#include "bellmanite/learn/neural.hpp"
 #include "bellmanite/learn/temporal_options.hpp"
 #include "bellmanite/policy.hpp"
 
@@ -133,8 +134,9 @@ struct LinearSarsa {
   Traces traces{};
 };
 
-using Algorithm = std::variant<MonteCarlo, Td, QLearning, DoubleQLearning, Sarsa, ExpectedSarsa,
-                               DynaQ, PrioritizedSweeping, SmdpQLearning, IntraOptionQLearning,
-                               LinearTd, Tdc, Lstd, ResidualGradient, LinearSarsa>;
+using Algorithm =
+    std::variant<MonteCarlo, Td, QLearning, DoubleQLearning, Sarsa, ExpectedSarsa, DynaQ,
+                 PrioritizedSweeping, SmdpQLearning, IntraOptionQLearning, LinearTd, Tdc, Lstd,
+                 ResidualGradient, LinearSarsa, Dqn, NeuralFittedValueIteration, Feudal>;
 
 }  // namespace bellmanite::learn

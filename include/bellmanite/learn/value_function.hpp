@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bellmanite/learn/environment.hpp"
+#include "bellmanite/network.hpp"
 #include "bellmanite/options.hpp"
 #include "bellmanite/policy.hpp"
 
@@ -57,6 +58,9 @@ class ValueFunction {
   /// Of a method with options: for each state, the value of each action and then of each option.
   /// Above, an action is then worth the best choice that begins with it.
   [[nodiscard]] std::span<const double> option_q() const;
+  /// Of a method with built-in networks: its Q-network, or a feudal manager and worker. Scales are
+  /// folded in, so each takes an observation as it is, or one-hot, and gives the values as in `q`.
+  [[nodiscard]] std::span<const std::vector<NetworkLayer>> networks() const;
 
   /// Needs an environment whose model is known. Of `solving`, threads and progress are used.
   [[nodiscard]] Grade grade(const SolveOptions& solving = {}) const;

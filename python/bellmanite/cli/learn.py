@@ -14,6 +14,7 @@ from ..criteria import Discounted, Total
 from ..errors import InputError
 from ..learn.environments import Environment
 from ..learn.fitting import FitOptions
+from ..learn.neural import KEYWORDS
 from ..learn.recipe import Settings, objective
 from . import learn_output
 from .commands import check_destination, check_output, named_policy
@@ -32,7 +33,10 @@ from .source import (
 _BATCH_METHODS = ("lspi", "fitted-value-iteration")
 _PARAMETERS = ("lambda_", "n", "planning_steps", "policy", "features")
 _SETTINGS = tuple(Settings.__annotations__)
-_OF_AGENTS = ("episodes", "seeds", "resume", "curve", "plot", "save", "step_size", "epsilon")
+_OF_AGENTS = (
+    *("episodes", "seeds", "resume", "curve", "plot", "save", "step_size", "epsilon"),
+    *("neural", "weights"),
+)
 
 
 def run_learn(arguments: Namespace) -> None:
@@ -42,7 +46,8 @@ def run_learn(arguments: Namespace) -> None:
     with _source(arguments) as source:
         started = time.perf_counter()
         if arguments.resume is not None:
-            _refuse(arguments, ["method", "seeds", "feature", *_PARAMETERS, *_SETTINGS], "--resume")
+            fixed = ["method", "seeds", "feature", "neural", *_PARAMETERS, *_SETTINGS]
+            _refuse(arguments, fixed, "--resume")
             agent = learn.load(arguments.resume, source)
             runs = {agent.method.replace("_", "-"): learn.Runs([agent])}
         else:
@@ -51,6 +56,8 @@ def run_learn(arguments: Namespace) -> None:
             if names[0] in _BATCH_METHODS:
                 return _fit(arguments, env, names[0])
             runs = {name: _untrained(arguments, env, name) for name in names}
+        if not any(map(_neural_keywords, runs)):
+            _refuse(arguments, ["neural", "weights"], " or ".join(runs))
         graded = _train(arguments, learn.Runs(agent for each in runs.values() for agent in each))
         learn_output.report_runs(arguments, runs, graded, time.perf_counter() - started)
         return None
@@ -58,20 +65,22 @@ def run_learn(arguments: Namespace) -> None:
 
 def _check_outputs(arguments: Namespace) -> None:
     inputs = [*files_of(arguments), *([Path(arguments.policy)] if arguments.policy else [])]
-    outputs = [arguments.output, arguments.curve, arguments.plot, arguments.save]
+    outputs = [arguments.output, arguments.curve, arguments.plot, arguments.save, arguments.weights]
     named = [path.resolve() for path in outputs if path is not None]
     if len(set(named)) < len(named):
         raise InputError("two outputs have the same name")
     if arguments.save is not None:
         check_destination(arguments.save, *inputs)
     inputs += [arguments.resume] if arguments.resume else []
+    if arguments.weights is not None:
+        check_destination(arguments.weights, *inputs)
     for table in (arguments.output, arguments.curve):
         check_output(table, *inputs)
     if arguments.plot is not None:
         learn_output.check_plot(arguments.plot)
         check_destination(arguments.plot, *inputs)
     if (arguments.seeds or 1) * len(set(arguments.method or [None])) > 1:
-        _refuse(arguments, ["output", "save"], "more than one seed or method")
+        _refuse(arguments, ["output", "save", "weights"], "more than one seed or method")
 
 
 def _refuse(arguments: Namespace, names: Collection[str], beside: str) -> None:
@@ -102,16 +111,31 @@ def _function(name: str) -> Any:
     return getattr(learn, name.replace("-", "_"))
 
 
+def _neural_keywords(name: str) -> list[str]:
+    return KEYWORDS.get(name.replace("-", "_"), [])
+
+
+def _taken(name: str) -> list[str]:
+    return [*inspect.signature(_function(name)).parameters, *_neural_keywords(name)]
+
+
+def _settings(flag: str, given: list[str] | None, known: list[str]) -> dict[str, Any]:
+    try:
+        return settings_of(Namespace(set=given or []), known)
+    except InputError as error:
+        raise InputError(str(error).replace("--set", flag, 1)) from None
+
+
 def _methods(arguments: Namespace, env: Environment) -> list[str]:
     if arguments.feature and arguments.features is None:
         arguments.features = "tiles"
     is_tabular = env.num_states is not None and arguments.features is None
-    names = list(
-        dict.fromkeys(arguments.method or ["q-learning" if is_tabular else "linear-sarsa"])
-    )
+    is_neural = arguments.neural or (env._spaces.pixels and arguments.features is None)
+    default = "dqn" if is_neural else "q-learning" if is_tabular else "linear-sarsa"
+    names = list(dict.fromkeys(arguments.method or [default]))
     if len(names) > 1 and (batch := set(names) & set(_BATCH_METHODS)):
         raise InputError(f"{min(batch)} has no learning curve to compare; run it alone")
-    taken = {key for name in names for key in inspect.signature(_function(name)).parameters}
+    taken = {key for name in names for key in _taken(name)}
     _refuse(arguments, [key for key in _PARAMETERS if key not in taken], " or ".join(names))
     if arguments.output is not None and env.num_states is None:
         raise InputError("--output needs states that can be listed; keep the agent with --save")
@@ -119,7 +143,7 @@ def _methods(arguments: Namespace, env: Environment) -> list[str]:
 
 
 def _keywords(arguments: Namespace, env: Environment, name: str) -> dict[str, Any]:
-    taken = inspect.signature(_function(name)).parameters
+    taken = _taken(name)
     keywords = {
         key: getattr(arguments, key)
         for key in (*_SETTINGS, *(key for key in _PARAMETERS if key in taken))
@@ -129,13 +153,12 @@ def _keywords(arguments: Namespace, env: Environment, name: str) -> dict[str, An
         keywords[key] = learn.Decay(*keywords[key]) if len(keywords[key]) > 1 else keywords[key][0]
     if "features" in taken:
         kind = getattr(learn, FEATURES[arguments.features or "tiles"])
-        given = Namespace(set=arguments.feature or [])
-        try:
-            keywords["features"] = kind(
-                **settings_of(given, [field.name for field in fields(kind)])
-            )
-        except InputError as error:
-            raise InputError(str(error).replace("--set", "--feature", 1)) from None
+        known = [field.name for field in fields(kind)]
+        keywords["features"] = kind(**_settings("--feature", arguments.feature, known))
+    if known := _neural_keywords(name):
+        keywords |= _settings("--neural", arguments.neural, known)
+        if isinstance(keywords.get("hidden"), int):
+            keywords["hidden"] = [keywords["hidden"]]
     if "options" in taken:
         if arguments.model.lower().replace("_", "-") != "four-rooms":
             raise InputError(f"{name} has options only for four-rooms; define others in Python")
@@ -177,6 +200,8 @@ def _train(arguments: Namespace, runs: learn.Runs) -> bool:
         raise
     if arguments.save is not None:
         runs[0].save(arguments.save)
+    if arguments.weights is not None:
+        runs[0].save_weights(arguments.weights)
     return graded
 
 

@@ -8,11 +8,11 @@ METHODS = (
     *("q-learning", "double-q-learning", "sarsa", "expected-sarsa", "dyna-q"),
     *("prioritized-sweeping", "smdp-q-learning", "intra-option-q-learning", "monte-carlo", "td"),
     *("linear-sarsa", "linear-td", "tdc", "lstd", "residual-gradient"),
-    *("lspi", "fitted-value-iteration"),
+    *("lspi", "fitted-value-iteration", "dqn", "neural-fitted-value-iteration", "feudal"),
 )
 PROBLEMS = (
     *("cliff-walking", "windy-grid", "dyna-maze", "four-rooms", "random-walk", "chain-walk"),
-    *("baird", "boyan-chain", "cart-pole", "mountain-car", "acrobot"),
+    *("baird", "boyan-chain", "cart-pole", "mountain-car", "acrobot", "catch"),
 )
 FEATURES = {
     "tiles": "TileCoding",
@@ -36,6 +36,7 @@ def add_learn(
         "cliff-walking --method q-learning --method sarsa --seeds 50 --plot curves.png",
         "gym:Taxi-v4 --steps 500000 --save taxi.npz",
         "mountain-car --features tiles --feature tilings=16 --lambda 0.9",
+        "gym:CartPole-v1 --method dqn --steps 1e5 --plot curve.png --weights q.safetensors",
         "transitions.csv --log --discount 0.95",
     )
     parser.description = f"{parser.description}\n\nMODEL may also be one of:\n  " + ",\n  ".join(
@@ -57,7 +58,8 @@ def add_learn(
         type=lambda name: name.lower().replace("_", "-"),
         choices=METHODS,
         metavar="NAME",
-        help=f"{', '.join(METHODS)}; by default q-learning or linear-sarsa; repeat to compare",
+        help=f"{', '.join(METHODS)}; by default q-learning, linear-sarsa or, for pixels, dqn; "
+        "repeat to compare",
     )
     add("--discount", type=float, metavar="G", help="by default the model's, or else 0.99")
     add_objective(add)
@@ -65,7 +67,7 @@ def add_learn(
     add("--epsilon", type=rate, metavar="RATE", help="the chance of a random action; likewise")
     add("--initial", type=float, metavar="V", help="where the estimates begin; by default 0")
     add("--lambda", dest="lambda_", type=float, metavar="L", help="for eligibility traces")
-    add("--n", type=int, metavar="N", help="for n-step td")
+    add("--n", type=int, metavar="N", help="for n-step td or dqn")
     add("--planning-steps", type=int, metavar="N", help="of dyna-q and prioritized-sweeping")
     add("--policy", metavar="FILE", help="to predict the values of; by default uniform")
     add("--features", choices=FEATURES, help="of a linear method; by default tiles")
@@ -74,6 +76,12 @@ def add_learn(
         action="append",
         metavar="KEY=VALUE",
         help="tilings, tiles, centers, width, order, degree, low or high",
+    )
+    add(
+        "--neural",
+        action="append",
+        metavar="KEY=VALUE",
+        help="a keyword of a method with a network, such as hidden=256,256 or dueling=true",
     )
 
     add = parser.add_argument_group("training").add_argument
@@ -93,6 +101,7 @@ def add_learn(
     add("--curve", type=Path, metavar="FILE", help="write the learning curves as a table")
     add("--plot", type=Path, metavar="FILE", help="draw them in a .png, .svg or .pdf")
     add("--save", type=Path, metavar="FILE", help="write the agent, after Ctrl-C too")
+    add("--weights", type=Path, metavar="FILE", help="write its network as safetensors")
 
 
 def rate(text: str) -> tuple[float, ...]:

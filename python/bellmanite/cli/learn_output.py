@@ -65,7 +65,9 @@ def report_runs(
     ]
     best = f" The optimum from the start is {figure(optima[0])}." if optima else ""
     show(f"\nLearned in {duration(seconds)}.{best}")
-    _show_written(arguments.output, arguments.curve, arguments.plot, arguments.save)
+    _show_written(
+        arguments.output, arguments.curve, arguments.plot, arguments.save, arguments.weights
+    )
 
 
 def report_fit(arguments: Namespace, name: str, fit: learn.Fit, graded: bool) -> None:
@@ -154,7 +156,7 @@ def _grade_fields(grade: learn.Grade) -> dict[str, Any]:
 
 def _state_fields(learned: learn.Estimates) -> dict[str, Any]:
     if learned.environment.num_states is None:
-        return {"weights": learned.weights.tolist()}
+        return {"weights": learned.weights.tolist()} if learned._function.weights.size else {}
     columns = _as_json(_state_columns(learned))
     names = {"state": "states", "action": "policy", "value": "values"}
     return {names[name]: column for name, column in columns.items()}

@@ -14,6 +14,7 @@ from .environments import Environment, Simulator, environment
 from .estimates import Estimates, Grade
 from .features import Aggregation, Fourier, Polynomial, RadialBasis, TileCoding, features_of
 from .fitting import ExactPrediction, Fit, PredictionErrors, fitted_value_iteration, lspi
+from .functions import simulator
 from .logged import LogFit, from_log
 from .methods import (
     double_q_learning,
@@ -32,6 +33,8 @@ from .methods import (
     td,
     tdc,
 )
+from .networks import QNetwork
+from .neural import dqn, feudal, neural_fitted_value_iteration
 from .plotting import plot_curves
 from .recipe import Decay
 from .storage import load
@@ -55,15 +58,18 @@ __all__ = [
     "OptionModel",
     "Polynomial",
     "PredictionErrors",
+    "QNetwork",
     "RadialBasis",
     "Runs",
     "Simulator",
     "TileCoding",
     "double_q_learning",
+    "dqn",
     "dyna_q",
     "environment",
     "expected_sarsa",
     "features_of",
+    "feudal",
     "fitted_value_iteration",
     "from_log",
     "intra_option_q_learning",
@@ -73,6 +79,7 @@ __all__ = [
     "lspi",
     "lstd",
     "monte_carlo",
+    "neural_fitted_value_iteration",
     "option_model",
     "option_to_reach",
     "over_seeds",
@@ -82,6 +89,7 @@ __all__ = [
     "q_learning",
     "residual_gradient",
     "sarsa",
+    "simulator",
     "smdp_q_learning",
     "td",
     "tdc",

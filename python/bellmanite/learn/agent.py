@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,12 +11,14 @@ from functools import cached_property
 from typing import Any, Self, TypedDict, Unpack, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from ..convert import Floats, assign, check_keywords
 from ..errors import InputError
 from ..labels import Label
 from ..text import counted
+from . import weights
 from .curves import Band, Curve, band_of
 from .environments import Environment, environment, whole_number
 from .estimates import Estimates
@@ -106,10 +109,35 @@ class Agent(Estimates):
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes all that `bm.learn.load` needs to go on, at once or not at all."""
+        """Writes all that `bm.learn.load` needs to go on, at once or not at all.
+
+        A name that ends in .safetensors gets only the weights, as from `save_weights`.
+        """
         from .storage import save
 
         save(self, path)
+
+    def state_dict(self) -> dict[str, NDArray[np.float32]]:
+        """The weights of a built-in network, under the names that `to_torch` gives them."""
+        return weights.state_dict(self._networks())
+
+    def save_weights(self, path: str | os.PathLike[str]) -> None:
+        """Writes `state_dict` as a safetensors file."""
+        objective = {"discount": self.discount, "minimize": bool(self.minimize)}
+        weights.write(path, self._networks(), objective)
+
+    def to_torch(self) -> Any:
+        """A `torch.nn.Module` with the outputs of `action_values`, or the user's own."""
+        if "network" in self._recipe.parameters:
+            return self._recipe.parameters["network"]
+        from .torch_network import module_of
+
+        return module_of(self._networks())
+
+    def _networks(self) -> list[list[weights.Layer]]:
+        if not (networks := self._function.networks()):
+            raise InputError(f"this {self.method} agent has no built-in network")
+        return [[weights.from_core(layer) for layer in layers] for layers in networks]
 
     def plot(self, quantities: Sequence[str] | str | None = None, **options: Any) -> Any:
         """A matplotlib figure of the curve; see `plot_curves`."""
@@ -192,8 +220,12 @@ def over_seeds(
         raise InputError("give at least one seed, as seeds=")
     budget: Any = {name: options.pop(name) for name in Budget.__annotations__ if name in options}
     env = environment(source, options.pop("reward", None))
-    agents = (method(env, *arguments, **options, seed=seed, steps=0) for seed in chosen)
-    return Runs(agents).train(**budget)
+
+    def untrained(seed: int) -> Agent:
+        own = {"network": copy.deepcopy(options["network"])} if "network" in options else {}
+        return method(env, *arguments, **options | own, seed=seed, steps=0)
+
+    return Runs(map(untrained, chosen)).train(**budget)
 
 
 def trained(method: str, source: Any, parameters: dict[str, Any], options: Options) -> Agent:

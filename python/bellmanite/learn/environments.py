@@ -22,6 +22,7 @@ class Environment:
 
     calls_python = False
     mdp: Mdp | None = None
+    _brightest = 255
 
     def __init__(self, task: _core.Task) -> None:
         self._task = task
@@ -74,17 +75,17 @@ class Environment:
 
 
 class Simulator(Environment):
-    """A native environment. Its whole state is an array, so any step can be taken again."""
+    """Its whole state is an array, so any step can be taken again."""
 
     def start(self, seed: int = 0) -> Floats:
         return self._task.start(seed)
 
-    def advance(self, state: ArrayLike, action: int) -> tuple[Floats, float, bool]:
+    def advance(self, state: ArrayLike, action: int, seed: int = 0) -> tuple[Floats, float, bool]:
         """The next state, the reward, and whether the episode has terminated."""
-        return self._task.advance(floats(state, "the state"), self._actions.index(action))
+        return self._task.advance(floats(state, "the state"), self._actions.index(action), seed)
 
     def observe(self, state: ArrayLike) -> Floats:
-        return self._task.observe(floats(state, "the state"))
+        return self._task.observe(floats(state, "the state")).reshape(self.shape)
 
 
 class ModelEnvironment(Environment):

@@ -68,7 +68,7 @@ class Estimates:
         """Of a linear method: one for each feature, or features by actions."""
         weights = self._function.weights
         if not weights.size:
-            raise InputError("a tabular method has no weights; see values and q")
+            raise InputError("only a linear method has weights; see q, or a network's state_dict")
         by_action = self._function.has_action_values
         return weights.reshape(-1, self.environment.num_actions) if by_action else weights
 

@@ -34,6 +34,8 @@ class GymnasiumEnvironment(Environment):
             make_environment(source, {}) if isinstance(source, str) else source
         )
         super().__init__(_core.Task.of_adapter(self._adapter.spaces(), self._adapter))
+        if self._spaces.pixels:
+            self._brightest = max(int(self._adapter.space.high.max()), 1)
 
     @property
     def has_model(self) -> bool:

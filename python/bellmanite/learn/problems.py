@@ -12,7 +12,7 @@ from .. import _core
 from ..convert import Floats
 from ..mdp import Mdp
 from ..problems import _build
-from .environments import Simulator
+from .environments import Simulator, whole_number
 from .temporal_options import Option, labelled
 
 
@@ -90,3 +90,9 @@ def mountain_car() -> Simulator:
 def acrobot() -> Simulator:
     """Gymnasium's Acrobot-v1, in C++."""
     return Simulator(_core.Task.acrobot())
+
+
+def catch(*, rows: int = 10, columns: int = 5) -> Simulator:
+    """In pixels: a paddle under a falling ball. A catch pays 1, and a miss -1."""
+    sides = whole_number(rows, "rows"), whole_number(columns, "columns")
+    return Simulator(_core.Task.catch_game(*sides))

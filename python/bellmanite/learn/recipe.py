@@ -13,7 +13,7 @@ from .. import _core
 from ..convert import assign, floats
 from ..errors import InputError
 from ..pair_tables import to_pairs
-from . import behavior, features, temporal_options
+from . import behavior, features, networks, temporal_options
 from .environments import Environment, whole_number
 
 DEFAULT_DISCOUNT = 0.99
@@ -77,7 +77,10 @@ class Recipe:
         return cls(method, described(env, parameters), settings)
 
     def to_core(self, env: Environment) -> tuple[_core.MethodParameters, _core.LearnSettings]:
-        method = method_to_core(env, self.parameters)
+        if self.method in networks.METHODS:
+            method = networks.to_core(env, self.method, self.parameters)
+        else:
+            method = method_to_core(env, self.parameters)
         method.name = self.method
         settings = _core.LearnSettings()
         for name in ("discount", "seed", "initial", "minimize"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +14,26 @@ import numpy as np
 from .. import _core
 from ..errors import InputError
 from ..formats.atomic import replacing
+from . import weights
 from .agent import Agent
 from .environments import environment
+from .networks import QNetwork
+from .neural import dqn
 from .recipe import Recipe
 
 FORMAT = 1
 _KIND = "bellmanite agent"
+_CHECKPOINT = ("numbers", "integers", "bytes")
 
 
 def save(agent: Agent, path: str | os.PathLike[str]) -> None:
+    if Path(path).suffix == weights.SUFFIX:
+        return agent.save_weights(path)
     with agent._held() as core:
-        arrays: dict[str, Any] = dict(zip(("numbers", "integers"), core.checkpoint(), strict=True))
+        arrays: dict[str, Any] = dict(zip(_CHECKPOINT, core.checkpoint(), strict=True))
 
     def stand_in(value: Any) -> Any:
-        if callable(value):
+        if callable(value) or isinstance(value, QNetwork):
             return {"function": True}
         if isinstance(value, np.generic):
             return value.item()
@@ -38,14 +44,19 @@ def save(agent: Agent, path: str | os.PathLike[str]) -> None:
     text = json.dumps(header | vars(agent._recipe), default=stand_in)
     with replacing(Path(path)) as file:
         np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+    return None
 
 
-def load(path: str | os.PathLike[str], source: Any, **functions: Callable[[Any], Any]) -> Agent:
+def load(path: str | os.PathLike[str], source: Any, **functions: Any) -> Agent:
     """The agent that `Agent.save` wrote, on its model or environment, or on one of the same shape.
 
     A file holds no code, so give again as `features=`, `policy=` or `behavior=` any of those that
-    was a function of an environment's observations.
+    was a function of an environment's observations, and any `network=` of your own.
+
+    A .safetensors file has only weights. It gives a `dqn` agent that acts by them, at step 0.
     """
+    if Path(path).suffix == weights.SUFFIX and not functions:
+        return dqn(source, weights=path, steps=0, **weights.read(path)[1])
     try:
         header, arrays = _read(path)
         parameters = _with_functions(header["parameters"], functions)
@@ -57,7 +68,7 @@ def load(path: str | os.PathLike[str], source: Any, **functions: Callable[[Any],
     try:
         if env.num_states is None and shape != env.shape:
             raise InputError(f"the agent saw observations of shape {shape}, not {env.shape}")
-        checkpoint = arrays["numbers"], arrays["integers"]
+        checkpoint = (arrays[name] for name in _CHECKPOINT)
         return Agent(env, recipe, _core.Agent.resume(env._task, *recipe.to_core(env), *checkpoint))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

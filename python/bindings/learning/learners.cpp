@@ -55,6 +55,7 @@ struct FeatureParameters {
 /// The same for the methods.
 struct MethodParameters {
   [[nodiscard]] Algorithm chosen() const {
+    if (whole) return *whole;
     if (name == "monte_carlo") return MonteCarlo{policy, first_visit};
     if (name == "td") return Td{policy, n, {lambda, accumulating}};
     if (name == "q_learning") return QLearning{};
@@ -74,6 +75,13 @@ struct MethodParameters {
     throw InputError("unknown method '" + name + "'");
   }
 
+  template <class Method>
+  void use(const Method& method) {
+    whole = method;
+  }
+
+  /// A method whose own struct is bound. It needs none of the rest.
+  std::optional<Algorithm> whole;
   std::string name;
   FeatureParameters features;
   Behavior policy;
@@ -163,6 +171,9 @@ void bind_parameters(nb::module_& module) {
   using M = MethodParameters;
   nb::class_<M>(module, "MethodParameters")
       .def(nb::init<>())
+      .def("use", &M::use<Dqn>)
+      .def("use", &M::use<NeuralFittedValueIteration>)
+      .def("use", &M::use<Feudal>)
       .def_rw("name", &M::name)
       .def_rw("features", &M::features)
       .def_rw("options", &M::options)
@@ -213,6 +224,9 @@ void bind_value_function(nb::module_& module) {
       .def_prop_ro("has_action_values", &V::has_action_values)
       .def_prop_ro("weights", [](const V& self) { return view_of(self.weights()); })
       .def_prop_ro("option_q", [](const V& self) { return view_of(self.option_q()); })
+      .def(
+          "networks",
+          [](const V& self) { return std::vector(self.networks().begin(), self.networks().end()); })
       .def("values",
            [](const V& self) { return hand_over(without_gil([&] { return self.values(); })); })
       .def("pair_q",
@@ -254,10 +268,11 @@ void bind_agent(nb::module_& module) {
           Releasing())
       .def_static("resume",
                   [](const Task& task, const MethodParameters& method, const Settings& settings,
-                     const Input<double>& numbers, const Input<std::int64_t>& integers) {
+                     const Input<double>& numbers, const Input<std::int64_t>& integers,
+                     const Input<std::uint8_t>& bytes) {
                     return without_gil([&] {
                       return Agent(task, method.chosen(), settings,
-                                   {copy_of(numbers), copy_of(integers)});
+                                   {copy_of(numbers), copy_of(integers), copy_of(bytes)});
                     });
                   })
       .def_prop_ro("steps", &Agent::steps)
@@ -273,7 +288,8 @@ void bind_agent(nb::module_& module) {
       .def("checkpoint", [](const Agent& agent) {
         Checkpoint checkpoint = without_gil([&] { return agent.checkpoint(); });
         return std::tuple(hand_over(std::move(checkpoint.numbers)),
-                          hand_over(std::move(checkpoint.integers)));
+                          hand_over(std::move(checkpoint.integers)),
+                          hand_over(std::move(checkpoint.bytes)));
       });
 
   module.def(
@@ -343,6 +359,7 @@ void bind_fitting(nb::module_& module) {
 
 void bind_learners(nb::module_& module) {
   nb::register_exception_translator(&translate_divergence);
+  bind_networks(module);
   bind_parameters(module);
   bind_value_function(module);
   bind_agent(module);

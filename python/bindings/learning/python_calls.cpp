@@ -214,6 +214,51 @@ class PythonEnvironment final : public learn::Environment {
   std::shared_ptr<nb::object> adapter_;
 };
 
+class PythonSimulator final : public learn::Simulator {
+ public:
+  PythonSimulator(learn::Spaces given, std::int64_t limit, nb::object first, nb::object anywhere,
+                  nb::object step)
+      : Simulator(std::move(given), 0, limit),
+        start_(share(std::move(first))),
+        scatter_(share(std::move(anywhere))),
+        step_(share(std::move(step))) {}
+
+  void start(std::span<double> state, learn::Random& random) const override {
+    const nb::gil_scoped_acquire gil;
+    read_state((*start_)(random.bits()), state, "the state from start");
+  }
+  void scatter(std::span<double> state, learn::Random& random) const override {
+    const nb::gil_scoped_acquire gil;
+    read_state((*scatter_)(random.bits()), state, "the state from scatter");
+  }
+  learn::Transition advance(std::span<double> state, ActionIndex action,
+                            learn::Random& random) const override {
+    const nb::gil_scoped_acquire gil;
+    const nb::object result =
+        (*step_)(hand_over(std::vector(state.begin(), state.end())), action, random.bits());
+    if (!nb::isinstance<nb::tuple>(result) || nb::len(result) != 3) {
+      throw InputError("step must return (next state, reward, terminated)");
+    }
+    double reward = 0;
+    read_numbers(result[1], {&reward, 1}, "the reward from step");
+    const bool terminated = static_cast<bool>(nb::bool_(nb::object(result[2])));
+    read_state(result[0], state, "the state from step");
+    return {reward, terminated};
+  }
+
+ private:
+  static void read_state(nb::handle given, std::span<double> state, const char* what) {
+    read_numbers(given, state, what);
+    if (!std::ranges::all_of(state, [](double entry) { return std::isfinite(entry); })) {
+      throw InputError(std::string(what) + " is not finite");
+    }
+  }
+
+  std::shared_ptr<nb::object> start_;
+  std::shared_ptr<nb::object> scatter_;
+  std::shared_ptr<nb::object> step_;
+};
+
 }  // namespace
 
 void read_numbers(nb::handle source, std::span<double> out, const char* what) {
@@ -246,6 +291,14 @@ std::function<void(const learn::Observation&, std::span<double>)> of_observation
 std::shared_ptr<const learn::Environment> python_environment(learn::Spaces spaces,
                                                              nb::object adapter) {
   return std::make_shared<PythonEnvironment>(std::move(spaces), std::move(adapter));
+}
+
+std::shared_ptr<const learn::Simulator> python_simulator(learn::Spaces spaces,
+                                                         std::int64_t max_episode_steps,
+                                                         nb::object start, nb::object scatter,
+                                                         nb::object step) {
+  return std::make_shared<PythonSimulator>(std::move(spaces), max_episode_steps, std::move(start),
+                                           std::move(scatter), std::move(step));
 }
 
 }  // namespace bellmanite::python

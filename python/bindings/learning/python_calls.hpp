@@ -45,6 +45,13 @@ std::function<void(const learn::Observation&, std::span<double>)> of_observation
 std::shared_ptr<const learn::Environment> python_environment(learn::Spaces spaces,
                                                              nb::object adapter);
 
+/// A simulator of start(bits), scatter(bits) and step(state, action, bits).
+std::shared_ptr<const learn::Simulator> python_simulator(learn::Spaces spaces,
+                                                         std::int64_t max_episode_steps,
+                                                         nb::object start, nb::object scatter,
+                                                         nb::object step);
+
 void bind_learners(nb::module_& module);
+void bind_networks(nb::module_& module);
 
 }  // namespace bellmanite::python

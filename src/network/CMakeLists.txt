@@ -1,0 +1,8 @@
+set(sources adam.cpp dispatch.cpp network.cpp portable.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND sources avx2.cpp avx512.cpp)
+  set_source_files_properties(avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mfma")
+endif()
+bellmanite_layer(network SOURCES ${sources} USES base kernels)
+target_compile_options(bellmanite_network PRIVATE -ffp-contract=fast)
