@@ -58,6 +58,8 @@ struct Edges {
 /// How often a policy meets the ends of the domains, where a cap or a short grid may be changing
 /// the answer. It runs the policy, and counts all the steps of a finite horizon, or else the last
 /// two thirds of runs that are by default 1,500 steps long.
+/// With a discount and a start, a share is the larger of that and its discounted share from the
+/// start.
 Edges edges(const StructuredModel& model, const DeterministicPolicy& policy,
             const Criterion& criterion, const SimulationOptions& options = {});
 

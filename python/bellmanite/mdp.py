@@ -441,4 +441,10 @@ def as_model(model: object) -> Mdp:
 def check_model(mdp: object) -> Mdp:
     if isinstance(mdp, Mdp):
         return mdp
-    raise InputError(f"expected an Mdp, not {type(mdp).__name__}; see Mdp.from_rows and load")
+    raise wrong_kind("an Mdp", mdp, "see Mdp.from_rows and load")
+
+
+def wrong_kind(expected: str, given: object, hint: str) -> InputError:
+    if hasattr(getattr(given, "model", given), "_simulate"):
+        hint = "this needs a table, which a structured model's expand() or expand(policy) gives"
+    return InputError(f"expected {expected}, not {type(given).__name__}; {hint}")

@@ -220,7 +220,9 @@ std::span<Draw> RuleCaller::next() {
     if (!(outcome[0] > 0))
       refuse("{}: probability is {}", structure_.place(stage_, row), outcome[0]);
     if (!(std::abs(outcome[1]) <= kLargestReward)) {
-      refuse("{}: reward is {}", structure_.place(stage_, row), outcome[1]);
+      if (std::isnan(outcome[1])) refuse("{}: reward is nan", structure_.place(stage_, row));
+      refuse("{}: reward is {}, and the limit is {}; scale the rewards down",
+             structure_.place(stage_, row), outcome[1], kLargestReward);
     }
     sum += outcome[0];
     if (!place_integers(outcome)) place(outcome, row);

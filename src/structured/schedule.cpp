@@ -94,8 +94,8 @@ void estimate_cost(const Structure& structure, const Tables& tables, Schedule& s
     const double reached = link.support->density();
     const double needed =
         index + 1 < schedule.links.size() ? schedule.links[index + 1].support->density() : 1;
-    const double length =
-        std::max(1.0, profile.entries / tables.stages[link.stage].support_of_rows.density());
+    const double asked = tables.stages[link.stage].support_of_rows.density();
+    const double length = asked > 0 ? std::max(1.0, profile.entries / asked) : 1;
 
     const double asking = profile.matrix_free ? 10 + 15 * profile.draws : 0;
     const double term = lanes == 1 ? 0.7 : 0.3 + 0.25 * std::ceil(lanes / 8);
@@ -132,7 +132,7 @@ void choose_slices(const Structure& structure, const Tables& tables, Schedule& s
     last = best;
     const auto consider = [&](const Versions& slices) {
       set_slices(structure, tables, slices, schedule);
-      if (schedule.cost >= 0.98 * least) return;
+      if (!(schedule.cost < 0.98 * least)) return;
       least = schedule.cost;
       best = slices;
     };

@@ -104,12 +104,12 @@ class PolicyRun {
   Walker walker_;
 };
 
-/// Counts the steps in which each variable is at either end of its domain.
+/// Weighs the steps in which each variable is at either end of its domain.
 class EdgeCount {
  public:
   EdgeCount() = default;
   explicit EdgeCount(const Structure& structure)
-      : structure_(&structure), steps_at_(2 * structure.variables.size()) {}
+      : structure_(&structure), weights_at_(2 * structure.variables.size()) {}
 
   void see(const Axes& axes, std::int64_t index) {
     for (const auto& [version, size, stride] : axes.list()) {
@@ -119,33 +119,44 @@ class EdgeCount {
       seen_[1] |= position == size - 1 ? bit : 0;
     }
   }
-  void end_step(bool counts) {
-    for (std::size_t i = 0; i < steps_at_.size() && counts; ++i) {
-      steps_at_[i] += static_cast<std::int64_t>(seen_[i % 2] >> (i / 2) & 1);
+  void end_step(bool counts, double discount) {
+    const Weight weight{counts ? 1.0 : 0.0, discount};
+    for (std::size_t i = 0; i < weights_at_.size(); ++i) {
+      if ((seen_[i % 2] >> (i / 2) & 1) != 0) weights_at_[i] += weight;
     }
-    steps_ += static_cast<std::int64_t>(counts);
+    total_ += weight;
     seen_ = {};
   }
   void operator+=(const EdgeCount& other) {
-    std::ranges::transform(steps_at_, other.steps_at_, steps_at_.begin(), std::plus());
-    steps_ += other.steps_;
+    for (std::size_t i = 0; i < weights_at_.size(); ++i) weights_at_[i] += other.weights_at_[i];
+    total_ += other.total_;
   }
 
   [[nodiscard]] Edges shares() const {
-    Edges found{.steps = steps_};
-    for (std::size_t i = 0; i < steps_at_.size(); ++i) {
-      const double share =
-          static_cast<double>(steps_at_[i]) / std::max(1.0, static_cast<double>(steps_));
+    Edges found{.steps = static_cast<std::int64_t>(total_.counted)};
+    for (std::size_t i = 0; i < weights_at_.size(); ++i) {
+      const double share = std::max(weights_at_[i].counted / std::max(1.0, total_.counted),
+                                    weights_at_[i].discounted / std::max(1.0, total_.discounted));
       (i % 2 == 0 ? found.at_lowest : found.at_highest).push_back(share);
     }
     return found;
   }
 
  private:
+  struct Weight {
+    double counted = 0;
+    double discounted = 0;
+
+    void operator+=(const Weight& other) {
+      counted += other.counted;
+      discounted += other.discounted;
+    }
+  };
+
   const Structure* structure_ = nullptr;
   std::array<std::uint64_t, 2> seen_{};
-  std::vector<std::int64_t> steps_at_;
-  std::int64_t steps_ = 0;
+  std::vector<Weight> weights_at_;
+  Weight total_;
 };
 
 }  // namespace
@@ -180,6 +191,8 @@ Edges edges(const StructuredModel& model, const DeterministicPolicy& policy,
   const std::int64_t steps = horizon ? std::min(*horizon, options.steps.value_or(*horizon))
                                      : options.steps.value_or(kSteps);
   const std::int64_t first_counted = horizon ? 0 : steps / 3;
+  const double discount = discount_of(criterion);
+  const bool has_start = structure.start || !options.start.empty();
   const std::uint64_t key = RandomStream(options.seed).bits();
   const std::thread::id caller = std::this_thread::get_id();
   const auto count_in = [&](std::int64_t begin, std::int64_t end) {
@@ -187,6 +200,7 @@ Edges edges(const StructuredModel& model, const DeterministicPolicy& policy,
     for (std::int64_t episode = begin; episode < end; ++episode) {
       RandomStream random(RandomStream(key + static_cast<std::uint64_t>(episode)).bits());
       StateIndex state = run.start(random);
+      double weight = discount < 1 && has_start ? 1 : 0;
       for (std::int64_t step = 0; step < steps; ++step) {
         if (std::this_thread::get_id() == caller) monitor.count_work(100);
         const ActionIndex action = run.action(state, step);
@@ -195,7 +209,7 @@ Edges edges(const StructuredModel& model, const DeterministicPolicy& policy,
         run.walker().step(state, action, random, [&](std::size_t stage, std::int32_t column) {
           count.see(structure.stages[stage].columns, column);
         });
-        count.end_step(step >= first_counted);
+        count.end_step(step >= first_counted, std::exchange(weight, weight * discount));
       }
     }
     return count;

@@ -189,7 +189,7 @@ def test_rules_are_called_on_batches():
 
     best = bm.solve(model, bm.Discounted(0.5))
     bm.solve(model, bm.FiniteHorizon(3))
-    assert len(calls) < 20
+    assert len(calls) < 30
     bm.simulate(best, episodes=200, start=(5, 5))
     assert len(calls) < 200
 
@@ -199,6 +199,37 @@ def test_a_rule_sees_a_loop_as_it_was():
     for prize in (1, 10):
         model.stage(lambda: {"reward": prize})  # noqa: B023
     assert bm.solve(model, bm.FiniteHorizon(1)).value(x=0) == 11
+
+
+def test_a_rule_whose_parameters_have_changed_is_refused():
+    prices = {"now": 1}
+    model = bm.StructuredModel(x=range(2))
+    model.stage(lambda x: {"reward": prices["now"] * x})
+    prices["now"] = 2
+    with pytest.raises(bm.InputError, match="answers have changed since it was added"):
+        bm.solve(model, bm.Discounted(0.9))
+
+
+def test_a_stage_that_forbids_everything():
+    model = bm.StructuredModel(x=range(300), y=range(300))
+    model.choose(act=range(9))
+    model.stage(lambda x, act: {"allowed": x + act < 0})
+    model.stage(lambda x, act: {"x": x + act})
+    with pytest.raises(bm.InputError, match="every action is forbidden"):
+        bm.solve(model, bm.Discounted(0.9))
+
+
+def test_edges_count_a_cap_that_binds_only_at_first():
+    model = bm.StructuredModel(step=range(30))
+    model.choose(spend=range(3))
+    model.stage(
+        lambda step, spend: {"step": np.minimum(step + 1, 29), "reward": spend * (18.5 - step)}
+    )
+    model.start_at(step=0)
+    best = bm.solve(model, bm.Discounted(0.9))
+    assert best.edges().at_highest["spend"] == pytest.approx(1 - 0.9**19)
+    assert (best.action(step=18), best.action(step=19)) == (2, 0)
+    assert bm.evaluate(model, best, best.criterion).loss.max() < 1e-3
 
 
 def test_a_model_that_its_rule_refers_to_is_freed():
@@ -308,7 +339,7 @@ def test_what_cannot_fit_is_refused_before_it_starts():
         (lambda x: {"x": x / 2}, "at x=1: x becomes 0.5"),
         (lambda x: {"probability": 0.5}, "at x=0: probabilities sum to 0.5"),
         (lambda x: [{"probability": -1}, {"probability": 2}], "probability is -1"),
-        (lambda x: {"reward": 0 / x}, "at x=0: reward is -?nan"),
+        (lambda x: {"reward": 0 / x}, "at x=0: reward is nan"),
         (lambda x: {"reward": 1 / x}, "at x=0: reward is inf, which forbids .* minimising"),
         (lambda x: {"allowed": x > 0}, r"state \(x=0\): every action is forbidden"),
         (lambda y: {}, "it reads y, but the variables are x, later"),
@@ -316,6 +347,12 @@ def test_what_cannot_fit_is_refused_before_it_starts():
         (lambda x: x, "it must return a dict"),
         (lambda x: {"reward": np.ones(7)}, r"reward has shape \(7,\)"),
         (lambda x: {"reward": "much"}, "reward must be real numbers"),
+        (lambda x: {"reward": 1e308}, "and the limit is"),
+        (lambda x: {"reward": np.max(x - 1, 0)}, "depends on the other points"),
+        (lambda x: {"reward": np.random.default_rng().random(x.shape)}, "or on chance"),
+        (lambda x: {"reward": x.ravel()}, r"reward has shape \(32,\)"),
+        (lambda x: {"allowed": np.sqrt(x - 1)}, "allowed must be booleans"),
+        (lambda x: {"reward": np.ma.log(x)}, "reward must be a plain array"),
         (lambda later: {}, "it reads later before any stage has set it"),
         (lambda: {"act": 0}, "it cannot change the choice act"),
     ],
@@ -333,6 +370,9 @@ def test_bad_rules(rule, message):
     ("mistake", "message"),
     [
         (lambda: bm.StructuredModel(x=5), "x needs its values as a range"),
+        (lambda: bm.StructuredModel(x=[0, "off"]), "mixes names and numbers"),
+        (lambda: machine().stage(lambda: {"status": "god"}), "becomes 'god'; its values are good"),
+        (lambda: bm.occupancy(bm.solve(shop(), bm.Average())), "expand"),
         (lambda: bm.StructuredModel(x=[]), "x: a variable cannot have 0 values"),
         (lambda: bm.StructuredModel(x=[2, 1]), "x: .* must increase"),
         (lambda: bm.StructuredModel(x=range(10**12)), "x: the limit is"),
@@ -359,7 +399,7 @@ def test_an_exception_in_a_rule_comes_through_from_any_thread():
 
     @model.stage
     def fragile(x):
-        if (x == 99_999).any():
+        if (x == 77_777).any():
             raise KeyError("mine")
         return {"reward": x}
 

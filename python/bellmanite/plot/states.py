@@ -13,7 +13,7 @@ from ..analysis.distributions import Distribution
 from ..convert import Floats
 from ..errors import InputError
 from ..labels import Label
-from ..mdp import Mdp
+from ..mdp import Mdp, wrong_kind
 from ..presentation import quantity
 from ..solution import Solution
 from ..text import figure
@@ -89,7 +89,7 @@ def policy(
 def _checked(solution: object) -> Solution:
     if isinstance(solution, Solution):
         return solution
-    raise InputError(f"expected a solution, not {type(solution).__name__}; see solve and evaluate")
+    raise wrong_kind("a solution", solution, "see solve and evaluate")
 
 
 def _when(solution: Solution, step: int) -> str:

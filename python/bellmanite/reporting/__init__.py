@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from ..errors import InputError
+from ..mdp import wrong_kind
 from ..solution import Solution
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def report(
     from .page import write_page
 
     if not isinstance(solution, Solution):
-        raise InputError(f"expected a solution, not {type(solution).__name__}; see solve")
+        raise wrong_kind("a solution", solution, "see solve")
     with replacing(check_page_name(Path(path))) as file:
         findings = investigate(solution, start, episodes, seed, sweep, threads)
         write_page(file, findings, title or "Solution", placing, threads)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._core import Role, Simulation, SimulationOptions, VariableDomain
+from .._core import StructuredModel as CoreModel
 from .._core import Variable as Handle
 from ..convert import Floats, Positions, assign, floats, is_sparse
 from ..criteria import Average, Criterion, Discounted, FiniteHorizon, with_discount
@@ -83,7 +84,7 @@ class StructuredModel:
         """Wraps a model that was built in C++."""
         model = cls()
         model._draft = None
-        model._core = core
+        model._built = core
         for info in core.variables:
             model._variables[info.name] = Variable.of_core(info)
             model._roles[info.name] = info.role
@@ -234,7 +235,7 @@ class StructuredModel:
     @property
     def start(self) -> Any:
         """The state that it starts in, if it has one."""
-        return None if self._core.start is None else self._states[self._core.start]
+        return None if self._built.start is None else self._states[self._built.start]
 
     def state_index(self, state: Any = None, /, **variables: Any) -> int:
         """A state's position in flattened arrays, and in `expand()`."""
@@ -274,8 +275,18 @@ class StructuredModel:
             raise InputError("the model has been used, so it cannot be changed; make a new one")
         return self._draft
 
-    @cached_property
+    @property
     def _core(self) -> _core.StructuredModel:
+        self._confirm()
+        return self._built
+
+    def _confirm(self) -> None:
+        """Rules are called long after they were added, so they must still mean the same."""
+        for rule in self._rules:
+            rule.confirm()
+
+    @cached_property
+    def _built(self) -> CoreModel:
         built = self._builder.build()
         self._draft = None
         return built
@@ -336,6 +347,8 @@ class StructuredModel:
         return self._spread(floats(self._on_states(given, what), what), None, what)
 
     def _policy(self, policy: Any, criterion: Criterion | None) -> Positions:
+        if hasattr(policy, "model"):  # A solution stands for its policy.
+            policy = policy.policy
         actions = self._actions.indices(self._on_states(policy, "the policy"), "the policy")
         steps = criterion.horizon if isinstance(criterion, FiniteHorizon) else None
         return self._spread(actions, steps, "the policy")

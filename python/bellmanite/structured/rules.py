@@ -17,6 +17,17 @@ from ..errors import InputError
 from .variables import Variable
 
 RESULTS = ("probability", "reward", "allowed")
+_PROBES = 32
+
+
+def _same(left: Floats, right: Floats) -> bool:
+    """NumPy may round a short batch differently."""
+    if left.shape != right.shape:
+        return False
+    scale = np.abs(right).max(axis=(0, 1), initial=0, where=np.isfinite(right))
+    with np.errstate(invalid="ignore"):
+        close = np.abs(left - right) <= 1e-9 * np.abs(right) + 1e-14 * scale
+    return bool((close | (left == right) | (np.isnan(left) & np.isnan(right))).all())
 
 
 def parameters_of(function: Callable[..., Any], known: Sequence[str]) -> list[str]:
@@ -105,6 +116,30 @@ class Rule:
         first = self._outcomes([variable.values[:1].reshape(1, 1) for variable in self.reads])
         written = dict.fromkeys(key for outcome in first for key in outcome if key not in RESULTS)
         self.writes = [self._known(key, variables, "returns") for key in written]
+        self._probed = self._probe(np.arange(_PROBES))
+        for some in (np.array([0]), np.array([1]), np.arange(_PROBES)[::-3]):
+            if not _same(self._probe(some), self._probed[some]):
+                raise self._fault(
+                    "a point's answer depends on the other points of its batch, or on chance; "
+                    "np.max and np.sum do that where np.maximum and + are meant"
+                )
+
+    def confirm(self) -> None:
+        """Refuses a rule whose answers are no longer those that it gave when it was added."""
+        if not _same(self._probe(np.arange(_PROBES)), self._probed):
+            raise self._fault(
+                "its answers have changed since it was added, so something that it uses has; "
+                "give each model its own copy of that"
+            )
+
+    def _probe(self, points: NDArray[Any]) -> Floats:
+        """At some of a fixed spread of points: all lowest, all highest, and then scattered."""
+        positions = []
+        for axis, variable in enumerate(self.reads):
+            scattered = points * np.sqrt(axis + 2.3) % 1 * len(variable)
+            positions.append(np.where(points == 1, len(variable) - 1, scattered.astype(np.int64)))
+        numbers, allowed = self(len(points), positions)
+        return np.where(allowed[:, None, None], numbers, np.nan)
 
     def __call__(
         self, count: int, positions: list[NDArray[Any]]
@@ -138,16 +173,29 @@ class Rule:
                 mask = np.empty(block.shape[:2], bool)
                 self._fill(mask, outcome["allowed"], "allowed")
                 allowed &= (mask | (block[..., 0] == 0)).all(axis=1)
+            for place, variable in enumerate(self.writes, 2):
+                if variable.values.dtype.kind == "U" and variable.name in outcome:
+                    unknown = np.isnan(block[..., place]) & (block[..., 0] != 0) & allowed[:, None]
+                    for name in np.broadcast_to(outcome[variable.name], unknown.shape)[unknown][
+                        :1
+                    ].tolist():
+                        raise self._fault(
+                            f"{variable.name} becomes {name!r}; its values are {variable.text()}"
+                        )
         return numbers.reshape(count, -1, numbers.shape[-1]), allowed
 
     def _outcomes(self, columns: list[NDArray[Any]]) -> Sequence[Mapping[str, Any]]:
         # What is forbidden is often undefined too, as the log of negative consumption is.
         with np.errstate(all="ignore"):
-            if self._by_position:
-                returned = self._function(*columns, **self._events)
-            else:
-                named = {v.name: column for v, column in zip(self.reads, columns, strict=True)}
-                returned = self._function(**named, **self._events)
+            try:
+                if self._by_position:
+                    returned = self._function(*columns, **self._events)
+                else:
+                    named = {v.name: column for v, column in zip(self.reads, columns, strict=True)}
+                    returned = self._function(**named, **self._events)
+            except Exception as error:
+                error.add_note(f"in stage {self._name}, which is given whole arrays of points")
+                raise
         outcomes = returned if isinstance(returned, list | tuple) else [returned]
         if not outcomes or not all(isinstance(outcome, Mapping) for outcome in outcomes):
             raise self._fault(
@@ -159,13 +207,19 @@ class Rule:
         array = np.asarray(value)
         if array.dtype.kind not in "biuf":
             raise self._fault(f"{key} must be real numbers, not {reprlib.repr(value)}")
-        try:
-            block[...] = array
-        except ValueError:
+        if hasattr(value, "mask") or (key == "allowed" and array.dtype.kind == "f"):
+            wanted = "booleans" if key == "allowed" else "a plain array"
+            raise self._fault(f"{key} must be {wanted}, not {reprlib.repr(value)}")
+        # A vector could be meant to run either way.
+        fits = array.ndim == 2 and all(
+            n in (1, m) for n, m in zip(array.shape, block.shape, strict=True)
+        )
+        if not fits and array.size != 1:
             raise self._fault(
                 f"{key} has shape {array.shape}, for {block.shape[0]} points down and "
                 f"{block.shape[1]} events across"
-            ) from None
+            )
+        block[...] = array
 
     def _known(self, name: str, variables: Mapping[str, Variable], verb: str) -> Variable:
         if name not in variables:

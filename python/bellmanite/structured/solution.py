@@ -80,29 +80,29 @@ class StructuredSolution(SolutionBase):
             return None
         return self._core.values_by_step.reshape(-1, *self.model.shape)
 
-    def value(self, state: Any = None, /, step: int = 0, **variables: Any) -> float:
-        position = self.model.state_index(state, **variables)
+    def value(self, state: Any = None, /, step: Any = None, **variables: Any) -> float:
+        position, step = self._where(state, step, variables)
         position += self._checked(step, last_too=True) * self.model.num_states
         return float((self._core.values_by_step if step else self._core.values)[position])
 
-    def action(self, state: Any = None, /, step: int = 0, **variables: Any) -> Any:
+    def action(self, state: Any = None, /, step: Any = None, **variables: Any) -> Any:
         """The value chosen; with several choices, a tuple that also has them as attributes."""
-        position = self.model.state_index(state, **variables)
+        position, step = self._where(state, step, variables)
         position += self._checked(step) * self.model.num_states
         return self.model._actions[int(self._core.policy[position])]
 
-    def optimal_actions(self, state: Any = None, /, step: int = 0, **variables: Any) -> list[Any]:
+    def optimal_actions(
+        self, state: Any = None, /, step: Any = None, **variables: Any
+    ) -> list[Any]:
         """Every action that the bounds cannot tell from the best, so all truly optimal ones."""
-        core = self._core.explain_at(
-            self.model.state_index(state, **variables), self._checked(step)
-        )
+        core = self._explained(*self._where(state, step, variables))
         actions = self.model._actions
         return [actions[a] for a in sorted(entry.action for entry in core.actions if entry.optimal)]
 
-    def explain(self, state: Any = None, /, step: int = 0, **variables: Any) -> Explanation:
+    def explain(self, state: Any = None, /, step: Any = None, **variables: Any) -> Explanation:
         """For each action, its outcomes adding up to Q, and how much worse it is than the best."""
-        position = self.model.state_index(state, **variables)
-        core = self._core.explain_at(position, self._checked(step))
+        position, step = self._where(state, step, variables)
+        core = self._explained(position, step)
         bias = None if self.gain is None else float(self._core.bias[position])
         return with_labels(
             core,
@@ -124,7 +124,8 @@ class StructuredSolution(SolutionBase):
         """How often the policy takes each variable to its lowest value, and to its highest.
 
         It runs the policy from the start, as `simulate` does. It counts all the steps of a finite
-        horizon, or else the last two thirds of runs that are by default 1,500 steps long.
+        horizon, or else the last two thirds of runs that are by default 1,500 steps long. With a
+        discount and a start, a share is the larger of that and its discounted share from the start.
         """
         options = _core.SimulationOptions()
         for name, value in {
@@ -166,6 +167,16 @@ class StructuredSolution(SolutionBase):
             )
             for it in self._core.trace
         ]
+
+    def _where(self, state: Any, step: Any, variables: dict[str, Any]) -> tuple[int, int]:
+        """Among keywords, `step` is the state variable of that name if there is one."""
+        if state is None and step is not None and "step" in self.model._states.names:
+            return self.model.state_index(**variables, step=step), 0
+        return self.model.state_index(state, **variables), 0 if step is None else step
+
+    def _explained(self, position: int, step: int) -> Any:
+        self.model._confirm()
+        return self._core.explain_at(position, self._checked(step))
 
     def _columns(self) -> dict[str, Any]:
         """Over a finite horizon there is a row for each step and state, without bounds."""

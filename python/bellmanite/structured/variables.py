@@ -40,6 +40,8 @@ class Variable:
                 f"{name} needs its values as a range, a list or a grid, not {reprlib.repr(given)}"
             )
         kind = values.dtype.kind
+        if kind == "U" and not all(isinstance(value, str) for value in given):
+            raise InputError(f"{name} mixes names and numbers: {reprlib.repr(given)}")
         if kind == "U" and len(set(values.tolist())) < len(values):
             raise InputError(f"{name} has a value twice")
         # Arithmetic in narrow or unsigned types would wrap around.
