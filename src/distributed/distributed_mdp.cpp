@@ -8,7 +8,6 @@
 #include "distributed/share.hpp"
 #include "model/integers.hpp"
 #include "model/model.hpp"
-#include "solvers/checkpoint/digest.hpp"
 
 namespace bellmanite {
 namespace detail {
@@ -97,6 +96,10 @@ class Sharer {
       refuse("a distributed model's states are numbers, and it has no state labels or sets");
     }
     const std::vector<StateIndex> bounds = agree_on_bounds(own_, arrays.num_states, team_.ranks());
+    // The first reward is the default, so their order matters too.
+    Digest rewards;
+    for (const RewardArray& reward : arrays.rewards) rewards.add(reward.name.size(), reward.name);
+    require_same(rewards, "other rewards, or another order of them,", team_.ranks());
     check_own(arrays.states, "has actions");
     check_own(options_.terminal, "is made terminal");
     RankedSet ghosts = find_ghosts(arrays);
@@ -278,6 +281,13 @@ struct Collected {
 
 }  // namespace
 
+void require_same(Digest own, const char* difference, Ranks& ranks) {
+  const std::vector<Digest> all = ranks.gather(own);
+  for (std::size_t rank = 1; rank < all.size(); ++rank) {
+    if (all[rank].value != all[0].value) refuse("rank {} has {} than rank 0", rank, difference);
+  }
+}
+
 int threads_of_rank(int asked, const Communicator& communicator) {
   if (asked != 0) return asked;
   // A launcher that binds ranks to cores has divided them already.
@@ -290,11 +300,7 @@ DistributedMdp share_of(const Mdp& whole, StateRange own, std::string_view rewar
   return made_together(*communicator, threads, [&](Team& team) {
     const Model& model = whole.model();
     const Reward& paid = model.reward(reward);
-    const std::vector<Digest> digests = team.ranks().gather(digest_of(whole, reward, team));
-    for (std::size_t rank = 1; rank < digests.size(); ++rank) {
-      if (digests[rank].value != digests[0].value)
-        refuse("rank {} has another model than rank 0", rank);
-    }
+    require_same(digest_of(whole, reward, team), "another model", team.ranks());
     Collected rows;
     for (StateIndex state = own.begin; state < own.end; ++state) {
       for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {

@@ -6,7 +6,6 @@
 
 #include "base/refuse.hpp"
 #include "distributed/share.hpp"
-#include "solvers/checkpoint/digest.hpp"
 #include "solvers/solve.hpp"
 
 namespace bellmanite {
@@ -51,11 +50,7 @@ void check_same_question(const Criterion& criterion, const Policy* policy,
   if (const auto* finite = std::get_if<FiniteHorizon>(&criterion)) {
     question.add(finite->horizon, finite->discount, finite->rewards.size());
   }
-  const std::vector<std::uint64_t> all = ranks.gather(question.value);
-  for (std::size_t rank = 1; rank < all.size(); ++rank) {
-    if (all[rank] != all[0])
-      refuse("rank {} has another criterion or other options than rank 0", rank);
-  }
+  require_same(question, "another criterion or other options", ranks);
 }
 
 /// Gives the ghosts their places in whatever the caller gave by state.

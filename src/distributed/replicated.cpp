@@ -60,7 +60,11 @@ Solution solve_replicated(const Mdp& mdp, std::optional<Policy> policy, const Cr
   const Model& model = mdp.model();
   const StateIndex states = model.num_states();
   DistributedSolution part{SolutionBase(criterion), {}, {}};
-  Ranks().together(*communicator, [&] {
+  Ranks before;
+  before.together(*communicator, [&] {
+    Team team(1);
+    require_same(digest_of(criterion, policy ? &*policy : nullptr, options, team),
+                 "another criterion or policy", before);
     const StateRange own = part.states = even_share(states, *communicator);
     const auto by_state = [&](auto& blocks, const char* what) {
       keep_own(blocks, states, own.begin, own.end, what);

@@ -5,6 +5,7 @@
 
 #include "backends/distributed/halo.hpp"
 #include "bellmanite/distributed.hpp"
+#include "solvers/checkpoint/digest.hpp"
 
 namespace bellmanite::detail {
 
@@ -40,6 +41,9 @@ struct Share {
     blocks.erase(out, blocks.end());
   }
 };
+
+/// Refuses, as "rank 2 has `difference` than rank 0", unless all ranks have the same digest.
+void require_same(Digest own, const char* difference, Ranks& ranks);
 
 /// The threads of one rank, where 0 asks for its share of the machine.
 int threads_of_rank(int asked, const Communicator& communicator);

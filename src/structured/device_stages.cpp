@@ -24,8 +24,8 @@ class DeviceStages final : public cuda::ResidentModel {
       const StageTable& table = tables.stages[pass.stage];
       if (!table.is_stored()) {
         refuse(
-            "the stage {} is matrix-free, and its rule can run only on the cpu; store it as a "
-            "table, or solve on the cpu",
+            "the stage {} is matrix-free, and its rule can run only on the cpu; solve there, "
+            "or if the stage is your own and small enough, store it as a table",
             structure.stages[pass.stage].declared.name);
       }
       entries +=

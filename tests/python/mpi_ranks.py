@@ -106,6 +106,23 @@ def check_failures(comm, mdp):
         bm.solve(mdp, CRITERIA[0], atol="tight" if comm.rank == comm.size - 1 else 1e-3)
 
 
+def check_disagreements(comm, whole, folder):
+    """Each of these would hang, or mix two questions."""
+    is_odd = comm.rank == 1
+    for name, message in (
+        ("queue.xyz", "expected a model"),
+        ("queue.parquet", "different formats"),
+    ):
+        with pytest.raises(bm.InputError, match=message):
+            bm.load(folder / (name if is_odd else "queue.umb"), comm=comm)
+    own = bm.even_share(STATES, comm)
+    rewards = {name: np.zeros(len(own)) for name in (("p", "q") if is_odd else ("q", "p"))}
+    with pytest.raises(bm.InputError, match="rank 1 has other rewards"):
+        bm.DistributedMdp.from_pairs(own, [0] * len(own), rewards, np.eye(STATES)[own], comm=comm)
+    with pytest.raises(bm.InputError, match="rank 1 has another criterion"):
+        bm.solve(whole, bm.FiniteHorizon(2, terminal_values={0: float(is_odd)}), comm=comm)
+
+
 def check_umb_files(comm, paths):
     """Those of other tools too, whose states may repeat an action's name or have none."""
     for path in paths:
@@ -120,4 +137,6 @@ if __name__ == "__main__":
     world, folder = MPI.COMM_WORLD, Path(sys.argv[1])
     check_results(world, *(models := check_sources(world, folder)), folder)
     check_failures(world, models[0])
+    if world.size > 1:
+        check_disagreements(world, models[1], folder)
     check_umb_files(world, sorted(folder.glob("other-*.umb")))

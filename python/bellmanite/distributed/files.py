@@ -28,6 +28,10 @@ def load_distributed(
     """`keywords` are those of the format's own that were given."""
     ranks = ranks_of(comm)
     name = next((name for name in ("parquet", "umb") if FORMATS[name] is format), None)
+    if len(set(ranks.comm.allgather((name, *keywords)))) > 1:
+        raise InputError(
+            f"{path}: the ranks were given files of different formats, or other keywords"
+        )
     if name is None:
         raise NotShareableError(path, "it is neither Parquet nor UMB")
     for keyword in keywords:

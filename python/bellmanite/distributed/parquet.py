@@ -89,6 +89,9 @@ def open_part(path: Path, ranks: Ranks) -> Callable[[], Part]:
         _check_shareable(table, path)
         groups = range(ranks.comm.rank, table.file.num_row_groups, ranks.comm.size)
         seen = {group: table.extremes(group) for group in groups}
+    held = table.file.metadata
+    if len(set(ranks.comm.allgather((held.num_rows, held.num_row_groups)))) > 1:
+        raise table.header_error("the ranks were given different tables")
     extremes = {
         group: found for part in ranks.comm.allgather(seen) for group, found in part.items()
     }

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Unpack, overload
 
@@ -152,27 +153,34 @@ def load(
 
     The other keywords are those of `Mdp`.
     """
-    path = Path(path)
-    chosen = format_of(path, format)
-    keywords = {
-        "companions": list(map(Path, companions)) or None,
-        "constants": constants or None,
-        "sheet": sheet,
-        "encoding": encoding,
-        "outcome": outcome,
-        "underlying_mdp": underlying_mdp or None,
-    }
-    given = {name: value for name, value in keywords.items() if value is not None}
-    for name in given.keys() - chosen.keywords:
-        if name == "companions":
-            raise InputError(f"{companions[0]}: {chosen.title} has no further files")
-        takers = [other.title for other in FORMATS.values() if name in other.keywords]
-        raise InputError(f"{path}: only {_either(takers)} has {name}")
+    with nullcontext() if comm is None else _together(comm):
+        path = Path(path)
+        chosen = format_of(path, format)
+        keywords = {
+            "companions": list(map(Path, companions)) or None,
+            "constants": constants or None,
+            "sheet": sheet,
+            "encoding": encoding,
+            "outcome": outcome,
+            "underlying_mdp": underlying_mdp or None,
+        }
+        given = {name: value for name, value in keywords.items() if value is not None}
+        for name in given.keys() - chosen.keywords:
+            if name == "companions":
+                raise InputError(f"{companions[0]}: {chosen.title} has no further files")
+            takers = [other.title for other in FORMATS.values() if name in other.keywords]
+            raise InputError(f"{path}: only {_either(takers)} has {name}")
     if comm is not None:
         from ..distributed.files import load_distributed
 
         return load_distributed(path, chosen, given, comm, options)
     return function_at(chosen.reader, __name__)(path, options, **given)
+
+
+def _together(comm: Any) -> Any:
+    from ..distributed.ranks import ranks_of
+
+    return ranks_of(comm).together()
 
 
 def save(mdp: Mdp, path: PathLike, format: str | None = None) -> None:
