@@ -122,8 +122,14 @@ void RuleCaller::place(const double* outcome, std::int64_t row) {
     const std::span<const double> points = domain.values();
     const double value = *next++;
     std::optional<std::int32_t> position;
+    bool between = false;
     if (domain.is_grid() && value > points.front() && value < points.back()) {
       position = std::ranges::lower_bound(points, value) - points.begin();
+      // A rule that aims at a point must not, by rounding, also reach a neighbour that is
+      // forbidden.
+      const double noise = 16 * kRoundoff * std::max(-points[*position - 1], points[*position]);
+      if (value - points[*position - 1] <= noise) --*position;
+      between = std::abs(value - points[*position]) > noise;
     } else if (position = domain.find(value); !position) {
       const bool outside = value < points.front() || value > points.back();
       refuse("{}: {} becomes {}, which is not one of its {} values, from {} to {}{}",
@@ -132,7 +138,7 @@ void RuleCaller::place(const double* outcome, std::int64_t row) {
     }
     const std::size_t end = draws_.size();
     for (std::size_t i = first; i < end; ++i) draws_[i].column += *position * stride;
-    if (value >= points[*position] || *position == 0 || stride == 0) continue;
+    if (!between || stride == 0) continue;
     const double above = points[*position];
     const double below = points[*position - 1];
     for (std::size_t i = first; i < end; ++i) {

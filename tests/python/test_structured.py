@@ -6,6 +6,7 @@ import json
 import weakref
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 
@@ -121,6 +122,22 @@ def test_a_grid_interpolates_linearly():
     a, b = 1 / (1 - 0.9 * 0.7), 2 / (1 - 0.9 * 0.25)
     exact = a * grid[:, None] + b * grid + 0.9 * (0.1 * a + b) / 0.1
     assert best.values == pytest.approx(exact, abs=1e-10)
+
+
+def test_rounding_does_not_reach_a_forbidden_neighbour():
+    model = bm.StructuredModel(k=np.arange(11) / 10)
+    model.choose(a=range(10))
+    model.stage(lambda a: {"k": 0.1 * a + 0.1, "reward": a})
+    model.stage(lambda k: {"allowed": k < 0.35})
+    assert bm.solve(model, bm.Discounted(0.9)).action(k=0) == 2
+
+
+def test_the_labels_of_frames_and_series_count():
+    model = bm.StructuredModel(x=["b", "a"])
+    sizes = pd.Series([4, 4, 4, 8]).value_counts(normalize=True)
+    model.stage(lambda x, size: {"reward": size * (x == "a")}, size=sizes)
+    model.markov("x", pd.DataFrame([[1, 0], [1, 0]], index=["a", "b"], columns=["a", "b"]))
+    assert bm.solve(model, bm.Discounted(0.5)).values == pytest.approx([5, 10])
 
 
 def test_a_sparse_shock_on_many_values():

@@ -169,6 +169,9 @@ class StructuredModel:
     def markov(self, variable: str, matrix: Any) -> None:
         """Adds a stage that moves one variable by a dense or sparse matrix. It is best last."""
         handle, size = self._handle(variable), len(self._variables[variable])
+        if hasattr(matrix, "iloc") and matrix.shape == (size, size):
+            order = self._variables[variable].order_among
+            matrix = matrix.iloc[order(matrix.index), order(matrix.columns)]
         given: Any = matrix if is_sparse(matrix) else floats(matrix, f"the matrix of {variable}")
         if given.shape != (size, size):
             raise InputError(

@@ -61,14 +61,15 @@ def _events_of(events: Mapping[str, Any]) -> tuple[dict[str, NDArray[Any]], Floa
     columns = []
     weights = np.ones(1)
     for name, given in events.items():
-        values = np.array(list(given) if isinstance(given, Mapping) else given)
+        by_value = dict(given.items()) if hasattr(given, "items") else None
+        values = np.array(given if by_value is None else list(by_value))
         if values.ndim != 1 or len(values) == 0:
             raise InputError(
                 f"the event {name} needs its values, or a dict from them to their probabilities, "
                 f"not {reprlib.repr(given)}"
             )
         columns.append(values.astype(np.int64) if values.dtype.kind in "iu" else values)
-        chances = list(given.values()) if isinstance(given, Mapping) else [1] * len(values)
+        chances = [1] * len(values) if by_value is None else list(by_value.values())
         weights = np.outer(weights, floats(chances, f"the probabilities of {name}")).ravel()
     grids = np.meshgrid(*columns, indexing="ij")
     return {

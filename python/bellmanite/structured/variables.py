@@ -91,6 +91,15 @@ class Variable:
             raise InputError(f"{what}: {unknown!r} is not among the values of {self.name}; {hint}")
         return nearest
 
+    def order_among(self, labels: Any) -> NDArray[np.intp]:
+        """Where each value is among a data frame's labels. Its default numbering says nothing."""
+        if labels.tolist() == list(range(len(self))):
+            return np.arange(len(self))
+        positions = self.positions(labels.tolist(), f"the matrix of {self.name}")
+        if len(set(positions.tolist())) < len(self):
+            raise InputError(f"the matrix of {self.name} has a label twice")
+        return np.argsort(positions)
+
     @cached_property
     def _cells(self) -> tuple[Floats, float]:
         """Where one value's neighbourhood meets the next, and by how much a number may miss."""
