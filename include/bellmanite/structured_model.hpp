@@ -199,6 +199,9 @@ struct Search {
   /// Replaces the full backup's look at every action, so the bounds rest on it: it must find an
   /// action whose Q is the largest, whatever the continuation values are.
   Function maximize{};
+  /// A hash of all that the first stage's rule depends on. Without one, a checkpoint tells this
+  /// model from others by asking that rule about every state and action.
+  std::optional<std::uint64_t> fingerprint{};
 };
 
 /// What a solve will need, in bytes, judged from a sample of each rule.

@@ -9,6 +9,7 @@
 #include "base/rounding.hpp"
 #include "base/utility.hpp"
 #include "bellmanite/search.hpp"
+#include "solvers/checkpoint/digest.hpp"
 
 namespace bellmanite::economics {
 namespace {
@@ -83,6 +84,8 @@ class BudgetStage {
     }
     return all;
   }
+
+  [[nodiscard]] Digest digest() const { return Digest().add(resources_, spending_, weight_); }
 
   void pay(const Points& points, Outcomes& out) const {
     const auto numbers = [&](std::span<const Axis> axes) {
@@ -248,13 +251,15 @@ class BudgetStage {
 
 void add_budget(StructuredBuilder& builder, Budget budget) {
   if (builder.num_stages() > 0) refuse("a budget must be the first stage");
+  const double risk_aversion = budget.risk_aversion;
   const auto stage = std::make_shared<const BudgetStage>(builder.variables(), std::move(budget));
   builder.batch_stage({.name = "budget", .reads = stage->reads(), .storage = Storage::kMatrixFree},
                       [stage](const Points& points, Outcomes& out) { stage->pay(points, out); });
-  builder.search({.name = "budget search",
-                  .maximize = [stage](const Choice& choice, std::span<ActionIndex> actions) {
-                    stage->maximize(choice, actions);
-                  }});
+  builder.search(
+      {.name = "budget search",
+       .maximize = [stage](const Choice& choice,
+                           std::span<ActionIndex> actions) { stage->maximize(choice, actions); },
+       .fingerprint = stage->digest().add(risk_aversion).value});
 }
 
 }  // namespace bellmanite::economics

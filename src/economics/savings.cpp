@@ -25,6 +25,28 @@ std::vector<double> checked_resources(const SavingsProblem& problem, const Check
   return resources;
 }
 
+/// Refuses a marginal return that is not the slope of the resources. Where those are concave or
+/// convex, the slope across a cell of the grid lies between the marginal returns at its ends.
+/// `share_excused` of the cells may fail that, as those with a turning point can.
+void check_slopes(const CheckedDomain& domain, std::span<const double> resources,
+                  std::span<const double> returns, double share_excused) {
+  const Points& points = domain.points;
+  auto excuses =
+      static_cast<std::int64_t>(share_excused * static_cast<double>(points.size() - domain.shocks));
+  for (std::int64_t left = 0, right = domain.shocks; right < points.size(); ++left, ++right) {
+    const double width = points.state[right] - points.state[left];
+    const double slope = (resources[right] - resources[left]) / width;
+    const double slack = 1e-6 * std::abs(slope) +
+                         1e-14 * (std::abs(resources[left]) + std::abs(resources[right])) / width;
+    const auto [least, most] = std::minmax(returns[left], returns[right]);
+    if ((slope >= least - slack && slope <= most + slack) || --excuses >= 0) continue;
+    refuse(
+        "{}: marginal_return is {:.6g}, but the resources have a slope of {:.6g} from there to the "
+        "next grid point",
+        points.place(left), returns[left], slope);
+  }
+}
+
 struct LargestChange {
   double share = 0;
   void operator+=(const LargestChange& other) { share = std::max(share, other.share); }
@@ -57,6 +79,7 @@ class EndogenousGrid {
       }
       consumption_[point] -= domain_.grid.front();
     }
+    check_slopes(domain_, resources_, returns_, 0);
   }
 
   GridSolution run() && {
@@ -182,6 +205,8 @@ std::vector<double> euler_errors(const SavingsProblem& problem, std::span<const 
   const CheckedDomain domain(problem.domain);
   const Utility utility(problem.risk_aversion);
   domain.check_table(next, "next");
+  check_slopes(domain, checked_resources(problem, domain),
+               domain.points.ask(problem.marginal_return, "marginal_return"), 0.5);
   for (const double x : points) {
     if (x >= domain.grid.front() && x <= domain.grid.back()) continue;
     refuse("the point {} is outside the grid, {} to {}", x, domain.grid.front(),

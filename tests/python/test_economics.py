@@ -202,6 +202,16 @@ def test_both_methods_agree_with_a_borrowing_limit(risk_aversion):
     assert quick.euler_errors([-0.2])[0, 0] == 0
 
 
+@pytest.mark.parametrize("wrong", [0.02, 1])
+def test_a_net_return_is_not_taken_for_the_gross_one(wrong):
+    problem = ec.Savings(
+        grid=[0, 1, 2], resources=lambda a, y: 1.02 * a + y, marginal_return=wrong, discount=0.9
+    )
+    for work in (ec.endogenous_grid, lambda given: given.euler_errors([0, 0.5, 1])):
+        with pytest.raises(bm.InputError, match=r"have a slope of 1\.02"):
+            work(problem)
+
+
 def test_a_grid_that_is_too_short_is_reported():
     short = ec.Savings(**{**vars(BROCK_MIRMAN), "grid": np.linspace(0.05, 0.2, 16)})
     expected = 0.6175 * short.grid**0.65 > 0.2
@@ -254,6 +264,7 @@ def test_an_iteration_limit_returns_quietly():
         ({"shocks": ([1, 2], [1, 0, 0, 1])}, "shape"),
         ({"resources": lambda k, z: k[:3]}, r"resources has shape \(3,\)"),
         ({"marginal_return": lambda k, z: k}, "solve_continuous needs neither"),
+        ({"marginal_return": lambda k, z: k**-0.35}, "state 0.02, .* have a slope of 2.55"),
     ],
 )
 def test_bad_savings_problems(change, message):

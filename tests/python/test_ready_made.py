@@ -332,6 +332,30 @@ def test_with_a_machine_for_each_job_none_waits():
     assert -bm.solve(model).initial_value == pytest.approx(1 / (1 - 0.495) + 1 / (1 - 0.792))
 
 
+def test_soft_results_go_by_a_structured_models_variables():
+    model = problems.job_search()
+    soft, flat = economics.solve_soft(model), economics.solve_soft(model.expand())
+    assert soft.value(employed=0, wage=47) == soft.values[0, 37] == flat.values[37]
+    assert soft.choices((0, 47)) == dict(enumerate(soft.probabilities[0, 37])) == flat.choices(37)
+    assert economics.solve_soft(model, initial_values=soft.values).iterations <= 2
+    assert bm.stationary_distribution(soft.mdp, soft.policy).probabilities[:51].sum() == 0
+
+
+@pytest.mark.parametrize("change", [{"floor": 3e-4}, {"weight": 2}, {"risk_aversion": 2}])
+def test_a_checkpoint_knows_every_number_of_a_budget(change, tmp_path):
+    def solve(floor=1e-4, **keywords):
+        grid = np.linspace(0, 1, 6000)
+        model = bm.StructuredModel(k=grid)
+        model.choose(saved=grid)
+        economics.budget(model, np.r_[floor, grid[1:] + 1e-4], **keywords)
+        model.assign(k="saved")
+        bm.solve(model, bm.FiniteHorizon(3), checkpoint=tmp_path / "file")
+
+    solve()
+    with pytest.raises(bm.InputError, match="another model"):
+        solve(**change)
+
+
 def test_structured_checkpoints_tell_models_apart(tmp_path):
     for make, other in [
         (problems.rbc, lambda: problems.rbc(points=17_821)),

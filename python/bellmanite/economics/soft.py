@@ -6,6 +6,7 @@ import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +29,8 @@ from ..text import counted, upper_bound
 class SoftSolution:
     """Soft values with bounds that hold, rounding included, and the choice probabilities.
 
-    Arrays are in the order of `mdp.states`, or of the pairs; tables are states by actions.
+    Arrays are in the order of `mdp.states`, or of the pairs; tables are states by actions. For a
+    structured model, arrays by state have an axis for each variable, and `mdp` is its expansion.
     """
 
     mdp: Mdp
@@ -44,35 +46,51 @@ class SoftSolution:
     iterations: int
     """The backups, which is one more than the Newton steps."""
     seconds: float
+    structured: StructuredModel | None
+    """The model that `mdp` was expanded from, if any."""
 
     @cached_property
     def q(self) -> Floats:
         """With -inf (+inf when minimising) where an action is unavailable."""
-        return read_only(to_table(self.mdp, self.pair_q, self.minimize, "pair_q"))
+        return self._shaped(to_table(self.mdp, self.pair_q, self.minimize, "pair_q"))
 
     @cached_property
     def probabilities(self) -> Floats:
         table = to_table(self.mdp, self.pair_probabilities, False, "pair_probabilities")
-        return read_only(np.maximum(table, 0))
+        return self._shaped(np.maximum(table, 0))
 
     @cached_property
     def log_probabilities(self) -> Floats:
         """For a likelihood: they do not underflow."""
         by_pair = self.pair_log_probabilities
-        return read_only(to_table(self.mdp, by_pair, False, "pair_log_probabilities"))
+        return self._shaped(to_table(self.mdp, by_pair, False, "pair_log_probabilities"))
 
     @property
     def policy(self) -> StochasticPolicy:
-        """The choice probabilities, as `evaluate` and `simulate` take them."""
+        """The choice probabilities, as `evaluate` and `simulate` take them along with `mdp`."""
         return StochasticPolicy(self.pair_probabilities)
 
-    def value(self, state: Label) -> float:
-        return float(self.values[self.mdp.state_index(state)])
+    def value(self, state: Any = None, /, **variables: Any) -> float:
+        return float(self.values.flat[self.mdp.state_index(self._label(state, variables))])
 
-    def choices(self, state: Label) -> dict[Label, float]:
+    def choices(self, state: Any = None, /, **variables: Any) -> dict[Any, float]:
         """The probability of each of a state's actions."""
-        chances = self.pair_probabilities[self.mdp._pairs_of(state)].tolist()
-        return dict(zip(self.mdp.actions_of(state), chances, strict=True))
+        label = self._label(state, variables)
+        actions: list[Any] = self.mdp.actions_of(label)
+        if self.structured is not None:
+            actions = [self.structured._actions[number] for number in actions]
+        chances = self.pair_probabilities[self.mdp._pairs_of(label)].tolist()
+        return dict(zip(actions, chances, strict=True))
+
+    def _label(self, state: Any, variables: dict[str, Any]) -> Any:
+        if self.structured is not None:
+            return self.structured.state_index(state, **variables)
+        if variables:
+            raise InputError("only a structured model's states are given by keywords")
+        return state
+
+    def _shaped(self, table: Floats) -> Floats:
+        return read_only(table.reshape(*self.values.shape, table.shape[1]))
 
     def __repr__(self) -> str:
         return (
@@ -99,13 +117,14 @@ def solve_soft(
 ) -> SoftSolution:
     """V(s) = temperature * log sum_a exp(Q(s, a) / temperature), by Newton's method.
 
-    mdp: A structured model is expanded, so the results go by its flat numbering.
+    mdp: A structured model is solved by its flat expansion.
     discount: One number, from 0 to below 1. The default is `mdp.discount`.
     temperature: The scale of the rewards' Gumbel shocks, whose mean is 0.
     rtol, atol: With neither, the values and the choice probabilities get six significant digits.
 
     The other keywords, and the errors, are those of `solve`.
     """
+    structured = mdp if isinstance(mdp, StructuredModel) else None
     mdp = mdp.expand(threads=threads) if isinstance(mdp, StructuredModel) else check_model(mdp)
     discount = mdp.discount if discount is None else discount
     factor = discount.discount if isinstance(discount, Discounted) else discount
@@ -114,6 +133,8 @@ def solve_soft(
     if progress is not None and not callable(progress):
         raise InputError(f"progress must be a function, not {progress!r}")
     if initial_values is not None:
+        if structured is not None:
+            initial_values = structured._values(initial_values, "initial_values")
         initial_values = by_state(initial_values, mdp._states, "initial_values")
     options = _core.SoftOptions()
     given = {
@@ -132,10 +153,13 @@ def solve_soft(
     core = _core.solve_soft(mdp._core, float(factor), options, progress)
     if isinstance(core, tuple):
         raise AccuracyError(core[1], Solution(core[0], mdp, Discounted(float(factor))))
+    shape = (-1,) if structured is None else structured.shape
     return SoftSolution(
         mdp,
         options.minimize,
-        *(core.values, core.lower, core.upper, core.error_bound),
+        *(core.values.reshape(shape), core.lower.reshape(shape), core.upper.reshape(shape)),
+        core.error_bound,
         *(core.q, core.probabilities, core.log_probabilities),
         *(core.converged, core.iterations, core.seconds),
+        structured,
     )
