@@ -58,13 +58,13 @@ class OptionRule : public TabularRule {
     close(lane, 0, context);
   }
 
-  void remask(StateIndex state, Random& random) {
+  void remask(StateIndex state, Random& random) override {
     std::vector<std::uint8_t> mask(options_.num_choices());
     options_.offer(state, mask);
     if (offered_.note(state, mask)) values_.rescan(values_.row(state), random);
   }
 
-  void fill(Learned& learned) const {
+  void fill(Learned& learned) const override {
     constexpr double kWorst = -std::numeric_limits<double>::infinity();
     learned.option_q = values_.values();
     learned.numbers.assign(pairs.size(), kWorst);
@@ -81,7 +81,7 @@ class OptionRule : public TabularRule {
     }
   }
 
-  void transfer(Archive& archive) {
+  void transfer(Archive& archive) override {
     archive.same(options_.num_choices(), "actions and options");
     Random unused(0);
     for (StateIndex state = 0; archive.reading() && state < pairs.num_states(); ++state) {

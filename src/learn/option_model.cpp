@@ -53,6 +53,7 @@ class OptionModeler {
         monitor_(watched_),
         starts_(options.size()) {
     std::vector<Label> labels;
+    labels.reserve(set_.num_choices());
     for (ActionIndex action = 0; action < pairs_.num_actions(); ++action) {
       labels.push_back(model_.actions[action]);
     }

@@ -127,7 +127,7 @@ class DynaRule : public OffPolicyRule<DynaRule> {
   }
 
   using TabularRule::transfer;
-  void transfer(Archive& archive) {
+  void transfer(Archive& archive) override {
     table.transfer(archive);
     experience_.transfer(archive);
   }
@@ -221,7 +221,7 @@ class SweepingRule : public OffPolicyRule<SweepingRule> {
   }
 
   using TabularRule::transfer;
-  void transfer(Archive& archive) {
+  void transfer(Archive& archive) override {
     table.transfer(archive);
     experience_.transfer(archive);
     for (std::int32_t item = 0; item < std::ssize(experience_.tried); ++item) {

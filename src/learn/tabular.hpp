@@ -29,6 +29,7 @@ class TabularRule {
       : TabularRule(of, of.initial(QTable::checked_size(of.problem.pairs), "state-action pairs")) {}
   TabularRule(Learner& of, std::span<const double> initial)
       : learner(of), pairs(of.problem.pairs), table(pairs, initial, of.context.random) {}
+  virtual ~TabularRule() = default;
 
   /// The default step size is 1 / (1 / kFirstStep + visits / H).
   static constexpr double kFirstStep = 1;
@@ -36,9 +37,9 @@ class TabularRule {
   /// as visits^(-H / the backups that span the horizon), and noise grows with H.
   [[nodiscard]] static double patience(double horizon) { return 2 * horizon; }
   /// The state has a new mask.
-  void remask(StateIndex state, Random& random) { table.rescan(table.row(state), random); }
-  void fill(Learned& learned) const { learned.numbers = table.values(); }
-  void transfer(Archive& archive) { table.transfer(archive); }
+  virtual void remask(StateIndex state, Random& random) { table.rescan(table.row(state), random); }
+  virtual void fill(Learned& learned) const { learned.numbers = table.values(); }
+  virtual void transfer(Archive& archive) { table.transfer(archive); }
   void transfer(Archive& /*archive*/, Lane& /*lane*/) {}
 
   Learner& learner;
@@ -65,9 +66,12 @@ class Tabular final : public Learner {
 
   void set_default_pace(std::int64_t steps) override {
     constexpr double kExploringVisits = 50;
+    constexpr double kExploringSteps = 1e5;
     const auto elapsed = static_cast<double>(steps);
-    context.set_epsilon(1 / std::sqrt(1 + elapsed / (kExploringVisits *
-                                                     static_cast<double>(problem.pairs.size()))));
+    const double visits = elapsed / static_cast<double>(problem.pairs.size());
+    // However few the pairs, chance alone takes long to get through a chain of them.
+    const double opening = 1 / (1 + std::pow(elapsed / kExploringSteps, 2));
+    context.set_epsilon(std::max(1 / std::sqrt(1 + visits / kExploringVisits), opening));
     const double ending = static_cast<double>(tally.terminations + 1) / (elapsed + 100);
     context.step_size = Rule::kFirstStep;
     context.slowing = Rule::kFirstStep / rule_.patience(1 / (1 - context.discount * (1 - ending)));

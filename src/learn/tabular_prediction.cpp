@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "learn/actor.hpp"
 #include "learn/tabular.hpp"
@@ -34,11 +35,11 @@ class PredictionRule : public TabularRule {
     }
   }
 
-  void fill(Learned& learned) const {
+  void fill(Learned& learned) const override {
     for (const Estimate& estimate : estimates_) learned.numbers.push_back(estimate.value);
   }
   using TabularRule::transfer;
-  void transfer(Archive& archive) {
+  void transfer(Archive& archive) override {
     for (Estimate& estimate : estimates_) {
       archive.number(estimate.value);
       archive.number(estimate.visits);
@@ -235,8 +236,8 @@ class ReturnRule : public PredictionRule {
 
   /// Turns the recent rewards into returns that end in `future`, and gives the first of them.
   static double sum_up(Lane& lane, double future, const Context& context) {
-    for (auto visit = lane.recent.rbegin(); visit != lane.recent.rend(); ++visit) {
-      future = visit->reward += context.discount * future;
+    for (Visit& visit : std::views::reverse(lane.recent)) {
+      future = visit.reward += context.discount * future;
     }
     return future;
   }

@@ -8,7 +8,7 @@ namespace {
 
 /// For targets that are noisy even where the environment is not. A whole step toward one bad draw
 /// can make a state look so poor that it is never tried again.
-constexpr double kCautiousStep = 0.1;
+constexpr double kCautiousStep = 0.25;
 
 class QRule : public OffPolicyRule<QRule> {
  public:
@@ -56,12 +56,12 @@ class DoubleQRule : public OffPolicyRule<DoubleQRule> {
     table.set(taken, (own.cell->q + valuing.cell(pair).q) / 2, context.random);
   }
 
-  void remask(StateIndex state, Random& random) {
+  void remask(StateIndex state, Random& random) override {
     TabularRule::remask(state, random);
     for (QTable& half : halves_) half.rescan(half.row(state), random);
   }
   using TabularRule::transfer;
-  void transfer(Archive& archive) {
+  void transfer(Archive& archive) override {
     table.transfer(archive);
     for (QTable& half : halves_) half.transfer(archive);
   }

@@ -39,7 +39,7 @@ def grid(mdp, values, rows, columns):
 def test_defaults_converge_on_a_random_model(method, options, seed):
     mdp = bm.problems.garnet(num_states=12, num_actions=3, branching=3, seed=seed)
     best = bm.solve(mdp, bm.Discounted(0.9))
-    agent = method(mdp, discount=0.9, steps=300_000, **options)
+    agent = method(mdp, discount=0.9, steps=500_000, **options)
     earned = bm.evaluate(mdp, agent.policy, bm.Discounted(0.9)).values
     assert earned == pytest.approx(best.values, rel=0.01)
     assert agent.values == pytest.approx(best.values, rel=0.06)
@@ -48,6 +48,18 @@ def test_defaults_converge_on_a_random_model(method, options, seed):
     assert grade.value_error == pytest.approx(
         np.sqrt(np.mean((agent.values - best.values) ** 2)), abs=1e-4
     )
+
+
+@each(CONTROL)
+def test_defaults_explore_a_long_chain(method, options):
+    # Seven waits in a row pay best, and cutting pays at once.
+    forest = bm.problems.forest(num_states=8)
+    assert method(forest, discount=0.96, steps=300_000, **options).grade().regret == 0
+
+
+def test_double_q_learning_copes_with_many_noisy_actions():
+    grade = learn.double_q_learning(bm.problems.gambler(), discount=1).grade()
+    assert grade.value > 0.95 * grade.optimal_value
 
 
 @each(PREDICTION)
