@@ -173,15 +173,21 @@ class Training {
   void check_sound() {
     diverged_ = diverged_ || learner_->diverged(true);
     if (!diverged_) return;
-    throw DivergenceError(fmt::format(
-        "the estimates diverged within {} steps (seed {}); try a smaller step size, or off-policy, "
-        "tdc or lstd",
-        learner_->tally.steps, learner_->settings.seed));
+    const bool predicts_with_features = learner_->problem.features && learner_->problem.policy;
+    throw DivergenceError(
+        fmt::format("the estimates diverged within {} steps (seed {}); try a smaller step size{}",
+                    learner_->tally.steps, learner_->settings.seed,
+                    predicts_with_features ? ", or under another behavior, use tdc or lstd" : ""));
   }
 
   void record(const SolveOptions& solving) {
     Grade grade{kNan, kNan, kNan, kNan};
-    if (grader_) grade = grader_->grade(value_function(), solving);
+    try {
+      if (grader_) grade = grader_->grade(value_function(), solving);
+    } catch (const DivergenceError&) {
+      // LSTD's equations may have no solution yet, and then its point has no grade.
+      if (diverged_) throw;
+    }
     Tally& tally = learner_->tally;
     const auto mean = [](double sum, std::int64_t count) {
       return count > 0 ? sum / static_cast<double>(count) : kNan;

@@ -46,6 +46,16 @@ class Batch {
   [[nodiscard]] bool allows(std::int64_t point, ActionIndex action) const {
     return masks_.empty() || masks_[point * problem_.pairs.num_actions() + action] != 0;
   }
+  /// Calls visit(action, its equal share).
+  template <typename Visit>
+  void for_each_allowed(std::int64_t point, const Visit& visit) const {
+    const ActionIndex actions = problem_.pairs.num_actions();
+    int count = 0;
+    for (ActionIndex action = 0; action < actions; ++action) count += allows(point, action);
+    for (ActionIndex action = 0; action < actions; ++action) {
+      if (allows(point, action)) visit(action, 1.0 / count);
+    }
+  }
 
   FeatureRows points;
   std::vector<Move> moves;
@@ -240,8 +250,13 @@ Fit lspi(const Task& task, const Features& features, const FitOptions& options) 
       const detail::FeatureView here = batch.points[move.from];
       difference.add(here, 1, move.action * size);
       for (const auto [point, probability] : batch.successors_of(i)) {
-        difference.add(batch.points[point], -options.discount * probability,
-                       fitting.best[point] * size);
+        const auto follow = [&](ActionIndex action, double share) {
+          difference.add(batch.points[point], -options.discount * probability * share,
+                         action * size);
+        };
+        // The first policy is uniform. Undiscounted, one that never ends would have no values.
+        fitting.monitor.progress.iterations == 0 ? batch.for_each_allowed(point, follow)
+                                                 : follow(fitting.best[point], 1);
       }
       equations.add(here, difference.take(), 1, move.action * size);
       fitting.monitor.count_work(std::ssize(here.values) * std::ssize(here.values));

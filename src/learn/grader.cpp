@@ -41,6 +41,12 @@ Grader::Grader(const Learned& problem, const SolveOptions& solving)
 }
 
 StochasticPolicy Grader::on_model(const Learned& problem) const {
+  const bool follows_masks = std::holds_alternative<Uniform>(*problem.policy) ||
+                             std::holds_alternative<PolicyFunction>(*problem.policy);
+  if (follows_masks && problem.environment->spaces().masked &&
+      problem.pairs.simulator() == nullptr) {
+    refuse("this policy depends on masks that the model lacks; to grade it, give it as a table");
+  }
   const std::vector<double> chances =
       Actor::by_pair(*problem.policy, *problem.environment, problem.pairs, &known_.mdp);
   const Model& model = known_.mdp.model();

@@ -43,14 +43,18 @@ void check(const Log& log, const EstimateOptions& options) {
   }
 }
 
-enum class Role : std::uint8_t { kUnexplored, kLeft, kTerminal };
+/// An absorbing state is as good as terminal, but has actions, of which a policy must name one.
+enum class Role : std::uint8_t { kUnexplored, kLeft, kTerminal, kAbsorbing };
+
+bool is_over(Role role) { return role == Role::kTerminal || role == Role::kAbsorbing; }
 
 std::vector<Role> roles_in(const Log& log, const std::optional<Mdp>& like) {
   const bool inferred = !like && log.terminated.empty();
   std::vector<Role> roles(log.state_labels.size(), inferred ? Role::kTerminal : Role::kUnexplored);
   if (like) {
     for (StateIndex state = 0; state < like->num_states(); ++state) {
-      if (like->is_terminal(state)) roles[state] = Role::kTerminal;
+      if (!detail::only_stays_put(like->model(), like->rewards(), state)) continue;
+      roles[state] = like->is_terminal(state) ? Role::kTerminal : Role::kAbsorbing;
     }
   } else {
     // A state is terminal if the process has ended whenever it got there.
@@ -105,19 +109,19 @@ Mdp frequencies(const Log& log, const EstimateOptions& options, std::span<const 
   std::vector<StateIndex> next_states(log.next_states.begin(), log.next_states.end());
   std::vector<double> rewards(log.rewards.begin(), log.rewards.end());
   for (std::size_t row = 0; row < log.terminated.size(); ++row) {
-    if (log.terminated[row] != 0 && roles[next_states[row]] != Role::kTerminal)
-      next_states[row] = end;
+    if (log.terminated[row] != 0 && !is_over(roles[next_states[row]])) next_states[row] = end;
   }
   const double worth = unexplored_value(log, options);
   for (StateIndex state = 0; state < count; ++state) {
-    if (roles[state] != Role::kUnexplored) continue;
+    const bool absorbs = roles[state] == Role::kAbsorbing;
+    if (roles[state] != Role::kUnexplored && !absorbs) continue;
     const std::size_t rows = states.size();
     for_each_action(log, options.like, state, [&](ActionIndex action) {
       if (states.size() > rows) return;
       states.push_back(state);
       actions.push_back(action);
-      next_states.push_back(end);
-      rewards.push_back(worth);
+      next_states.push_back(absorbs ? state : end);
+      rewards.push_back(absorbs ? 0 : worth);
     });
   }
   const bool needs_end = std::ranges::max(next_states) == count;
@@ -155,7 +159,7 @@ EstimatedModel estimate_model(const Log& log, const EstimateOptions& options) {
     ++found.counts[*model.find_pair(log.states[row], log.actions[row])];
   }
   for (StateIndex state = 0; state < log.state_labels.size(); ++state) {
-    if (roles[state] == Role::kTerminal) continue;
+    if (is_over(roles[state])) continue;
     if (roles[state] == Role::kUnexplored) found.unexplored.push_back(state);
     for_each_action(log, options.like, state, [&](ActionIndex action) {
       if (roles[state] == Role::kLeft && model.find_pair(state, action)) return;

@@ -45,23 +45,15 @@ Spaces spaces_of(const Mdp& mdp, std::span<const double> rewards,
   return spaces;
 }
 
-/// For each state, whether it can do nothing but stay for no reward.
 std::vector<std::uint8_t> find_ends(const Model& model, std::span<const double> rewards) {
-  std::vector<std::uint8_t> ends(model.num_states(), 1);
+  std::vector<std::uint8_t> ends(model.num_states());
   for (StateIndex state = 0; state < model.num_states(); ++state) {
-    bool can_act = model.num_pairs(state) == 0;
-    for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {
-      if (std::isinf(rewards[pair])) continue;
-      can_act = true;
-      const kernels::Row row = model.transitions.row(pair);
-      if (rewards[pair] != 0 || row.length != 1 || row.base + row.next[0] != state) {
-        ends[state] = 0;
-        break;
-      }
-    }
-    if (!can_act) {
+    const auto own = rewards.subspan(model.first_pair[state], model.num_pairs(state));
+    if (!own.empty() &&
+        std::ranges::all_of(own, [](double reward) { return std::isinf(reward); })) {
       refuse("{}: every action is unavailable, so an episode could not go on", model.place(state));
     }
+    ends[state] = only_stays_put(model, rewards, state);
   }
   return ends;
 }
@@ -84,6 +76,15 @@ std::vector<double> start_weights(const Model& model, std::span<const StateIndex
 }
 
 }  // namespace
+
+bool only_stays_put(const Model& model, std::span<const double> rewards, StateIndex state) {
+  for (PairIndex pair = model.first_pair[state]; pair < model.first_pair[state + 1]; ++pair) {
+    if (std::isinf(rewards[pair])) continue;
+    const kernels::Row row = model.transitions.row(pair);
+    if (rewards[pair] != 0 || row.length != 1 || row.base + row.next[0] != state) return false;
+  }
+  return true;
+}
 
 ModelSimulator::ModelSimulator(const Mdp& mdp, std::string reward)
     : ModelSimulator(mdp, std::move(reward), coordinates_of(mdp.states()), Team(0)) {}

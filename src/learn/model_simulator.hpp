@@ -12,6 +12,9 @@
 
 namespace bellmanite::learn::detail {
 
+/// Whether a state has no action that moves or pays, so that the process is over there.
+bool only_stays_put(const Model& model, std::span<const double> rewards, StateIndex state);
+
 /// See simulator_of.
 class ModelSimulator final : public Simulator {
  public:

@@ -73,8 +73,14 @@ class Tabular final : public Learner {
     const double opening = 1 / (1 + std::pow(elapsed / kExploringSteps, 2));
     context.set_epsilon(std::max(1 / std::sqrt(1 + visits / kExploringVisits), opening));
     const double ending = static_cast<double>(tally.terminations + 1) / (elapsed + 100);
+    const double patience = rule_.patience(1 / (1 - context.discount * (1 - ending)));
     context.step_size = Rule::kFirstStep;
-    context.slowing = Rule::kFirstStep / rule_.patience(1 / (1 - context.discount * (1 - ending)));
+    // The best of many noisy estimates is too high, and without a discount nothing wears that off.
+    if (context.discount == 1 && !problem.policy && !certain_ && std::isfinite(patience)) {
+      const double share = problem.pairs.num_states() / static_cast<double>(problem.pairs.size());
+      context.step_size = std::min(Rule::kFirstStep, share / 2);
+    }
+    context.slowing = context.step_size / patience;
   }
 
   void run(Limits limits) override {

@@ -116,9 +116,6 @@ class SarsaLambdaRule : public OnPolicyRule<SarsaLambdaRule> {
   SarsaLambdaRule(Learner& of, const Sarsa& method)
       : OnPolicyRule(of), traces_(method.traces), fade_(fading(traces_, of.context.discount)) {}
 
-  [[nodiscard]] double patience(double horizon) const {
-    return std::max(4.0, TabularRule::patience(horizon) * (1 - traces_.lambda));
-  }
   void begin(Lane& lane, QRow& row, Context& context) {
     lane.traces.clear();
     lane.taken = table.choose(row, context);

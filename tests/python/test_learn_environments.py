@@ -1,5 +1,7 @@
 """Native and Gymnasium environments; and many seeds, saving and resuming."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -122,7 +124,7 @@ def test_a_policy_from_an_environment_is_graded_by_its_table():
     again = learn.q_learning(gym.make("FrozenLake-v1"), steps=60_000)
     assert again.q.tolist() == agent.q.tolist()
     doubled = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: 2 * reward)
-    with pytest.raises(ValueError, match="which TransformReward changes"):
+    with pytest.raises(ValueError, match="which TransformReward may change"):
         learn.q_learning(doubled, grade=True)
 
 
@@ -140,6 +142,69 @@ def test_a_policy_from_an_environment_is_graded_by_its_table():
 def test_unfit_environments_are_refused(env, message):
     with pytest.raises(ValueError, match=message):
         learn.q_learning(env, steps=1000)
+
+
+class Shaped(gym.Wrapper):
+    def step(self, action):
+        observation, reward, *rest = self.env.step(action)
+        return observation, reward - 0.1, *rest
+
+
+def lakes(*names):
+    makers = [partial(gym.make, "FrozenLake-v1", desc=["SF", name]) for name in names]
+    return gym.vector.SyncVectorEnv(makers)
+
+
+@pytest.mark.parametrize(
+    ("method", "make", "message"),
+    [
+        (learn.q_learning, lambda: Shaped(gym.make("FrozenLake-v1")), "Shaped may change"),
+        (
+            learn.q_learning,
+            lambda: gym.wrappers.vector.TransformReward(lakes("FG"), abs),
+            "may change",
+        ),
+        (learn.q_learning, lambda: lakes("FG", "HG"), "copies of the environment differ"),
+        (learn.td, lambda: "Taxi-v4", "depends on masks"),
+    ],
+)
+def test_no_grade_comes_from_another_model(method, make, message):
+    agent = method(make(), steps=10)
+    assert not agent.gradable
+    with pytest.raises(ValueError, match=message):
+        agent.grade()
+    assert learn.q_learning(lakes("FG", "FG"), steps=10).gradable
+
+
+class AskedForMasks(gym.Wrapper):
+    def reset(self, **options):
+        return self.env.reset(**options)[0], {}
+
+    def step(self, action):
+        return *self.env.step(action)[:4], {}
+
+    def action_masks(self):
+        return [self.env.at > 0, True, False]
+
+
+def test_masks_come_from_a_method_too_and_are_never_dropped():
+    def make():
+        return AskedForMasks(Corridor())
+
+    for env in (make(), gym.vector.SyncVectorEnv([make] * 2)):
+        agent = learn.q_learning(env, discount=0.5, steps=400, step_size=1, epsilon=1)
+        assert agent.q[:3].tolist() == CORRIDOR_Q.tolist()
+    with pytest.raises(ValueError, match="cannot tell the last mask"):
+        learn.q_learning(gym.vector.SyncVectorEnv([make], autoreset_mode="SameStep"))
+    with pytest.raises(ValueError, match="info must be a dict"):
+        learn.q_learning(gym.wrappers.vector.DictInfoToList(gym.vector.SyncVectorEnv([Corridor])))
+
+
+def test_a_time_limit_can_only_be_shortened():
+    assert learn.q_learning("Taxi-v4", steps=50, max_episode_steps=5).episodes == 10
+    for limit in (0, 1000):
+        with pytest.raises(ValueError, match="can only cut"):
+            learn.q_learning("Taxi-v4", max_episode_steps=limit)
 
 
 def test_an_unbounded_observation_needs_a_range():

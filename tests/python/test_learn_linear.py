@@ -235,3 +235,12 @@ def test_sarsa_with_features_respects_a_models_actions():
 def test_bad_features_are_named(features, message):
     with pytest.raises(ValueError, match=message):
         learn.linear_sarsa(problems.mountain_car(), features, steps=10)
+
+
+def test_least_squares_methods_need_no_discount():
+    cliff = problems.cliff_walking()
+    assert learn.lspi(cliff, np.eye(38)).grade().value == pytest.approx(-13)
+    assert learn.lspi(problems.windy_grid(), np.eye(70)).grade().value == pytest.approx(-15)
+    errors = learn.lstd(cliff, np.eye(38), steps=1e5, grade=True).curve.value_error
+    assert np.isnan(errors[0])
+    assert np.isfinite(errors[-1])

@@ -57,8 +57,9 @@ def test_defaults_explore_a_long_chain(method, options):
     assert method(forest, discount=0.96, steps=300_000, **options).grade().regret == 0
 
 
-def test_double_q_learning_copes_with_many_noisy_actions():
-    grade = learn.double_q_learning(bm.problems.gambler(), discount=1).grade()
+@pytest.mark.parametrize("method", [learn.q_learning, learn.double_q_learning])
+def test_defaults_cope_with_many_noisy_actions(method):
+    grade = method(bm.problems.gambler(), discount=1, steps=3e6).grade()
     assert grade.value > 0.95 * grade.optimal_value
 
 
@@ -346,3 +347,16 @@ def test_a_policy_from_a_log_can_be_graded_on_the_true_model():
 def test_bad_settings_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         learn.q_learning(problems.cliff_walking(), **options)
+
+
+@pytest.mark.parametrize("flagged", [False, True])
+def test_a_log_knows_an_absorbing_goal_from_the_model_it_is_like(flagged):
+    stay, onward = np.eye(4), np.eye(4)[[1, 2, 2, 3]]
+    mdp = bm.Mdp.from_arrays([stay, onward], [[-1, -1], [-1, -1], [0, 0], [-1, -1]])
+    log = [(0, 0, -1, 0, False), (0, 1, -1, 1, False), (1, 0, -1, 1, False), (1, 1, -1, 2, True)]
+    fit = learn.from_log([row[: 4 + flagged] for row in log], discount=0.9, like=mdp)
+    assert (fit.unexplored, fit.uncovered) == ([3], [(3, 0), (3, 1)])
+    values = bm.evaluate(mdp, fit.policy, bm.Discounted(0.9)).values
+    assert values == pytest.approx([-1.9, -1, 0, -10])
+    with pytest.raises(ValueError, match="row 0: terminated is 'False'"):
+        learn.from_log([(0, 0, 1, 1, "False")])

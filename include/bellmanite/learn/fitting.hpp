@@ -41,8 +41,8 @@ struct Fit {
   std::int64_t iterations = 0;
 };
 
-/// Least-squares policy iteration: LSTD for the greedy policy's Q, over and over on one batch. It
-/// may cycle among policies instead of converging.
+/// Least-squares policy iteration: LSTD for the greedy policy's Q, over and over on one batch,
+/// starting from the uniform policy. It may cycle among policies instead of converging.
 Fit lspi(const Task& task, const Features& features, const FitOptions& options = {});
 
 /// Fits Q to r + discount max_a Q(s', a) by least squares, over and over on one batch. It may throw

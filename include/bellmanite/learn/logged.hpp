@@ -24,8 +24,9 @@ struct Log {
 struct EstimateOptions {
   double discount = 0.99;
   bool minimize = false;
-  /// A model with the log's labels. Only its layout is used: which states are terminal, which pairs
-  /// exist, and where it starts. Without it, every state may have every action.
+  /// A model with the log's labels. Only its layout is used: which states are terminal or
+  /// absorbing, which pairs exist, and where it starts. Without it, every state may have every
+  /// action.
   std::optional<Mdp> like{};
   /// The worth of a state that is not terminal and is never left. By default it is the worst reward
   /// of the log, or 0 if that is better, for 1 / (1 - discount) steps; or undiscounted, for as many

@@ -178,13 +178,13 @@ def _untrained(arguments: Namespace, env: Environment, name: str) -> learn.Runs:
     return learn.over_seeds(_function(name), env, seeds=seeds, steps=0, **keywords)
 
 
-def _grades(arguments: Namespace, env: Environment) -> bool:
-    return bool(env.has_model if arguments.grade is None else arguments.grade)
+def _grades(arguments: Namespace, gradable: bool) -> bool:
+    return bool(gradable if arguments.grade is None else arguments.grade)
 
 
 def _train(arguments: Namespace, runs: learn.Runs) -> bool:
     """Returns whether the agents are to be graded."""
-    graded = _grades(arguments, runs[0].environment)
+    graded = _grades(arguments, all(agent.gradable for agent in runs))
     try:
         with progress_bar("episode" if arguments.episodes else "step") as progress:
             runs.train(
@@ -210,7 +210,7 @@ def _fit(arguments: Namespace, env: Environment, name: str) -> None:
     with progress_bar("iteration") as progress:
         keywords = _keywords(arguments, env, name)
         fit = _function(name)(env, samples=arguments.steps, progress=progress, **keywords)
-    learn_output.report_fit(arguments, name, fit, _grades(arguments, env))
+    learn_output.report_fit(arguments, name, fit, _grades(arguments, env.has_model))
 
 
 def _from_log(arguments: Namespace) -> None:

@@ -14,6 +14,10 @@ from .options import Built, ModelOptions, sized
 from .rows import from_rows
 
 END = "end"
+_HARMLESS = {
+    *("Wrapper", "VectorWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker"),
+    *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
+}
 
 
 def require_gymnasium() -> None:
@@ -80,14 +84,23 @@ def _renamed(noun: str, own: Sequence[Label], given: Iterable[Label] | None) -> 
 def _check_nothing_is_unlisted(environment: Any, inner: Any) -> None:
     if getattr(inner, "fickle_passenger", False):
         raise InputError("Taxi's P leaves out the fickle passenger, so it is another model")
-    while environment is not inner:
-        kinds = {kind.__name__ for kind in type(environment).__mro__}
-        if kinds & {"RewardWrapper", "ActionWrapper", "NormalizeReward"}:
-            raise InputError(
-                f"the wrapper {type(environment).__name__} changes the rewards or the actions, "
-                "which P does not show; for the model without it, pass env.unwrapped"
-            )
+    if changer := changing_wrapper(environment, observations=False):
+        raise InputError(
+            f"the wrapper {changer} may change the rewards or the actions, which P does not show; "
+            "for the model without it, pass env.unwrapped"
+        )
+
+
+def changing_wrapper(environment: Any, observations: bool) -> str | None:
+    """The name of a wrapper with a `step` or a `reset` that may change what it passes on."""
+    harmless = _HARMLESS if observations else _HARMLESS | {"ObservationWrapper"}
+    while environment is not getattr(environment, "unwrapped", environment):
+        for method in ("step", "reset"):
+            owner = next(kind for kind in type(environment).__mro__ if method in vars(kind))
+            if owner.__name__ not in harmless or not owner.__module__.startswith("gymnasium."):
+                return type(environment).__name__
         environment = environment.env
+    return None
 
 
 def _items(table: Any) -> Iterable[tuple[Label, Any]]:

@@ -22,6 +22,7 @@ from . import weights
 from .curves import Band, Curve, band_of
 from .environments import Environment, environment, whole_number
 from .estimates import Estimates
+from .fitting import fitted_value_iteration, lspi
 from .recipe import Recipe, Settings
 
 
@@ -86,6 +87,15 @@ class Agent(Estimates):
     def curve(self) -> Curve:
         with self._held() as core:
             return Curve(*map(np.array, core.curve()))
+
+    @property
+    def gradable(self) -> bool:
+        """Whether there is a model, and any predicted policy is known in all its states."""
+        env, policy = self.environment, self._recipe.parameters.get("policy")
+        follows_masks = (
+            env.mdp is None and env._spaces.masked and (isinstance(policy, str) or callable(policy))
+        )
+        return env.has_model and not follows_masks
 
     @property
     def choices(self) -> list[Label]:
@@ -216,6 +226,10 @@ def over_seeds(
     The other arguments are the method's. Each agent is what the method alone gives for its seed.
     """
     chosen = list(seeds if isinstance(seeds, Iterable) else range(whole_number(seeds, "seeds")))
+    if method in (lspi, fitted_value_iteration):
+        raise InputError(
+            f"{method.__name__} fits one batch and has no curve; call it for each seed"
+        )
     if not chosen or "seed" in options:
         raise InputError("give at least one seed, as seeds=")
     budget: Any = {name: options.pop(name) for name in Budget.__annotations__ if name in options}

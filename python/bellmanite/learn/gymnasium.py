@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from ..errors import InputError
-from ..inputs.gymnasium import make_environment, require_gymnasium
+from ..inputs.gymnasium import changing_wrapper, make_environment, require_gymnasium
 from ..labels import Labels
 from ..mdp import Mdp
 from .environments import Environment
@@ -95,11 +95,11 @@ class _Adapter:
         if not isinstance(self._action_space, gymnasium.spaces.Discrete):
             raise InputError(f"learning needs a Discrete action space, not {self._action_space}")
         self.first_action = int(self._action_space.start)
-        self._ask_mask = None
-        if hasattr(env, "has_wrapper_attr") and env.has_wrapper_attr("action_masks"):
-            self._ask_mask = env.get_wrapper_attr("action_masks")
+        self._ask_mask = _mask_method(env)
         # Only a reset tells whether there are masks.
         observation, info = env.reset()
+        if not isinstance(info, dict):
+            raise InputError(f"the environment's info must be a dict, not a {type(info).__name__}")
         self._masked = _MASK in info or self._ask_mask is not None
         self.example = next(self._each(observation)) if self.batched else observation
 
@@ -127,18 +127,22 @@ class _Adapter:
 
     @cached_property
     def _model(self) -> Mdp:
-        import gymnasium
-
-        env = getattr(self.env.unwrapped, "envs", [self.env])[0] if self.batched else self.env
-        changers = (gymnasium.RewardWrapper, gymnasium.ObservationWrapper, gymnasium.ActionWrapper)
-        layer = env
-        while isinstance(layer, gymnasium.Wrapper):
-            if isinstance(layer, changers):
-                raise InputError(f"grading needs the model, which {type(layer).__name__} changes")
-            layer = layer.env
-        if not hasattr(layer, "P"):
+        copies = getattr(self.env.unwrapped, "envs", None) if self.batched else [self.env]
+        if copies is None or not all(hasattr(copy.unwrapped, "P") for copy in copies):
             raise InputError("grading needs a model, and this environment lists no transitions")
-        return Mdp.from_gymnasium(env)
+        for env in (self.env, *copies):
+            if changer := changing_wrapper(env, observations=True):
+                raise InputError(f"grading needs the model, which {changer} may change")
+        tables = [
+            (
+                copy.unwrapped.P,
+                np.ravel(getattr(copy.unwrapped, "initial_state_distrib", ())).tolist(),
+            )
+            for copy in copies
+        ]
+        if any(table != tables[0] for table in tables):
+            raise InputError("grading needs one model, and the copies of the environment differ")
+        return Mdp.from_gymnasium(copies[0])
 
     def open(self, seed: int, max_steps: int | None, exploring_starts: bool) -> tuple[Any, ...]:
         """Resets, and gives step(actions), restart(ended) unless a step does it, and the start."""
@@ -149,12 +153,13 @@ class _Adapter:
         if exploring_starts:
             raise InputError("exploring_starts needs a model or a native simulator")
         if max_steps is not None:
-            if self.batched or max_steps < 1:
+            own_limit = getattr(env.spec, "max_episode_steps", None) or math.inf
+            if self.batched or max_steps < 0 or (max_steps or math.inf) > own_limit:
                 raise InputError(
                     "here max_episode_steps can only cut a single environment's episodes shorter; "
                     "give it to gymnasium.make instead"
                 )
-            env = TimeLimit(env, max_steps)
+            env = TimeLimit(env, max_steps) if max_steps else env
         start = self._plain(lambda: env.reset(seed=seed % 2**31))()
         if not self.batched:
             return self._plain(env.step), self._plain(lambda ended: env.reset()), start
@@ -164,6 +169,11 @@ class _Adapter:
         if mode is AutoresetMode.DISABLED:
             restart = self._plain(lambda ended: env.reset(options={"reset_mask": np.array(ended)}))
             return self._plain(env.step), restart, start
+        if self._ask_mask is not None:
+            raise InputError(
+                "action_masks() cannot tell the last mask of an episode that restarts within its "
+                "last step; use another autoreset mode, or put action_mask in the info"
+            )
         return *self._with_final_observations(self._plain(env.step)), start
 
     def _plain(self, call: Callable[..., Any]) -> Callable[..., Any]:
@@ -207,6 +217,16 @@ class _Adapter:
         from gymnasium.vector.utils import iterate
 
         return iter(iterate(self.env.observation_space, observations))
+
+
+def _mask_method(env: Any) -> Callable[[], Any] | None:
+    """The method `action_masks` of an environment, or of each of its copies."""
+    name, inner = "action_masks", getattr(env, "unwrapped", env)
+    if hasattr(env, "has_wrapper_attr") and env.has_wrapper_attr(name):
+        return env.get_wrapper_attr(name)  # type: ignore[no-any-return]
+    if hasattr(inner, "call") and any(inner.call("has_wrapper_attr", name)):
+        return partial(inner.call, name)
+    return getattr(inner, name, None)
 
 
 def _parts(space: Any) -> dict[Any, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,14 +33,12 @@ class LogFit:
     """The states and actions that the log never pairs. The model leaves them out."""
     unexplored: list[Label]
     """The states that are not terminal and are never left."""
+    policy: NDArray[Any]
+    """For the states of `mdp`, or of the model that it is like."""
 
     @property
     def mdp(self) -> Mdp:
         return self.solution.mdp
-
-    @property
-    def policy(self) -> NDArray[Any]:
-        return self.solution.policy
 
     def __repr__(self) -> str:
         return (
@@ -102,11 +100,13 @@ def from_log(
         states = Labels.of_distinct("state", [*states.items, core.states.to_list()[-1]])
     mdp = Mdp(core, states, actions).with_defaults(discount=options.discount, minimize=minimize)
     pairs = zip(found.uncovered_states.tolist(), found.uncovered_actions.tolist(), strict=True)
+    solution = solve(mdp, Discounted(options.discount), progress=progress)
     return LogFit(
-        solve(mdp, Discounted(options.discount), progress=progress),
+        solution,
         found.counts,
         [(states.items[state], actions.items[action]) for state, action in pairs],
         [states.items[state] for state in found.unexplored.tolist()],
+        solution.policy[: (like or mdp).num_states],
     )
 
 
@@ -117,11 +117,17 @@ def _from_rows(log: Iterable[Any], states: Labels | None, actions: Labels | None
     if not rows:
         raise InputError("the log has no transitions")
     for position, row in enumerate(rows):
-        if not isinstance(row, Sized) or len(row) not in (4, 5) or len(row) != len(rows[0]):
+        if (
+            not isinstance(row, Sequence | np.ndarray)
+            or len(row) not in (4, 5)
+            or len(row) != len(rows[0])
+        ):
             raise InputError(
                 f"row {position}: expected (state, action, reward, next_state), with terminated "
                 f"in every row or none, not {row!r}"
             )
+        if len(row) == 5 and row[4] not in (True, False):
+            raise InputError(f"row {position}: terminated is {row[4]!r}, not True or False")
     sources, chosen, rewards, targets, *flags = zip(*rows, strict=True)
     states, both = _numbered("state", sources + targets, states)
     actions, taken = _numbered("action", chosen, actions)

@@ -95,6 +95,9 @@ def _read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]
         )
     except (ValueError, KeyError, EOFError, RuntimeError, MemoryError, zipfile.BadZipFile):
         raise foreign from None
+    except OSError as error:
+        # Without a name it comes from a seek to where a damaged directory points.
+        raise error if error.filename else foreign from None
     if header["kind"] != _KIND:
         raise foreign
     if header["format"] != FORMAT:
