@@ -226,7 +226,8 @@ def over_seeds(
     The other arguments are the method's. Each agent is what the method alone gives for its seed.
     """
     chosen = list(seeds if isinstance(seeds, Iterable) else range(whole_number(seeds, "seeds")))
-    if method in (lspi, fitted_value_iteration):
+    batch_methods: tuple[object, ...] = (lspi, fitted_value_iteration)
+    if method in batch_methods:
         raise InputError(
             f"{method.__name__} fits one batch and has no curve; call it for each seed"
         )
