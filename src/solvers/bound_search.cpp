@@ -16,6 +16,7 @@ bool BoundSearch::find(double direction, std::span<double> bound) {
   constexpr int kMostSweeps = 32;
   constexpr int kRoundsWithoutSweeps = 8;
   std::int64_t fewest_unsettled = INT64_MAX;
+  double last_scale = kInfinity;
   int setbacks = 0;
   int sweeps = 1;
   for (int round = 0; setbacks < kPatience; ++round) {
@@ -34,7 +35,10 @@ bool BoundSearch::find(double direction, std::span<double> bound) {
       op_.set_choices(choices);
       return true;
     }
-    setbacks = residuals.unsettled < fewest_unsettled ? 0 : setbacks + 1;
+    // Values that span many orders of magnitude settle a few states at a time, the largest first.
+    const bool finer = residuals.largest < last_scale / 1000;
+    if (finer) last_scale = residuals.largest;
+    setbacks = finer || residuals.unsettled < fewest_unsettled ? 0 : setbacks + 1;
     fewest_unsettled = std::min(fewest_unsettled, residuals.unsettled);
 
     // A Newton step settles the largest residuals, and sweeps reach the values far below them.
