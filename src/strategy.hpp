@@ -90,6 +90,9 @@ inline bool many_sweeps_ahead(int sweeps, double reduction) {
 /// Past either of these, their rounding could outweigh what is left of the residual.
 inline constexpr double kSingleReduction = 1e-5;
 inline constexpr int kMostSingleSweeps = 256;
+/// Evaluations that keep stopping at that limit can make the policies cycle, and may end before the
+/// ladder judges them. After so many, the sweeps stay in double precision.
+inline constexpr int kMostEvaluationsCutShort = 3;
 
 /// The ways to solve (I - discount P) x = b, from the cheapest step to the dearest.
 enum class Rung : std::uint8_t {

@@ -170,3 +170,51 @@ def test_a_model_large_enough_for_threads_gets_one_answer_that_holds(make, minim
             first = by_instruction_set.setdefault(best.instruction_set, best)
             assert np.array_equal(best.values, first.values)
             assert np.array_equal(best.policy, first.policy)
+
+
+def moves_on_a_line(num_states, *actions):
+    """A matrix for each action, from its chance of each step."""
+    states = np.arange(num_states)
+    return [
+        scipy.sparse.csr_matrix(
+            (
+                np.tile(list(chances.values()), num_states),
+                (
+                    states.repeat(len(chances)),
+                    np.clip(states[:, None] + list(chances), 0, num_states - 1).ravel(),
+                ),
+            ),
+            (num_states, num_states),
+        )
+        for chances in actions
+    ]
+
+
+def test_values_that_fade_over_many_orders_of_magnitude_are_proven():
+    matrices = moves_on_a_line(
+        600, {-1: 1e-4, 2: 0.9999}, {0: 0.976, 2: 0.024}, {-1: 0.65, 0: 0.35}, {0: 0.013, 1: 0.987}
+    )
+    rewards = np.zeros((600, 4))
+    rewards[100] = 1
+    rewards[::5, 2] = rewards[2::5, 2] = -np.inf
+    best = bm.solve(bm.Mdp.from_arrays(matrices, rewards), bm.Discounted(0.99))
+
+    stacked, expected = scipy.sparse.vstack(matrices), np.zeros(600)
+    for _ in range(10_000):
+        expected = (rewards.T + 0.99 * (stacked @ expected).reshape(4, -1)).max(axis=0)
+    assert 0 < expected[200] < 1e-50
+    np.testing.assert_allclose(best.values[:200], expected[:200], rtol=1e-6)
+
+
+def test_policies_do_not_cycle_where_single_precision_runs_out_of_sweeps():
+    matrices = moves_on_a_line(
+        700,
+        {-1: 0.26, 0: 0.01, 1: 0.18, 2: 0.55},
+        {-2: 0.79, 0: 0.12, 1: 0.04, 2: 0.05},
+        {-1: 0.01, 0: 0.92, 1: 0.07},
+    )
+    mdp = bm.Mdp.from_arrays(matrices, np.sin(np.arange(700) / 37)[:, None] + [0, 0.001, 0.003])
+    best = bm.solve(mdp, bm.Discounted(0.999999), max_iterations=400)
+    assert best.converged
+    direct = bm.solve(mdp, bm.Discounted(0.999999), method="direct")
+    np.testing.assert_allclose(best.values, direct.values, rtol=2e-6)

@@ -72,7 +72,10 @@ void PolicySolver::sweep(LinearSystem& system, double& goal, const Stop& stop) {
   single_->set_policy(rough_choices_);
   goal = std::max(goal, strategy::kSingleReduction * system.size);
   single_->sweep(system, [&](int products) {
-    if (products == strategy::kMostSingleSweeps) goal = system.size;
+    if (products == strategy::kMostSingleSweeps) {
+      goal = system.size;
+      ++cut_short_;
+    }
     return stop(done + products);
   });
 }
@@ -150,9 +153,9 @@ void PolicySolver::correct(std::span<const std::int32_t> choices,
   if (coupling_ != nullptr) {
     system.product = [&](const double* in, double* out) { coupling_->multiply(rows(), in, out); };
   }
-  rough_choices_ = evaluation.rough && coupling_ == nullptr && SingleSweeps::suits(model_)
-                       ? choices
-                       : choices.first(0);
+  const bool rough =
+      evaluation.rough && coupling_ == nullptr && cut_short_ < strategy::kMostEvaluationsCutShort;
+  rough_choices_ = rough && SingleSweeps::suits(model_) ? choices : choices.first(0);
   double goal = scaled->goal(evaluation.residual);
   steps_left_ = step_limit_;
   ladder_.aim_at(goal / system.size);

@@ -73,6 +73,8 @@ class PolicySolver {
   Iterations iterations_;
   std::optional<SingleSweeps> single_;
   bool single_at_once_;
+  /// The evaluations that have run out of sweeps in single precision.
+  int cut_short_ = 0;
   /// Of the evaluation at hand, if it may use single precision.
   std::span<const std::int32_t> rough_choices_;
   Buffer<double> correction_;
