@@ -218,6 +218,37 @@ def test_a_rule_sees_a_loop_as_it_was():
     assert bm.solve(model, bm.FiniteHorizon(1)).value(x=0) == 11
 
 
+def test_a_rule_sees_an_array_as_it_was():
+    prize = np.zeros(1000)
+    models = []
+    for place in (3, 4):
+        prize[:] = np.arange(1000) == place
+        models.append(bm.StructuredModel(x=range(1000)))
+        models[-1].stage(lambda x: {"reward": prize[x]})
+    assert [bm.solve(model, bm.Discounted(0.5)).values.argmax() for model in models] == [3, 4]
+
+
+def test_a_vector_runs_along_the_events():
+    model = bm.StructuredModel(x=range(3))
+    model.stage(lambda x, to: {"x": to, "probability": [0.2, 0.3, 0.5], "reward": x}, to=range(3))
+    assert bm.solve(model, bm.FiniteHorizon(2)).values == pytest.approx([1.3, 2.3, 3.3])
+
+
+@pytest.mark.parametrize("size", [4, 32])
+def test_a_vector_along_the_points_is_refused_even_with_as_many_events(size):
+    chances = dict.fromkeys(range(size), 1 / size)
+    with pytest.raises(bm.InputError, match=r"has shape|depends on the other points"):
+        bm.StructuredModel(x=range(size)).stage(lambda x, e: {"reward": x.ravel()}, e=chances)
+
+
+def test_a_rule_may_multiply_matrices_in_single_precision():
+    grid, weights = np.linspace(0, 1, 50), np.random.default_rng(0).normal(size=(64, 1))
+    model = bm.StructuredModel(x=grid)
+    model.stage(lambda x: {"reward": np.cos(x * np.arange(64), dtype="f") @ weights.astype("f")})
+    exact = np.cos(np.outer(grid, np.arange(64))) @ weights
+    assert bm.solve(model, bm.FiniteHorizon(1)).values == pytest.approx(exact.ravel(), abs=1e-4)
+
+
 def test_a_rule_whose_parameters_have_changed_is_refused():
     prices = {"now": 1}
     model = bm.StructuredModel(x=range(2))
@@ -366,6 +397,7 @@ def test_what_cannot_fit_is_refused_before_it_starts():
         (lambda x: {"reward": "much"}, "reward must be real numbers"),
         (lambda x: {"reward": 1e308}, "and the limit is"),
         (lambda x: {"reward": np.max(x - 1, 0)}, "depends on the other points"),
+        (lambda x: {"reward": np.max(x, 0) - 1e9 * (x == 0)}, "depends on the other points"),
         (lambda x: {"reward": np.random.default_rng().random(x.shape)}, "or on chance"),
         (lambda x: {"reward": x.ravel()}, r"reward has shape \(32,\)"),
         (lambda x: {"allowed": np.sqrt(x - 1)}, "allowed must be booleans"),

@@ -18,15 +18,22 @@ from .variables import Variable
 
 RESULTS = ("probability", "reward", "allowed")
 _PROBES = 32
+_MOST_BYTES_COPIED = 100_000_000
+# BLAS sums in an order that depends on the batch, and a rule may use single precision.
+_BETWEEN_BATCHES = 1e-5
+_BETWEEN_CALLS = 1e-12
 
 
-def _same(left: Floats, right: Floats) -> bool:
-    """NumPy may round a short batch differently."""
-    if left.shape != right.shape:
-        return False
-    scale = np.abs(right).max(axis=(0, 1), initial=0, where=np.isfinite(right))
-    with np.errstate(invalid="ignore"):
-        close = np.abs(left - right) <= 1e-9 * np.abs(right) + 1e-14 * scale
+def _same(left: Floats, right: Floats, points: NDArray[Any], tolerance: float) -> bool:
+    """Whether `left` is `right` at these points, within a share of their size."""
+    with np.errstate(all="ignore"):
+        sizes = np.where(np.isfinite(right), np.abs(right), 0)
+        # The largest could be a penalty of -1e9, which would hide every other difference.
+        slack = tolerance * sizes[points] + np.median(tolerance * sizes, axis=(0, 1))
+        right = right[points]
+        if left.shape != right.shape:
+            return False
+        close = np.abs(left - right) <= slack
     return bool((close | (left == right) | (np.isnan(left) & np.isnan(right))).all())
 
 
@@ -40,19 +47,30 @@ def parameters_of(function: Callable[..., Any], known: Sequence[str]) -> list[st
     ]
 
 
+def _names_in(code: types.CodeType) -> set[str]:
+    inner = (_names_in(c) for c in code.co_consts if isinstance(c, types.CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _kept(value: Any) -> Any:
+    is_copied = type(value) is np.ndarray and value.nbytes <= _MOST_BYTES_COPIED
+    return value.copy() if is_copied else value
+
+
 def _as_it_is_now(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Rules are called later, by when a loop will have rebound the names that they use."""
+    """Rules are called later, by when a loop will have rebound their names or refilled arrays."""
     if not isinstance(function, types.FunctionType):
         return function
     cells = []
     for cell in function.__closure__ or ():
         cells.append(cell)
         with contextlib.suppress(ValueError):  # It is not bound yet.
-            cells[-1] = types.CellType(cell.cell_contents)
-    copy = types.FunctionType(
-        function.__code__, dict(function.__globals__), None, function.__defaults__, tuple(cells)
-    )
-    copy.__kwdefaults__ = function.__kwdefaults__
+            cells[-1] = types.CellType(_kept(cell.cell_contents))
+    names = dict(function.__globals__)
+    names |= {name: _kept(names[name]) for name in _names_in(function.__code__) & names.keys()}
+    defaults = tuple(map(_kept, function.__defaults__ or ()))
+    copy = types.FunctionType(function.__code__, names, None, defaults, tuple(cells))
+    copy.__kwdefaults__ = {name: _kept(v) for name, v in (function.__kwdefaults__ or {}).items()}
     return copy
 
 
@@ -118,8 +136,9 @@ class Rule:
         written = dict.fromkeys(key for outcome in first for key in outcome if key not in RESULTS)
         self.writes = [self._known(key, variables, "returns") for key in written]
         self._probed = self._probe(np.arange(_PROBES))
-        for some in (np.array([0]), np.array([1]), np.arange(_PROBES)[::-3]):
-            if not _same(self._probe(some), self._probed[some]):
+        # The ends are often forbidden, so a point between them is tried alone too.
+        for some in (np.array([0]), np.array([1]), np.array([3]), np.arange(_PROBES)[::-3]):
+            if not _same(self._probe(some), self._probed, some, _BETWEEN_BATCHES):
                 raise self._fault(
                     "a point's answer depends on the other points of its batch, or on chance; "
                     "np.max and np.sum do that where np.maximum and + are meant"
@@ -127,7 +146,8 @@ class Rule:
 
     def confirm(self) -> None:
         """Refuses a rule whose answers are no longer those that it gave when it was added."""
-        if not _same(self._probe(np.arange(_PROBES)), self._probed):
+        points = np.arange(_PROBES)
+        if not _same(self._probe(points), self._probed, points, _BETWEEN_CALLS):
             raise self._fault(
                 "its answers have changed since it was added, so something that it uses has; "
                 "give each model its own copy of that"
@@ -211,16 +231,14 @@ class Rule:
         if hasattr(value, "mask") or (key == "allowed" and array.dtype.kind == "f"):
             wanted = "booleans" if key == "allowed" else "a plain array"
             raise self._fault(f"{key} must be {wanted}, not {reprlib.repr(value)}")
-        # A vector could be meant to run either way.
-        fits = array.ndim == 2 and all(
-            n in (1, m) for n, m in zip(array.shape, block.shape, strict=True)
-        )
-        if not fits and array.size != 1:
+        # A vector runs along the events. The probes' several sizes expose one meant for the points.
+        try:
+            block[...] = array
+        except ValueError:
             raise self._fault(
                 f"{key} has shape {array.shape}, for {block.shape[0]} points down and "
                 f"{block.shape[1]} events across"
-            )
-        block[...] = array
+            ) from None
 
     def _known(self, name: str, variables: Mapping[str, Variable], verb: str) -> Variable:
         if name not in variables:
