@@ -16,10 +16,18 @@ from bellmanite.learn import problems
 
 from ..report import Row, cell, note, print_table
 
+MOUNTAIN_CAR = {
+    "steps": 150_000,
+    "hold": 40,
+    "n": 5,
+    "target_every": 600,
+    "step_size": learn.Decay(4e-3, 1e-4, 150_000),
+    "epsilon": learn.Decay(0.2, 0.001, 20_000),
+}
 CLASSIC = {
     "CartPole-v1": (475, {"steps": 100_000}),
     "Acrobot-v1": (-100, {"steps": 100_000}),
-    "MountainCar-v0": (-120, {"steps": 200_000, "n": 5}),
+    "MountainCar-v0": (-120, MOUNTAIN_CAR),
 }
 BREAKOUT = {
     "steps": 500_000,
@@ -146,50 +154,60 @@ def feudal(arguments: argparse.Namespace) -> Iterator[Row]:
             )
 
 
-def noisy_model(states: int = 20, actions: int = 10) -> bm.Mdp:
-    """Each pair has four outcomes, whose rewards vary much more than their means."""
+def noisy_model(spread: float, states: int = 20, actions: int = 10) -> bm.Mdp:
+    """A state's actions differ only in their mean reward, by about `spread`. Luck adds far more."""
     rng = np.random.default_rng(0)
+    means = rng.uniform(0, 0.4, (states, 1)) + rng.normal(0, spread, (states, actions))
+    outcomes = [rng.permutation(states)[:4].tolist() for _ in range(states)]
     return bm.Mdp.from_rows(
-        (state, action, int(following), 0.25, mean + luck)
-        for state in range(states)
-        for action, mean in enumerate(rng.normal(0, 0.1, actions))
-        for following, luck in zip(rng.permutation(states), (-2, -1, 1, 2), strict=False)
+        (state, action, following, 0.25, means[state, action] + luck)
+        for state, action in np.ndindex(states, actions)
+        for following, luck in zip(outcomes[state], (-2, -1, 1, 2), strict=True)
     )
 
 
 def overestimation(arguments: argparse.Namespace) -> Iterator[Row]:
-    mdp, steps = noisy_model(), np.arange(1, 41) * 2500
-    exact = bm.solve(mdp, bm.Discounted(0.95)).values
+    steps = np.arange(1, 25) * 2500
     settings = {"discount": 0.95, "n": 1, "steps": 0, "seeds": arguments.seeds}
-    excess = {}
-    for name, double in (("DQN", False), ("Double DQN", True)):
-        runs = learn.over_seeds(learn.dqn, mdp, double=double, **settings)
-        excess[name] = np.array(
-            [[np.mean(agent.values - exact) for agent in runs.train(steps=2500)] for _ in steps]
-        )
-        by_seed = excess[name].mean(axis=0)
-        yield {
-            "task": f"{name}: max Q - V*, mean over the run",
-            "steps": int(steps[-1]),
-            "scores": ", ".join(map(cell, by_seed)),
-            "median": float(np.median(by_seed)),
-            "target": f"0, with V* at {cell(exact.mean())}",
-        }
+    panels: dict[str, dict[str, np.ndarray]] = {}
+    for title, spread in (("equal actions", 0), ("unequal actions", 0.1)):
+        mdp = noisy_model(spread)
+        exact = bm.solve(mdp, bm.Discounted(0.95)).values
+        for name, double in (("DQN", False), ("Double DQN", True)):
+            runs = learn.over_seeds(learn.dqn, mdp, double=double, **settings)
+            excess = panels.setdefault(title, {})[name] = np.array(
+                [
+                    [np.mean(agent.values - exact) for agent in runs.train(steps=2500, threads=1)]
+                    for _ in steps
+                ]
+            )
+            late = excess[len(steps) // 2 :].mean(axis=0)
+            yield {
+                "task": f"{title}, {name}: max Q - V* in the second half",
+                "steps": int(steps[-1]),
+                "scores": ", ".join(map(cell, late)),
+                "median": float(np.median(late)),
+                "target": f"0, with V* at {cell(exact.mean())}",
+            }
     if arguments.plot:
-        plot_excess(steps, excess, arguments.plot)
+        plot_excess(steps, panels, arguments.plot)
 
 
-def plot_excess(steps: np.ndarray, excess: dict[str, np.ndarray], path: str) -> None:
+def plot_excess(steps: np.ndarray, panels: dict[str, dict[str, np.ndarray]], path: str) -> None:
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(6.4, 3.4), layout="constrained")
-    axes = figure.add_subplot(xlabel="steps", ylabel="max Q - V*, mean over states")
-    for name, by_seed in excess.items():
-        axes.plot(steps, by_seed.mean(axis=1), label=name)
-        axes.fill_between(steps, by_seed.min(axis=1), by_seed.max(axis=1), alpha=0.2)
-    axes.axhline(0, color="black", linewidth=1, label="exact")
-    axes.legend(frameon=False)
-    figure.savefig(path)
+    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    for axes, title in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
+        for name, by_seed in panels[title].items():
+            axes.plot(steps, by_seed.mean(axis=1), label=name)
+            axes.fill_between(steps, by_seed.min(axis=1), by_seed.max(axis=1), alpha=0.2)
+        axes.axhline(0, color="black", linewidth=1, label="exact")
+        axes.set(title=title, xlabel="steps")
+    figure.axes[0].set_ylabel("max Q - V*, mean over states")
+    figure.axes[1].legend(frameon=False)
+    with rc_context({"svg.fonttype": "none"}):
+        figure.savefig(path)
 
 
 PARTS = {part.__name__: part for part in (classic, catch, breakout, fitted, feudal, overestimation)}

@@ -63,6 +63,10 @@ class Training {
     check("step_size", settings.step_size, kInfinity);
     check("epsilon", settings.epsilon, 1);
     learner_ = std::visit([&](const auto& of) { return make_learner(task, of, settings); }, method);
+    // Their steps get a thousand times dearer when the warm-up ends.
+    if (std::holds_alternative<Dqn>(method) || std::holds_alternative<Feudal>(method)) {
+      longest_stretch_ = 32;
+    }
   }
 
   void begin(const Plan& plan, std::optional<Grader> grader) {
@@ -91,7 +95,7 @@ class Training {
       if (after - elapsed > seconds / 4) {
         stretch_ = std::max<std::int64_t>(stretch_ / 4, 1);
       } else if (after - elapsed < seconds / 16 && tally.steps - before == stretch_) {
-        stretch_ *= 2;
+        stretch_ = std::min(2 * stretch_, longest_stretch_);
       }
       elapsed = after;
       if (point.reached(tally)) record(solving);
@@ -221,6 +225,7 @@ class Training {
   std::int64_t points_done_ = 0;
   /// The steps between two looks at the clock.
   std::int64_t stretch_ = 1;
+  std::int64_t longest_stretch_ = kNoLimit;
 };
 
 namespace {

@@ -169,6 +169,12 @@ Floats Network::weights_of(std::span<const NetworkLayer> layers) const {
   return weights;
 }
 
+void Network::scale_outputs(Floats& weights, double factor) const {
+  for (float& weight : weights.all().subspan(layers_.back().begin)) {
+    weight = static_cast<float>(weight * factor);
+  }
+}
+
 const float* Network::forward(const Floats& weights, const float* inputs, std::int32_t rows) {
   for (Layer& layer : layers_) {
     kernels_->multiply({.left = {inputs, layer.origins.data(), layer.patch.data()},

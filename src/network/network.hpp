@@ -43,6 +43,9 @@ class Network {
   /// Refuses layers of another shape.
   [[nodiscard]] Floats weights_of(std::span<const NetworkLayer> layers) const;
 
+  /// Changes the last layer so that the outputs are so many times as large.
+  void scale_outputs(Floats& weights, double factor) const;
+
   /// The outputs last until the next call.
   const float* forward(const Floats& weights, const float* inputs, std::int32_t rows);
   /// Where the loss's gradient by the outputs is to be written. Its padding must stay 0.

@@ -101,6 +101,14 @@ def test_costs_of_any_size():
     assert agent.act(0) == "cheap"
 
 
+def test_rewards_far_larger_than_the_first_ones():
+    # A corridor of tiny rewards, longer than the warm-up, leads to a state that pays 1 for ever.
+    rows = [(i, 0, i + 1, 1, 1e-9) for i in range(60)] + [(60, 0, 60, 1, 1)]
+    mdp = bm.Mdp.from_rows(rows, start=0).with_defaults(discount=0.5)
+    agent = learn.dqn(mdp, max_episode_steps=100, **SMALL, **FINE)
+    assert agent.values[[30, 59, 60]] == pytest.approx([0, 1, 2], abs=0.05)
+
+
 @pytest.mark.parametrize("n", [1, 3])
 def test_truncation_keeps_the_value_and_termination_does_not(n):
     chain = bm.Mdp.from_rows([(i, 0, i + 1, 1, 1) for i in range(4)])
@@ -141,6 +149,18 @@ def test_huber_caps_the_slope():
     assert learn.dqn(mdp, network=Table(2, 1), huber=2, **options).value(0) == 2
 
 
+def test_random_actions_are_held():
+    class Recording(gymnasium.Wrapper):
+        def step(self, action):
+            taken.append(action)
+            return super().step(action)
+
+    taken = []
+    learn.dqn(Recording(Screen((2, 2))), steps=9000, warm_up=9000, epsilon=1, hold=5)
+    # A run lasts 3 steps on average, and two in three are followed by another action.
+    assert np.count_nonzero(np.diff(taken)) == pytest.approx(2000, rel=0.06)
+
+
 def test_the_defaults_balance_the_pole():
     agent = learn.dqn(problems.cart_pole(), steps=100_000, seed=0)
     env = gymnasium.make("CartPole-v1")
@@ -167,7 +187,7 @@ def test_masks_from_gymnasium_are_kept_to():
             return super().step(action)
 
     envs = gymnasium.vector.SyncVectorEnv([lambda: Strict(gymnasium.make("Taxi-v4"))] * 3)
-    assert learn.dqn(envs, steps=1500, epsilon=0.5, **SMALL).steps == 1500
+    assert learn.dqn(envs, steps=1500, epsilon=0.5, hold=4, **SMALL).steps == 1500
 
 
 def test_a_seed_repeats_at_any_thread_count():
@@ -183,7 +203,7 @@ def test_a_seed_repeats_at_any_thread_count():
 @pytest.mark.parametrize(
     ("method", "source", "options"),
     [
-        (learn.dqn, problems.catch, {"n": 2, "prioritized": True, "buffer_size": 200, **SMALL}),
+        (learn.dqn, problems.catch, {"hold": 9, "prioritized": True, "buffer_size": 200, **SMALL}),
         (learn.feudal, problems.four_rooms, SMALL),
         (learn.neural_fitted_value_iteration, problems.acrobot, {"samples": 99, "updates": 5}),
     ],

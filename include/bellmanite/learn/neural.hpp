@@ -50,7 +50,7 @@ struct NetworkOptions {
   bool dueling = false;
   /// Gives each numbered state an input of its own. By default, if there are at most 1,024.
   std::optional<bool> one_hot{};
-  /// Maps each entry of a vector from its bounds, if it has any, to [-1, 1].
+  /// Centres each bounded entry of a vector; a range below 2 or above 64 is scaled to [-1, 1].
   bool scale_inputs = true;
   /// The pixel value that becomes 1.
   double brightest = 255;
@@ -77,6 +77,9 @@ struct Dqn {
   bool prioritized = false;
   double priority_exponent = 0.6;
   double importance_exponent = 1;
+  /// A random action is held for 1 to so many steps, which explores much further where moves have
+  /// to add up. Epsilon is then the chance of beginning such a run.
+  std::int32_t hold = 1;
   std::int32_t batch_size = 64;
   /// The observations to keep.
   std::int32_t buffer_size = 100'000;
@@ -90,8 +93,8 @@ struct Dqn {
   /// The loss is linear past an error this large. By default it is squared throughout, since only
   /// that has its minimum at the expected target.
   std::optional<double> huber{};
-  /// The unit in which the network counts values, and `huber` errors. By default it is the mean
-  /// size of the first rewards other than 0; with `own` or `weights`, 1.
+  /// The unit in which the network counts values, and `huber` errors. By default the mean size of
+  /// the rewards other than 0, renewed when that grows eightfold; with `own` or `weights`, 1.
   std::optional<double> reward_scale{};
 };
 

@@ -86,7 +86,7 @@ class _Bridge:
 
 def described(env: Environment, given: Mapping[str, Any]) -> dict[str, Any]:
     """As a Recipe keeps them."""
-    found = dict(given, brightest=env._brightest)
+    found: dict[str, Any] = {**given, "brightest": env._brightest}
     try:
         if "hidden" in found:
             found["hidden"] = [whole_number(units, "hidden") for units in found["hidden"]]

@@ -38,6 +38,8 @@ class DqnOptions(Options, NetworkOptions, total=False):
     prioritized: bool
     priority_exponent: float
     importance_exponent: float
+    hold: int
+    """A random action is held for 1 to so many steps."""
     buffer_size: int
     warm_up: int
     train_every: int

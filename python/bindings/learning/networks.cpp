@@ -110,6 +110,7 @@ void bind_networks(nb::module_& module) {
       .def_rw("prioritized", &Dqn::prioritized)
       .def_rw("priority_exponent", &Dqn::priority_exponent)
       .def_rw("importance_exponent", &Dqn::importance_exponent)
+      .def_rw("hold", &Dqn::hold)
       .def_rw("batch_size", &Dqn::batch_size)
       .def_rw("buffer_size", &Dqn::buffer_size)
       .def_rw("warm_up", &Dqn::warm_up)

@@ -180,4 +180,9 @@ void BuiltinNetwork::set_layers(std::span<const NetworkLayer> layers) {
   target_ = online_ = network_.weights_of(layers);
 }
 
+void BuiltinNetwork::scale_outputs(double factor) {
+  network_.scale_outputs(online_, factor);
+  network_.scale_outputs(target_, factor);
+}
+
 }  // namespace bellmanite::learn::detail

@@ -28,8 +28,9 @@ class BuiltinNetwork final : public QNetwork {
 
   /// A duelling head is linear, so it comes out as a plain layer.
   [[nodiscard]] std::vector<NetworkLayer> layers() const;
-  /// For both networks.
+  /// These two change both networks.
   void set_layers(std::span<const NetworkLayer> layers);
+  void scale_outputs(double factor);
 
  private:
   network::Shape shape_;

@@ -13,6 +13,7 @@ class DqnLearner : public NeuralLearner {
   DqnLearner(const Task& task, const Dqn& method, const Settings& given)
       : NeuralLearner(task, given),
         trainer_(task.environment->spaces(), method, problem.sign(), context.random.bits()),
+        hold_(method.hold),
         moves_(task.environment->spaces().copies) {}
 
   void run(Limits limits) override { driver.run(limits, *this); }
@@ -22,10 +23,13 @@ class DqnLearner : public NeuralLearner {
   }
   void transfer(Archive& archive) override {
     trainer_.transfer(archive);
-    if (driver.transfer(archive)) trainer_.transfer(archive, moves_[0].from, moves_[0].action);
+    if (!driver.transfer(archive)) return;
+    trainer_.transfer(archive, moves_[0].from, moves_[0].action);
+    archive.integer(moves_[0].repeats, 0, hold_);
   }
 
   ActionIndex begin(std::size_t copy, const Observation& observation) {
+    moves_[copy].repeats = 0;
     return set_out(copy, see(observation), observation);
   }
   ActionIndex step(std::size_t copy, double reward, const Observation& observation) {
@@ -42,6 +46,8 @@ class DqnLearner : public NeuralLearner {
   struct Move {
     Replay::Serial from = 0;
     ActionIndex action = 0;
+    /// Of a random action, still to come.
+    std::int32_t repeats = 0;
   };
 
   Replay::Serial see(const Observation& observation) {
@@ -49,9 +55,16 @@ class DqnLearner : public NeuralLearner {
     return trainer_.see(observation);
   }
   ActionIndex set_out(std::size_t copy, Replay::Serial from, const Observation& observation) {
+    Move& move = moves_[copy];
+    move.from = from;
+    if (move.repeats > 0 && observation.allows(move.action)) {
+      --move.repeats;
+      trainer_.hold();
+      return move.action;
+    }
     const bool explores = context.explores(context.random.bits());
-    moves_[copy] = {from, trainer_.choose(observation, explores, context.random)};
-    return moves_[copy].action;
+    move.repeats = explores && hold_ > 1 ? context.random.below(hold_) : 0;
+    return move.action = trainer_.choose(observation, explores, context.random);
   }
   void arrive(std::size_t copy, double reward, Replay::Serial to) {
     trainer_.link(moves_[copy].from, moves_[copy].action, reward, context.discount, to);
@@ -59,6 +72,7 @@ class DqnLearner : public NeuralLearner {
   }
 
   Trainer trainer_;
+  std::int32_t hold_;
   std::vector<Move> moves_;
 };
 

@@ -45,6 +45,7 @@ Dqn worker_options(Dqn levels) {
   if (levels.network.own || !levels.network.weights.empty()) {
     refuse("a feudal agent has two networks, and builds them itself");
   }
+  if (levels.hold != 1) refuse("a feudal agent holds its goals for a period, and takes no hold");
   levels.network.one_hot = false;
   levels.reward_scale = 1;
   return levels;

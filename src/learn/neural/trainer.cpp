@@ -14,6 +14,7 @@ const Dqn& checked(const Dqn& options, const Spaces& spaces) {
   check_between("n", options.n, 1, 1000);
   check_between("priority_exponent", options.priority_exponent, 0, 2);
   check_between("importance_exponent", options.importance_exponent, 0, 1);
+  check_between("hold", options.hold, 1, 1e6);
   check_between("batch_size", options.batch_size, 1, 65'536);
   // Each copy's last observation must still be there when its next one comes.
   check_between("buffer_size", options.buffer_size, 4.0 * spaces.copies, kAny);
@@ -45,12 +46,6 @@ bool has_scaled_inputs(const Spaces& spaces, const NetworkOptions& options, bool
   // A filter is the same everywhere, so it could not absorb a scale for each entry.
   return options.scale_inputs && !options.own &&
          shape_for(spaces, options, one_hot).convolutions.empty();
-}
-
-void scale_outputs(NetworkLayer& last, double factor) {
-  for (std::vector<float>* numbers : {&last.weights, &last.biases}) {
-    for (float& number : *numbers) number = static_cast<float>(number * factor);
-  }
 }
 
 class FrozenNetwork final : public NeuralValues {
@@ -95,7 +90,8 @@ Trainer::Trainer(const Spaces& spaces, const Dqn& options, double sign, std::uin
   const NetworkOptions& chosen = options.network;
   const std::int64_t rows = options.batch_size;
   require_memory(12.0 * options.batch_size * (1.0 * encoding_.inputs() + actions_), "a batch");
-  unit_ = options.reward_scale.value_or(chosen.own || !chosen.weights.empty() ? 1 : 0);
+  adapts_unit_ = !options.reward_scale && !chosen.own && chosen.weights.empty();
+  unit_ = options.reward_scale.value_or(adapts_unit_ ? 0 : 1);
   if (!chosen.own) {
     network_ = builtin_ = std::make_shared<BuiltinNetwork>(shape_for(spaces, chosen, one_hot),
                                                            chosen, options.batch_size, seed);
@@ -103,8 +99,8 @@ Trainer::Trainer(const Spaces& spaces, const Dqn& options, double sign, std::uin
   if (std::vector<NetworkLayer> layers = chosen.weights; !layers.empty()) {
     builtin_->set_layers(layers);  // This checks their shapes, on which the rest relies.
     encoding_.unfold_from(layers.front());
-    scale_outputs(layers.back(), sign / unit_);
     builtin_->set_layers(layers);
+    builtin_->scale_outputs(sign / unit_);
   }
   frame_.resize(encoding_.frame_bytes());
   slots_.resize(rows);
@@ -154,13 +150,21 @@ double Trainer::tick(double step_size, Random& random) {
       !replay_.has_transitions()) {
     return 0;
   }
-  if (unit_ == 0 && rewards_ > 0) unit_ = reward_sizes_ / static_cast<double>(rewards_);
+  if (adapts_unit_ && rewards_ > 0) adapt_unit();
   target_lags_ = true;
   double squares = 0;
   for (std::int32_t done = 0; done < options_.updates && !diverged_; ++done) {
     squares += update(step_size, random);
   }
   return squares / options_.updates * static_cast<double>(options_.train_every) * unit() * unit();
+}
+
+void Trainer::adapt_unit() {
+  const double size = reward_sizes_ / static_cast<double>(rewards_);
+  if (size <= 8 * unit_) return;
+  // What has been learned keeps its meaning.
+  if (unit_ > 0) builtin_->scale_outputs(unit_ / size);
+  unit_ = size;
 }
 
 void Trainer::draw_batch(Random& random) {
@@ -227,7 +231,9 @@ std::shared_ptr<const NeuralValues> Trainer::frozen() const {
   if (builtin_) {
     layers = builtin_->layers();
     encoding_.fold_into(layers.front());
-    scale_outputs(layers.back(), sign_ * unit());
+    for (std::vector<float>* numbers : {&layers.back().weights, &layers.back().biases}) {
+      for (float& number : *numbers) number = static_cast<float>(number * sign_ * unit());
+    }
   }
   return std::make_shared<FrozenNetwork>(encoding_, network_->frozen(), unit(), std::move(layers));
 }

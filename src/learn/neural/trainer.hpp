@@ -32,6 +32,8 @@ class Trainer {
   Replay::Serial see(const Observation& observation);
   /// For the observation that was seen last.
   ActionIndex choose(const Observation& observation, bool at_random, Random& random);
+  /// In place of `choose`, when a random action goes on.
+  void hold() { replay_.mark_random(); }
   void link(Replay::Serial from, ActionIndex action, double reward, double discount,
             Replay::Serial to);
   /// Counts a step of the environment, and does what is due then. Returns the mean squared TD error
@@ -48,6 +50,7 @@ class Trainer {
  private:
   Trainer(const Spaces& spaces, const Dqn& options, double sign, std::uint64_t seed, bool one_hot);
 
+  void adapt_unit();
   void draw_batch(Random& random);
   void work_out_targets();
   /// Returns the mean squared TD error.
@@ -66,6 +69,7 @@ class Trainer {
   std::int64_t steps_ = 0;
   bool target_lags_ = false;
   bool diverged_ = false;
+  bool adapts_unit_ = false;
   /// Dqn::reward_scale, or 0 until it is known. The other two are of the rewards that are not 0.
   double unit_ = 0;
   double reward_sizes_ = 0;
