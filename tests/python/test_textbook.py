@@ -135,11 +135,17 @@ def test_robot_takes_the_stairs_when_the_elevator_is_mostly_full():
     assert first_move(elevator_full=0.9) == "take_stairs"
 
 
-@pytest.mark.parametrize("name", bm.problems.__all__)
+NOT_MODELS = {"aiyagari_equilibrium", "aiyagari_market", "reorder_policy", "reorder_rule"}
+
+
+@pytest.mark.parametrize("name", sorted(set(bm.problems.__all__) - NOT_MODELS))
 def test_defaults_are_those_of_the_library(name):
-    core = getattr(bm._core, name.title().replace("_", ""))()
+    core = getattr(bm._core, name.removeprefix("stochastic_").title().replace("_", ""))()
     parameters = inspect.signature(getattr(bm.problems, name)).parameters
-    assert set(parameters) == {field for field in dir(core) if field[0] != "_"} - {"build"}
+    fields = {
+        field for field in dir(core) if field[0] != "_" and not callable(getattr(core, field))
+    }
+    assert set(parameters) == fields
     for parameter in parameters.values():
         if parameter.default is not None:
             assert np.array_equal(getattr(core, parameter.name), parameter.default)
