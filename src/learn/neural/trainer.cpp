@@ -9,7 +9,7 @@ namespace {
 
 using Pass = QNetwork::Pass;
 
-const Dqn& checked(const Dqn& options, const Spaces& spaces) {
+Dqn checked(const Dqn& options, const Spaces& spaces) {
   constexpr double kAny = std::numeric_limits<double>::infinity();
   check_between("n", options.n, 1, 1000);
   check_between("priority_exponent", options.priority_exponent, 0, 2);
