@@ -73,12 +73,11 @@ class Tabular final : public Learner {
     const double opening = 1 / (1 + std::pow(elapsed / kExploringSteps, 2));
     context.set_epsilon(std::max(1 / std::sqrt(1 + visits / kExploringVisits), opening));
     const double ending = static_cast<double>(tally.terminations + 1) / (elapsed + 100);
-    const double patience = rule_.patience(1 / (1 - context.discount * (1 - ending)));
+    const double horizon = 1 / (1 - context.discount * (1 - ending));
+    const double patience = rule_.patience(horizon);
     context.step_size = Rule::kFirstStep;
-    // The best of many noisy estimates is too high, and without a discount nothing wears that off.
-    if (context.discount == 1 && !problem.policy && !certain_ && std::isfinite(patience)) {
-      const double share = problem.pairs.num_states() / static_cast<double>(problem.pairs.size());
-      context.step_size = std::min(Rule::kFirstStep, share / 2);
+    if (!problem.policy && !certain_ && std::isfinite(patience)) {
+      context.step_size = std::min(Rule::kFirstStep, step_against_bias(horizon));
     }
     context.slowing = context.step_size / patience;
   }
@@ -134,6 +133,16 @@ class Tabular final : public Learner {
   }
 
  private:
+  /// The best of many noisy estimates is too high. Where the discount bounds the horizon, it wears
+  /// that off, and values need large steps to build up. Where terminations do, actions that put
+  /// them off gather the excess. So the step falls with the actions and the terminations' share.
+  [[nodiscard]] double step_against_bias(double horizon) const {
+    if (tally.terminations == 0 && context.discount < 1) return 1;
+    const double by_terminations = 1 - (1 - context.discount) * horizon;
+    const double actions = static_cast<double>(problem.pairs.size()) / problem.pairs.num_states();
+    return 1 / std::max(1.0, 2 * actions * by_terminations);
+  }
+
   QRow& see(const Observation& observation) {
     problem.pairs.check(observation.state);
     if (problem.pairs.note(observation.state, observation.mask)) {

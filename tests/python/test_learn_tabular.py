@@ -57,10 +57,16 @@ def test_defaults_explore_a_long_chain(method, options):
     assert method(forest, discount=0.96, steps=300_000, **options).grade().regret == 0
 
 
+@pytest.mark.parametrize("discount", [0.9, 0.99, 0.999, 1])
 @pytest.mark.parametrize("method", [learn.q_learning, learn.double_q_learning])
-def test_defaults_cope_with_many_noisy_actions(method):
-    grade = method(bm.problems.gambler(), discount=1, steps=3e6).grade()
+def test_defaults_cope_with_many_noisy_actions(method, discount):
+    grade = method(bm.problems.gambler(), discount=discount, steps=3e6).grade()
     assert grade.value > 0.95 * grade.optimal_value
+
+
+def test_default_steps_stay_large_where_nothing_terminates():
+    grade = learn.q_learning(bm.problems.garnet(num_actions=30), discount=0.99).grade()
+    assert grade.value > 0.99 * grade.optimal_value
 
 
 @each(PREDICTION)
