@@ -114,10 +114,11 @@ class Driver {
  public:
   explicit Driver(Learner& learner);
 
-  template <typename Responder>
+  /// `Kind` may be the class of the environment, as for SimulatorRun::step_after.
+  template <typename Kind = Simulator, typename Responder>
   void run(Limits limits, Responder& responder) {
     try {
-      simulation_ ? simulate(limits, responder) : follow(limits, responder);
+      simulation_ ? simulate<Kind>(limits, responder) : follow(limits, responder);
     } catch (...) {
       if (simulation_) simulation_->abandon_episode();
       throw;
@@ -133,15 +134,16 @@ class Driver {
   [[nodiscard]] const SimulatorRun* simulation() const { return simulation_.get(); }
 
  private:
-  template <typename Responder>
+  template <typename Kind, typename Responder>
   void simulate(Limits limits, Responder& responder) {
     ActionIndex action = actions_[0];
     Tally& tally = learner_.tally;
-    const auto moved = [&](double reward, const Observation& observation) {
-      return responder.step(0, count(episodes_[0], reward), observation);
+    const auto moved = [&](double reward, const Observation& seen) __attribute__((always_inline)) {
+      return responder.step(0, count(episodes_[0], reward), seen);
     };
     while (!limits.reached(tally)) {
-      const Step& step = simulation_->step_after(limits.steps - tally.steps - 1, action, moved);
+      const Step& step =
+          simulation_->step_after<Kind>(limits.steps - tally.steps - 1, action, moved);
       action = respond(0, step, action, responder);
     }
     actions_[0] = action;

@@ -3,7 +3,9 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <typeinfo>
 
+#include "learn/classic_control.hpp"
 #include "learn/linear.hpp"
 #include "learn/tile_coder.hpp"
 
@@ -120,10 +122,7 @@ class TileSarsa final : public LinearLearner {
 
   void run(Limits limits) override {
     for (int action = 0; action < kActions; ++action) steps_[action][action] = step_for(tilings());
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) return run_wide(limits);
-#endif
-    driver.run(limits, *this);
+    run_on_first_of<MountainCar, CartPole, Simulator>(limits);
   }
   void transfer(Archive& archive) override {
     if (!transfer_shared(archive)) return;
@@ -159,9 +158,25 @@ class TileSarsa final : public LinearLearner {
     ActionIndex action = 0;
   };
 
+  /// Runs the loop that is compiled for the environment's class. The last serves any environment.
+  template <typename Kind, typename... Others>
+  void run_on_first_of(Limits limits) {
+    if constexpr (sizeof...(Others) > 0) {
+      const Environment& environment = *problem.environment;
+      if (typeid(environment) != typeid(Kind)) return run_on_first_of<Others...>(limits);
+    }
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) return run_wide<Kind>(limits);
+#endif
+    driver.run<Kind>(limits, *this);
+  }
+
 #ifdef __x86_64__
   /// The same arithmetic in the same order, so the same result.
-  [[gnu::target("avx2"), gnu::flatten]] void run_wide(Limits limits) { driver.run(limits, *this); }
+  template <typename Kind>
+  [[gnu::target("avx2"), gnu::flatten]] void run_wide(Limits limits) {
+    driver.run<Kind>(limits, *this);
+  }
 #endif
 
   [[nodiscard]] int tilings() const { return kTilings > 0 ? kTilings : coder_.tilings(); }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "bellmanite/learn/environment.hpp"
@@ -60,23 +62,27 @@ class SimulatorRun final : public Run {
   }
 
   /// The inside of an episode, with less to check at each step: action = moved(reward, observation)
-  /// at most so many times. Then it takes one more step, whatever that is.
-  template <typename Moved>
+  /// at most so many times. Then it takes one more step, whatever that is. If `Kind` is the
+  /// simulator's own class, its step is inlined and its state stays in registers.
+  template <typename Kind, typename Moved>
   [[gnu::always_inline]] const Step& step_after(std::int64_t most, ActionIndex& action,
                                                 const Moved& moved) {
-    const std::span<double> state = state_;
-    const Observation seen{.vector = state};
     const bool plain = running_ && simulator_.shows_state();
     std::int64_t count = plain ? std::clamp<std::int64_t>(limit_ - elapsed_ - 1, 0, most) : 0;
+    const auto& simulator = static_cast<const Kind&>(simulator_);
+    auto state = working_state<Kind>();
+    const Observation seen{.vector = state};
     for (elapsed_ += count; count > 0; --count) {
-      const auto [reward, terminated] = simulator_.advance(state, action, random_);
+      const auto [reward, terminated] = simulator.advance(state, action, random_);
       if (terminated || !std::isfinite(reward)) [[unlikely]] {
         running_ = false;
-        return step_ = {Event::kTerminated, reward, seen};
+        step_ = {Event::kTerminated, reward, {.vector = state_}};
+        break;
       }
       action = moved(reward, seen);
     }
-    return step(action);
+    if constexpr (!std::is_same_v<Kind, Simulator>) std::ranges::copy(state, state_.begin());
+    return count > 0 ? step_ : step(action);
   }
 
   void abandon_episode() { running_ = false; }
@@ -93,6 +99,18 @@ class SimulatorRun final : public Run {
   }
 
  private:
+  /// The state itself, or a copy if its size is known.
+  template <typename Kind>
+  auto working_state() {
+    if constexpr (std::is_same_v<Kind, Simulator>) {
+      return std::span(state_);
+    } else {
+      std::array<double, Kind::kStateSize> copy;
+      std::copy_n(state_.begin(), copy.size(), copy.begin());
+      return copy;
+    }
+  }
+
   const Simulator& simulator_;
   std::int64_t limit_;
   bool exploring_starts_;

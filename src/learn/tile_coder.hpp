@@ -24,16 +24,16 @@ class TileCoder final : public FeatureMap {
   [[nodiscard]] int padded() const { return padded_; }
 
   /// Writes `padded()` indices. `kPadded` is that number, or 0 if it is not known when compiling.
+  /// The vector has an entry for each of the box's.
   template <int kPadded>
   [[gnu::always_inline]] void find(std::span<const double> vector, std::uint32_t* tiles) const {
     using Group = std::uint32_t __attribute__((vector_size(4 * kAbreast)));
     const int width = kPadded > 0 ? kPadded : padded_;
     for (int first = 0; first < width; first += kAbreast) {
       Group sum{};
-      const double* coordinate = vector.data();
-      for (const Axis& axis : axes_) {
+      for (std::size_t entry = 0; entry < vector.size(); ++entry) {
         Group share;
-        std::memcpy(&share, axis.shares_at(*coordinate++, width) + first, sizeof share);
+        std::memcpy(&share, axes_[entry].shares_at(vector[entry], width) + first, sizeof share);
         sum += share;
       }
       sum &= mask_;
