@@ -10,6 +10,8 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE bellmanite GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
 endforeach()
+# It includes private headers that refuse input.
+target_link_libraries(network_test PRIVATE fmt::fmt-header-only)
 
 foreach(layer kernels network)
   get_target_property(kernel_sources bellmanite_${layer} SOURCES)
