@@ -6,6 +6,7 @@ The part "breakout" needs: pip install minatar
 import argparse
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -112,16 +113,19 @@ def catch(arguments: argparse.Namespace) -> Iterator[Row]:
 
 
 def fitted(arguments: argparse.Namespace) -> Iterator[Row]:
-    for name, simulator in (
-        ("CartPole-v1", problems.cart_pole()),
-        ("Acrobot-v1", problems.acrobot()),
-        ("MountainCar-v0", problems.mountain_car()),
+    in_episodes = {"exploring_starts": True, "max_episode_steps": 200, "dueling": True}
+    for name, simulator, settings in (
+        ("CartPole-v1", problems.cart_pole(), {}),
+        ("MountainCar-v0", problems.mountain_car(), {}),
+        ("Acrobot-v1", problems.acrobot(), {}),
+        ("Acrobot-v1", problems.acrobot(), in_episodes),
     ):
+        method = partial(learn.neural_fitted_value_iteration, simulator, **settings)
         yield scored(
-            f"{name}, fitted value iteration",
+            f"{name}, fitted value iteration{' in episodes' * bool(settings)}",
             CLASSIC[name][0],
             arguments.seeds,
-            lambda seed, env=simulator: learn.neural_fitted_value_iteration(env, seed=seed),
+            lambda seed, method=method: method(seed=seed),
             lambda agent, name=name: greedy_return(agent, gymnasium.make(name)),
         )
 
