@@ -288,10 +288,10 @@ TEST(LinearSolver, FactorsAChainThatDriftsThroughNoise) {
 }
 
 TEST(Stencils, ServeRowsThatMoveWithTheStateAndRowsThatStandStill) {
-  PlainModel model = random_walk(700);
+  PlainModel model = random_walk(1500);
   for (std::vector<Choice>& choices : model) choices.push_back({1.5, {{3, 0.5}, {90, 0.5}}});
-  // Enough shapes that no table pays, and breaks in the runs.
-  for (int state = 40; state < 700; state += 97)
+  // Breaks in the runs.
+  for (int state = 40; state < 1500; state += 97)
     model[state][0].outcomes = {{0, 0.5}, {state, 0.5}};
   for (const PlainModel& variant : {model, with_terminal_states(model, 400)}) {
     Problem problem(variant, 0.9);
@@ -307,10 +307,21 @@ TEST(ActionSkipping, StartsLateWhereRowsAreShort) {
 }
 
 TEST(LinearSolver, AggregatesAChainThatDiffuses) {
+  const PlainModel plane = plane_walk(50);
+  for (const PlainModel& model : {plane, with_terminal_states(plane, plane.size())}) {
+    Problem problem(model, 0.999999);
+    EXPECT_TRUE(used(problem.check(), "multilevel"));
+    problem.check_everywhere({kAuto});
+    problem.check_evaluation({kAuto});
+  }
+}
+
+// There the factors drop nothing.
+TEST(LinearSolver, FactorsAChainThatDiffusesOnALine) {
   for (const PlainModel& model :
        {random_walk(3000), with_terminal_states(random_walk(3000), 3000)}) {
     Problem problem(model, 0.999999);
-    EXPECT_TRUE(used(problem.check(), "multilevel"));
+    EXPECT_TRUE(used(problem.check(), "incomplete factors"));
     problem.check_everywhere(kEvaluatingMethods);
     problem.check_evaluation(kEvaluatingMethods);
   }

@@ -81,6 +81,23 @@ inline PlainModel random_walk(int states) {
   return model;
 }
 
+/// The same on a square, with half of the moves going sideways.
+inline PlainModel plane_walk(int side) {
+  const int states = side * side;
+  PlainModel model(states);
+  for (int state = 0; state < states; ++state) {
+    for (const double up : {0.25, 0.2499, 0.2501}) {
+      Choice& choice = model[state].emplace_back();
+      choice.reward = 2 + std::sin(9.0 * state / states) - (up == 0.25 ? 0 : 0.01);
+      choice.outcomes[state + side < states ? state + side : state] += up;
+      choice.outcomes[state >= side ? state - side : state] += 0.5 - up;
+      choice.outcomes[state % side < side - 1 ? state + 1 : state] += 0.25;
+      choice.outcomes[state % side > 0 ? state - 1 : state] += 0.25;
+    }
+  }
+  return model;
+}
+
 /// A machine wears at a rate of its age's own until it is replaced. It drifts.
 inline PlainModel replacement(int states) {
   RandomStream random(2);

@@ -137,7 +137,8 @@ Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& opt
     ++progress.iterations;
     if (is_last(change)) {
       const std::optional<Change> confirmed = op.confirm_draft();
-      if (!confirmed || is_last(change = *confirmed)) break;
+      change = confirmed.value_or(change);
+      if (!confirmed || is_last(change)) break;
     }
     if (steps.evaluates) {
       steps.take(op, {.facts = op.facts(),
