@@ -93,6 +93,22 @@ def test_it_finds_the_exact_action_values(options):
     assert agent.grade().regret == 0
 
 
+@pytest.mark.parametrize("batch_size", [1, 8])
+def test_priorities_do_not_bias_the_values(batch_size):
+    lottery = bm.Mdp.from_rows([(0, 0, 1, 0.95, 0), (0, 0, 2, 0.05, 20)], start=0)
+    options = {"steps": 60_000, "step_size": learn.Decay(3e-3, 1e-5, 50_000), "hidden": [8]}
+    runs = learn.over_seeds(
+        learn.dqn,
+        lottery,
+        seeds=4,
+        discount=0.9,
+        prioritized=True,
+        batch_size=batch_size,
+        **options,
+    )
+    assert np.mean([agent.value(0) for agent in runs]) == pytest.approx(1, abs=0.07)
+
+
 def test_costs_of_any_size():
     rows = [(0, "dear", 0, 1, 3e6), (0, "cheap", 0, 1, 1e6)]
     mdp = bm.Mdp.from_rows(rows).with_defaults(discount=0.5, minimize=True)
@@ -260,6 +276,23 @@ def test_weights_load_with_the_same_values(tmp_path, source, options, _):
     assert loaded.minimize == agent.minimize
 
 
+def test_training_from_weights_keeps_their_objective(tmp_path):
+    env, path, x = problems.cart_pole(), tmp_path / "q.safetensors", [0.1, 0.2, -0.1, 0.3]
+    agent = learn.dqn(env, steps=1500, minimize=True, discount=0.9)
+    agent.save_weights(path)
+    tuned = learn.dqn(env, weights=path, steps=0)
+    assert (tuned.minimize, tuned.discount, tuned.act(x)) == (True, 0.9, agent.act(x))
+    other = learn.dqn(env, weights=path, steps=0, minimize=False, discount=0.5)
+    assert (other.minimize, other.discount) == (False, 0.5)
+    learn.dqn(uneven(), steps=0, discount=0.5).save_weights(path)
+    assert learn.dqn(uneven(), weights=path, steps=0).discount == 0.8
+
+
+def test_a_folder_is_no_weights_file(tmp_path):
+    with pytest.raises(IsADirectoryError, match=tmp_path.name):
+        learn.dqn(problems.cart_pole(), weights=tmp_path, steps=0)
+
+
 def test_saved_weights_take_the_raw_observation(tmp_path):
     agent = learn.dqn(problems.mountain_car(), steps=2000, dueling=True, reward_scale=7)
     agent.save(tmp_path / "q.safetensors")
@@ -302,6 +335,27 @@ def test_a_torch_module_trains_as_the_built_in_network_does(tmp_path):
     assert abs(theirs.value(x) - start.value(x)) > 0.5
 
 
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_a_torch_module_may_hold_infinities(share):
+    torch = pytest.importorskip("torch")
+
+    class Attending(torch.nn.Linear):
+        def forward(self, x):
+            return super().forward(x * torch.softmax(x + self.mask, -1))
+
+    module = Attending(4, 2)
+    module.register_buffer("mask", torch.tensor([0, 0, 0, -torch.inf]))
+    options = {"steps": 60, "warm_up": 10, "target_every": 20, "target_share": share}
+    agent = learn.dqn(problems.cart_pole(), network=module, **options)
+    assert np.isfinite(agent.action_values([0.1, 0.2, -0.1, 0.3])).all()
+
+
+def test_a_lazy_torch_module_is_refused():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(ValueError, match="lazy layers"):
+        learn.dqn(problems.cart_pole(), network=torch.nn.LazyLinear(2), steps=60, warm_up=10)
+
+
 def test_fitted_value_iteration_on_a_simulator_of_functions():
     # Staying earns x for ever; the other action earns nothing, and draws a new x.
     def step(state, action, rng):
@@ -340,6 +394,8 @@ def test_a_feudal_agent_crosses_a_room():
         ({"network": "big"}, "torch.nn.Module"),
         ({"network": Table(4, 2), "dueling": True}, "of your own"),
         ({"network": Table(4, 5), "epsilon": 0}, r"shape \(1, 2\), not \(1, 5\)"),
+        ({"network": Table}, "an instance, not the class Table"),
+        ({"weights": {"0.bias": np.zeros(2)}}, "path of a file, not a dict"),
         ({"weights": __file__}, "expected a safetensors file"),
     ],
 )

@@ -97,8 +97,6 @@ def described(env: Environment, given: Mapping[str, Any]) -> dict[str, Any]:
             ]
     except TypeError:
         raise InputError("hidden is a list of sizes, and convolutions one of triples") from None
-    if "weights" in found:
-        found["weights"] = weights.read(found["weights"])[0]
     return found
 
 
@@ -125,6 +123,8 @@ def to_core(env: Environment, name: str, parameters: Mapping[str, Any]) -> _core
 
 
 def _as_q_network(given: Any, max_gradient_norm: float) -> QNetwork:
+    if isinstance(given, type):
+        raise InputError(f"network must be an instance, not the class {given.__name__}")
     if isinstance(given, QNetwork):
         return given
     if not hasattr(given, "named_parameters"):

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 from ..convert import check_keywords
-from . import networks
+from . import networks, weights
 from .agent import Agent, Options, trained
 from .environments import environment
 
@@ -26,7 +26,10 @@ class NetworkOptions(TypedDict, total=False):
     batch_size: int
     updates: int
     weights: str | os.PathLike[str] | None
-    """A safetensors file to begin from. It sets the network's shape."""
+    """A safetensors file to begin from. It sets the network's shape.
+
+    Except on a model, the defaults of `discount` and `minimize` are those that it was saved with.
+    """
     network: Any
     """A `torch.nn.Module` or a `QNetwork`, to be trained in place of the built-in network."""
     instruction_set: str | None
@@ -97,4 +100,9 @@ def _trained(method: str, source: Any, options: Mapping[str, Any]) -> Agent:
     common: Any = {key: it for key, it in options.items() if key not in KEYWORDS[method]}
     own = {key: it for key, it in options.items() if key not in common and it is not None}
     env = environment(source, common.get("reward"))
+    if "weights" in own:
+        own["weights"], objective = weights.read(own["weights"])
+        # Otherwise a network of costs would be maximised. A model states its own objective.
+        if env.mdp is None:
+            common |= {key: it for key, it in objective.items() if common.get(key) is None}
     return trained(method, env, networks.described(env, own), common)

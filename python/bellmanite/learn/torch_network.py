@@ -24,6 +24,8 @@ class TorchNetwork:
         self._parameters = [it for it in module.parameters() if it.requires_grad]
         if not self._parameters:
             raise InputError("the network has no parameters to train")
+        if any(map(torch.nn.parameter.is_lazy, module.parameters())):
+            raise InputError("the network has lazy layers; call it on one batch first")
         self._online = module.eval()
         self._target = self._copy()
         self._optimizer = torch.optim.Adam(self._parameters)
@@ -58,7 +60,8 @@ class TorchNetwork:
         # Tied weights have several names, and must move only once.
         tensors = {it.data_ptr(): (name, it) for name, it in self._target.state_dict().items()}
         for name, tensor in tensors.values():
-            if tensor.is_floating_point():
+            # Interpolation would turn the infinities of a constant, such as a mask, into NaN.
+            if share < 1 and tensor.is_floating_point() and not torch.equal(tensor, online[name]):
                 tensor.lerp_(online[name], share)
             else:
                 tensor.copy_(online[name])

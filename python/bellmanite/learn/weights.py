@@ -70,6 +70,10 @@ def read(path: str | os.PathLike[str]) -> tuple[list[Layer], dict[str, Any]]:
     """The layers, and the discount and direction if the file has them."""
     import safetensors
 
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"weights must be the path of a file, not a {type(path).__name__}")
+    # Unlike those of safetensors, its errors name the file and the true cause.
+    Path(path).open("rb").close()
     try:
         with safetensors.safe_open(os.fspath(path), "numpy") as file:
             facts = json.loads((file.metadata() or {}).get(_OURS, "{}"))

@@ -178,11 +178,16 @@ void Trainer::draw_batch(Random& random) {
                      &next_inputs_[row * width]);
   }
   if (!options_.prioritized) return;
+  const auto weight_of = [&](std::int32_t slot) {
+    return std::pow(replay_.priority(slot), -options_.importance_exponent);
+  };
+  // Other draws set the scale. The batch's own mean would undo part of the correction, and all of
+  // it in a batch of one.
+  constexpr std::int32_t kScaleDraws = 32;
   double sum = 0;
-  for (std::size_t row = 0; row < slots_.size(); ++row) {
-    sum += weights_[row] = std::pow(replay_.priority(slots_[row]), -options_.importance_exponent);
-  }
-  for (double& weight : weights_) weight *= options_.batch_size / sum;
+  for (std::int32_t drawn = 0; drawn < kScaleDraws; ++drawn) sum += weight_of(replay_.draw(random));
+  std::ranges::transform(slots_, weights_.begin(),
+                         [&](std::int32_t slot) { return weight_of(slot) * kScaleDraws / sum; });
 }
 
 void Trainer::work_out_targets() {
