@@ -80,12 +80,23 @@ def test_the_mpi_example_of_the_manual(tmp_path: Path) -> None:
     assert sorted(printed.splitlines()) == ["state 0 is worth 20", "state 500 is worth 20"]
 
 
-def test_fetch_content_is_optimised_without_a_build_type(tmp_path: Path) -> None:
+def test_fetch_content(tmp_path: Path) -> None:
+    # With the paths and the flags of the main build, a compiler cache has every object.
     check_cpp_example(
         tmp_path,
         f"-DBELLMANITE_GIT_URL={ROOT.as_uri()}",
+        f"-DFETCHCONTENT_SOURCE_DIR_BELLMANITE={ROOT}",
+        "-DCMAKE_BUILD_TYPE=Release",
+    )
+
+
+def test_fetch_content_is_optimised_without_a_build_type(tmp_path: Path) -> None:
+    run(
+        *("cmake", "-S", ROOT / "examples" / "cpp", "-B", "build"),
+        f"-DBELLMANITE_GIT_URL={ROOT.as_uri()}",
         f"-DBELLMANITE_GIT_TAG={run('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}",
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        cwd=tmp_path,
     )
     compiled = json.loads((tmp_path / "build" / "compile_commands.json").read_text())
     unoptimised = [Path(unit["file"]).name for unit in compiled if "-O3" not in unit["command"]]
