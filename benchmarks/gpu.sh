@@ -17,7 +17,7 @@ kit=$PWD/build/gpu-kit
 build=$PWD/build/gpu
 device=${DEVICE:-cuda}
 export PYTHONPATH=$build/site PYTHONUNBUFFERED=1 CMAKE_GENERATOR=Ninja BELLMANITE_TEST_DEVICE=$device
-device_tests=("$build/cmake/tests/cpp/backends_test" '--gtest_filter=Device.*')
+device_tests=("$build/cmake/tests/cpp/device_test" '--gtest_filter=Device.*')
 
 fetch() {
   mkdir -p "$kit"
@@ -37,7 +37,7 @@ build() {
   cmake -S . -B "$build/cmake" -DBELLMANITE_BUILD_PYTHON=ON -DBELLMANITE_BUILD_TESTS=ON \
     -DPython_EXECUTABLE="$(command -v python3)" -DCMAKE_PREFIX_PATH="$build/prefix" \
     -DCMAKE_CUDA_FLAGS=-lineinfo
-  cmake --build "$build/cmake" --target _core backends_test
+  cmake --build "$build/cmake" --target _core device_test
   cp -r python/bellmanite "$build/site"
   cmake --install "$build/cmake" --component python --prefix "$build/site"
 }
