@@ -12,11 +12,31 @@ function(bellmanite_configure target)
   endif()
 endfunction()
 
+# Adds portable.cpp, avx2.cpp and avx512.cpp of a folder, each built for its instruction set.
+function(bellmanite_add_kernels target folder)
+  set(sets portable)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    list(APPEND sets avx2 avx512)
+  endif()
+  set(flags_avx2 -mavx2 -mfma)
+  set(flags_avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)
+  foreach(set ${sets})
+    cmake_path(SET source NORMALIZE ${folder}/${set}.cpp)
+    target_sources(${target} PRIVATE ${source})
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${flags_${set}}"
+                                                     SKIP_UNITY_BUILD_INCLUSION ON)
+  endforeach()
+  set_property(GLOBAL APPEND PROPERTY BELLMANITE_KERNEL_TARGETS ${target})
+endfunction()
+
 # One layer of the library. Its objects go into the `bellmanite` archive.
 function(bellmanite_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 LAYER "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 LAYER "" "KERNELS" "SOURCES;USES")
   set(target bellmanite_${name})
   add_library(${target} OBJECT ${LAYER_SOURCES})
+  if(DEFINED LAYER_KERNELS)
+    bellmanite_add_kernels(${target} ${LAYER_KERNELS})
+  endif()
   bellmanite_configure(${target})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include
                                               ${PROJECT_SOURCE_DIR}/src)

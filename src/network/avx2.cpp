@@ -18,6 +18,6 @@ struct Avx2Lanes {
 
 }  // namespace
 
-constinit const Kernels kAvx2 = make_kernels<Avx2Lanes>();
+constinit const Kernels Kernels::kAvx2 = make_kernels<Avx2Lanes>();
 
 }  // namespace bellmanite::network

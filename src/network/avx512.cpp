@@ -20,6 +20,6 @@ struct Avx512Lanes {
 
 }  // namespace
 
-constinit const Kernels kAvx512 = make_kernels<Avx512Lanes>();
+constinit const Kernels Kernels::kAvx512 = make_kernels<Avx512Lanes>();
 
 }  // namespace bellmanite::network

@@ -4,10 +4,6 @@
 
 #include <cstdint>
 
-namespace bellmanite {
-enum class InstructionSet : std::uint8_t;
-}
-
 namespace bellmanite::network {
 
 /// The floats in a cache line. Every width and count here is a multiple of it.
@@ -59,13 +55,8 @@ struct Kernels {
   void (*adam)(const AdamStep& step, std::int64_t count);
   /// to += share * (from - to).
   void (*approach)(float* to, const float* from, float share, std::int64_t count);
+
+  static const Kernels kPortable, kAvx2, kAvx512;
 };
-
-/// Refuses an instruction set that cannot run here. The default is the fastest that can.
-const Kernels& kernels_for(InstructionSet instruction_set = {});
-
-extern const Kernels kPortable;
-extern const Kernels kAvx2;
-extern const Kernels kAvx512;
 
 }  // namespace bellmanite::network

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bellmanite/network.hpp"
+#include "kernels/dispatch.hpp"
 #include "network/floats.hpp"
 
 namespace bellmanite::network {
@@ -30,7 +31,8 @@ struct Shape {
 class Network {
  public:
   /// Refuses a shape that makes no sense, or does not fit in memory.
-  Network(const Shape& shape, std::int32_t most_rows, const Kernels& kernels = kernels_for());
+  Network(const Shape& shape, std::int32_t most_rows,
+          const Kernels& kernels = kernels::table_for<Kernels>());
 
   /// Of the weights and of their gradient, with padding that stays 0.
   [[nodiscard]] std::int64_t size() const { return size_; }

@@ -19,6 +19,6 @@ struct PortableLanes {
 
 }  // namespace
 
-constinit const Kernels kPortable = make_kernels<PortableLanes>();
+constinit const Kernels Kernels::kPortable = make_kernels<PortableLanes>();
 
 }  // namespace bellmanite::network

@@ -85,7 +85,7 @@ TEST(Network, MatchesItsDefinitionAndItsNumericalGradient) {
     };
     std::vector<std::vector<NetworkLayer>> gradients;
     for (const InstructionSet set : available_instruction_sets()) {
-      Network network(shape, rows + 2, kernels_for(set));
+      Network network(shape, rows + 2, kernels::table_for<Kernels>(set));
       const float* outputs = network.forward(weights, inputs.data(), rows);
       for (int row = 0; row < rows; ++row) {
         const Doubles plain = plain_outputs(layers, shape.input, &inputs[row * size]);
@@ -130,7 +130,7 @@ TEST(Network, AdamFollowsThePapersRecurrence) {
     std::array<double, 32> second{};
     for (int step = 1; step <= 50; ++step) {
       std::ranges::copy(noise(31, random), gradient.data());
-      adam.step(kernels_for(set), weights, gradient, 0.01, 3.2);
+      adam.step(kernels::table_for<Kernels>(set), weights, gradient, 0.01, 3.2);
       double squares = 0;
       for (const double slope : gradient.all()) squares += slope * slope;
       for (int at = 0; at < 32; ++at) {

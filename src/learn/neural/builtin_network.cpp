@@ -86,7 +86,7 @@ BuiltinNetwork::BuiltinNetwork(const network::Shape& shape, const NetworkOptions
       dueling_(options.dueling),
       actions_(shape.outputs - (dueling_ ? 1 : 0)),
       max_gradient_norm_(options.max_gradient_norm),
-      kernels_(network::kernels_for(options.instruction_set)),
+      kernels_(kernels::table_for<network::Kernels>(options.instruction_set)),
       network_(shape, most_rows, kernels_),
       online_(network_.initial_weights(seed)),
       target_(online_),
