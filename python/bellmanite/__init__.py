@@ -42,7 +42,7 @@ from .solving import (
 )
 
 if TYPE_CHECKING:
-    from . import economics, learn, plot
+    from . import control, economics, games, graphs, learn, plot, search, sequences
     from .analysis.distributions import (
         Distribution,
         occupancy,
@@ -64,13 +64,18 @@ else:
             "visited_states",
             "analysis.simulation": "Simulation Trajectory simulate",
             "analysis.sweep": "DiscountSweep PolicyChange sweep_discounts",
+            "control": "control",
             "distributed.model": "DistributedMdp",
             "distributed.ranks": "even_share",
             "distributed.solving": "DistributedSolution",
             "economics": "economics",
+            "games": "games",
+            "graphs": "graphs",
             "learn": "learn",
             "plot": "plot",
             "reporting": "report",
+            "search": "search",
+            "sequences": "sequences",
             "structured": "structured StructuredEvaluation StructuredModel StructuredSolution",
         },
     )
@@ -107,12 +112,15 @@ __all__ = [
     "available_instruction_sets",
     "backward_induction",
     "bellman_residual",
+    "control",
     "economics",
     "evaluate",
     "even_share",
     "expectation_backup",
     "expectation_backup_q",
+    "games",
     "gauss_seidel",
+    "graphs",
     "greedy_policy",
     "greedy_policy_q",
     "learn",
@@ -127,6 +135,8 @@ __all__ = [
     "problems",
     "q_from_v",
     "report",
+    "search",
+    "sequences",
     "simulate",
     "solve",
     "stationary_distribution",

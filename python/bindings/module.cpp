@@ -42,4 +42,12 @@ NB_MODULE(_core, module) {
   bind_problems(module);
   bind_learning(module);
   bind_distributed(module);
+  bind_lqr(module);
+  bind_hjb(module);
+  bind_level_set(module);
+  bind_search(module);
+  bind_games(module);
+  bind_graphs(module);
+  bind_hmm(module);
+  bind_alignment(module);
 }

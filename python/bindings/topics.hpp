@@ -22,6 +22,14 @@ void bind_structured(nb::module_& module);
 void bind_economics(nb::module_& module);
 void bind_learning(nb::module_& module);
 void bind_distributed(nb::module_& module);
+void bind_lqr(nb::module_& module);
+void bind_hjb(nb::module_& module);
+void bind_level_set(nb::module_& module);
+void bind_search(nb::module_& module);
+void bind_games(nb::module_& module);
+void bind_graphs(nb::module_& module);
+void bind_hmm(nb::module_& module);
+void bind_alignment(nb::module_& module);
 
 /// For work that may be long and touches no Python object.
 template <class Work>

@@ -1,0 +1,1 @@
+"""Continuous state and time: LQR, Hamilton-Jacobi-Bellman equations and reachable sets."""

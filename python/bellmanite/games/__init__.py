@@ -1,0 +1,1 @@
+"""Matrix games and stochastic games."""

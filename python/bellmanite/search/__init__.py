@@ -1,0 +1,1 @@
+"""Planning by tree search, AlphaZero and MuZero."""
