@@ -5,6 +5,7 @@
 #include "bellmanite/bellman.hpp"
 #include "bellmanite/builder.hpp"
 #include "bellmanite/continuous.hpp"
+#include "bellmanite/control.hpp"
 #include "bellmanite/discount_sweep.hpp"
 #include "bellmanite/distributed.hpp"
 #include "bellmanite/economic_problems.hpp"

@@ -1,7 +1,8 @@
+#include "grid.hpp"
 #include "topics.hpp"
 
 namespace bellmanite::python {
 
-void bind_hjb(nb::module_& /*module*/) {}
+void bind_hjb(nb::module_& module) { bind_grid(module); }
 
 }  // namespace bellmanite::python
