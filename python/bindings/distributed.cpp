@@ -78,7 +78,7 @@ class Mpi4pyCommunicator final : public Communicator {
   int ranks_on_machine_;
 };
 
-using Shared = std::shared_ptr<Mpi4pyCommunicator>;
+using SharedCommunicator = std::shared_ptr<Mpi4pyCommunicator>;
 using Range = std::pair<StateIndex, StateIndex>;
 
 /// A solution, and why it missed its accuracy if it did.
@@ -98,7 +98,7 @@ std::pair<Found, std::optional<std::string>> run(const SolveOptions& options,
 void bind_distributed_model(nb::class_<DistributedMdp> mdp) {
   mdp.def_static(
          "from_pairs",
-         [](const Shared& communicator, Range own, std::int64_t num_states,
+         [](const SharedCommunicator& communicator, Range own, std::int64_t num_states,
             const IntegerInput& states, const IntegerInput& actions, const RewardInputs& rewards,
             const IntegerInput& row_starts, const IntegerInput& next_states,
             const Input<double>& probabilities, bool share, const ModelOptions& options) {
@@ -116,7 +116,7 @@ void bind_distributed_model(nb::class_<DistributedMdp> mdp) {
            });
          })
       .def_static("from_rows",
-                  [](const Shared& communicator, Range own, std::int64_t num_states,
+                  [](const SharedCommunicator& communicator, Range own, std::int64_t num_states,
                      const IntegerInput& states, const IntegerInput& actions,
                      const IntegerInput& next_states, const Input<double>& probabilities,
                      const RewardInputs& rewards, const ModelOptions& options) {
@@ -161,8 +161,9 @@ void bind_distributed(nb::module_& module) {
       "mdp"_a, "policy"_a.none(), "criterion"_a, "options"_a, "listener"_a.none());
   module.def(
       "solve_replicated",
-      [](const Shared& communicator, const Mdp& mdp, const std::optional<PolicyInput>& policy,
-         const Criterion& criterion, const SolveOptions& options, const Listener& listener) {
+      [](const SharedCommunicator& communicator, const Mdp& mdp,
+         const std::optional<PolicyInput>& policy, const Criterion& criterion,
+         const SolveOptions& options, const Listener& listener) {
         return run<Solution>(options, listener, [&](const SolveOptions& watched) {
           return policy ? evaluate(mdp, policy_of(*policy), criterion, watched, communicator)
                         : solve(mdp, criterion, watched, communicator);

@@ -26,11 +26,12 @@ namespace {
 using namespace nb::literals;
 
 /// A solution, and why it missed its accuracy if it did. Python raises the error, with labels.
-using Result = std::pair<Solution, std::optional<std::string>>;
+using SolutionAndFailure = std::pair<Solution, std::optional<std::string>>;
 
 template <class Solver>
-Result run(const SolveOptions& options, const Listener& listener, const Solver& solver) {
-  return watch(options, listener, [&](const SolveOptions& watched) -> Result {
+SolutionAndFailure run(const SolveOptions& options, const Listener& listener,
+                       const Solver& solver) {
+  return watch(options, listener, [&](const SolveOptions& watched) -> SolutionAndFailure {
     try {
       return {solver(watched), std::nullopt};
     } catch (const AccuracyError& error) {

@@ -17,7 +17,7 @@ using Order = std::vector<StateIndex>;
 using Vector = std::vector<double>;
 
 /// With more steps to the end than this, what underflows on the way could matter.
-constexpr double kMostSteps = 1e250;
+constexpr double kMostExpectedSteps = 1e250;
 constexpr auto kFineRoundoff = static_cast<double>(std::numeric_limits<long double>::epsilon() / 2);
 
 JumpChain transposed(const Transitions& rows) {
@@ -171,7 +171,7 @@ class Counter {
       return found;
     };
     const Vector steps = solved(Vector(size, 1), &Elimination::solve);
-    if (!std::ranges::all_of(steps, [](double count) { return count < kMostSteps; })) {
+    if (!std::ranges::all_of(steps, [](double count) { return count < kMostExpectedSteps; })) {
       best_.overflowed = true;
       return true;
     }

@@ -45,7 +45,7 @@ std::vector<double> checked_transitions(const economics::MarkovChain& chain) {
 
 }  // namespace
 
-Points::Points(std::span<const double> states, std::span<const double> shocks) {
+GridPoints::GridPoints(std::span<const double> states, std::span<const double> shocks) {
   const double count = static_cast<double>(states.size()) * static_cast<double>(shocks.size());
   if (count >= 0x1p31) refuse("there are {:.3g} points; the limit is 2^31 - 1", count);
   require_memory(count * (120 + 24 * static_cast<double>(shocks.size())), "a grid of this size");
@@ -55,11 +55,11 @@ Points::Points(std::span<const double> states, std::span<const double> shocks) {
   }
 }
 
-std::string Points::place(std::int64_t point) const {
+std::string GridPoints::place(std::int64_t point) const {
   return fmt::format("state {:.9g}, shock {:.9g}", state[point], shock[point]);
 }
 
-std::vector<double> Points::ask(const economics::StateRule& rule, std::string_view name) const {
+std::vector<double> GridPoints::ask(const economics::StateRule& rule, std::string_view name) const {
   if (!rule) refuse("the problem has no rule for {}", name);
   std::vector<double> answers(size());
   rule(state, shock, answers);

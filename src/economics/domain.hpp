@@ -30,8 +30,8 @@ struct Cell {
 };
 
 /// Each of some states with each shock, the shock changing fastest.
-struct Points {
-  Points(std::span<const double> states, std::span<const double> shocks);
+struct GridPoints {
+  GridPoints(std::span<const double> states, std::span<const double> shocks);
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(state); }
   /// "state 0.5, shock 1.02".
@@ -59,7 +59,7 @@ class CheckedDomain {
   std::span<const double> shock_values;
   std::int64_t shocks;
   std::vector<double> transitions;
-  Points points;
+  GridPoints points;
 };
 
 /// Checks the discount and the options, and returns those for a Monitor and a Team.

@@ -30,7 +30,7 @@ std::vector<double> checked_resources(const SavingsProblem& problem, const Check
 /// `share_excused` of the cells may fail that, as those with a turning point can.
 void check_slopes(const CheckedDomain& domain, std::span<const double> resources,
                   std::span<const double> returns, double share_excused) {
-  const Points& points = domain.points;
+  const GridPoints& points = domain.points;
   auto excuses =
       static_cast<std::int64_t>(share_excused * static_cast<double>(points.size() - domain.shocks));
   for (std::int64_t left = 0, right = domain.shocks; right < points.size(); ++left, ++right) {
@@ -214,7 +214,7 @@ std::vector<double> euler_errors(const SavingsProblem& problem, std::span<const 
   }
   const std::int64_t shocks = domain.shocks;
   // What the policy saves, and what that leaves to consume.
-  const auto follow = [&](const Points& at) {
+  const auto follow = [&](const GridPoints& at) {
     std::vector<double> saved(at.size());
     std::vector<double> consumed = at.ask(problem.resources, "resources");
     for (std::int64_t point = 0; point < at.size(); ++point) {
@@ -226,8 +226,8 @@ std::vector<double> euler_errors(const SavingsProblem& problem, std::span<const 
     }
     return std::pair(std::move(saved), std::move(consumed));
   };
-  const auto [saved, consumed] = follow(Points(points, domain.shock_values));
-  const Points tomorrow(saved, domain.shock_values);
+  const auto [saved, consumed] = follow(GridPoints(points, domain.shock_values));
+  const GridPoints tomorrow(saved, domain.shock_values);
   const std::vector<double> consumed_next = follow(tomorrow).second;
   const std::vector<double> returns = tomorrow.ask(problem.marginal_return, "marginal_return");
 

@@ -11,7 +11,7 @@ namespace bellmanite {
 namespace detail {
 namespace {
 
-Printer& note(Printer& out) { return out << "# " << kNote << ' '; }
+Printer& cassandra_note(Printer& out) { return out << "# " << kNote << ' '; }
 
 /// The states or the actions: names, or numbers where the labels are.
 struct Words {
@@ -54,12 +54,12 @@ class CassandraWriter {
     actions_.declare(out << "\nactions:");
     out << '\n';
     print_start(out);
-    if (!extras.discount) note(out) << "undiscounted\n";
+    if (!extras.discount) cassandra_note(out) << "undiscounted\n";
     if (reward_.name != "reward") {
-      note(out) << "reward " << spelled(reward_.name, Spelling::kDrn) << '\n';
+      cassandra_note(out) << "reward " << spelled(reward_.name, Spelling::kDrn) << '\n';
     }
     for (const auto& [name, members] : model_.state_sets) {
-      note(out) << "set " << spelled(name, Spelling::kDrn);
+      cassandra_note(out) << "set " << spelled(name, Spelling::kDrn);
       for (const StateIndex state : members) states_.print(out, state);
       out << '\n';
     }
@@ -77,7 +77,7 @@ class CassandraWriter {
       states_.print(out << "start:", static_cast<StateIndex>(state));
     } else {
       // An MDP of this format can start in only one state.
-      note(out) << "start:";
+      cassandra_note(out) << "start:";
       for (const double probability : model_.start) out << ' ' << Decimal{probability};
     }
     out << '\n';
@@ -96,7 +96,7 @@ class CassandraWriter {
   void print_state(Printer& out, StateIndex state) const {
     out << '\n';
     if (model_.num_pairs(state) == 0) {
-      states_.print(note(out) << "lacks", state) << " *\nT: * :";
+      states_.print(cassandra_note(out) << "lacks", state) << " *\nT: * :";
       states_.print(states_.print(out, state) << " :", state) << " 1.0\n";
       return;
     }
@@ -104,7 +104,8 @@ class CassandraWriter {
     while (!std::isfinite(reward_.expected[stand_in])) ++stand_in;
     for (ActionIndex action = 0; action < actions_.size; ++action) {
       const std::optional<PairIndex> own = available(state, action);
-      if (!own) actions_.print(states_.print(note(out) << "lacks", state), action) << '\n';
+      if (!own)
+        actions_.print(states_.print(cassandra_note(out) << "lacks", state), action) << '\n';
       print_pair(out, state, action, own.value_or(stand_in));
     }
   }

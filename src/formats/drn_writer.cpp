@@ -17,7 +17,7 @@ std::string label_word(std::string_view name) {
   return std::string("\"").append(name).append("\"");
 }
 
-Printer& note(Printer& out) { return out << "// " << kNote << ' '; }
+Printer& drn_note(Printer& out) { return out << "// " << kNote << ' '; }
 
 class DrnWriter {
  public:
@@ -32,10 +32,10 @@ class DrnWriter {
 
   void write(const Sink& sink, const FileExtras& extras) const {
     Printer out;
-    if (extras.discount) note(out) << "discount " << *extras.discount << '\n';
-    if (extras.minimize) note(out) << "minimize\n";
+    if (extras.discount) drn_note(out) << "discount " << *extras.discount << '\n';
+    if (extras.minimize) drn_note(out) << "minimize\n";
     for (const auto& [name, states] : model_.state_sets) {
-      if (states.empty()) note(out) << "set " << spelled(name, Spelling::kDrn) << '\n';
+      if (states.empty()) drn_note(out) << "set " << spelled(name, Spelling::kDrn) << '\n';
     }
     // Versions of Storm before @value_type refuse it, and those after it take doubles without it.
     out << "@type: " << view_.type() << "\n@parameters\n\n@reward_models\n";
@@ -71,9 +71,9 @@ class DrnWriter {
     }
     for (const std::int32_t set : sets_.of(state)) out << ' ' << set_words_[set];
     out << '\n';
-    if (!state_words_.empty()) note(out) << "name " << state_words_[state] << '\n';
+    if (!state_words_.empty()) drn_note(out) << "name " << state_words_[state] << '\n';
     if (!starts_evenly_ && model_.start[state] > 0) {
-      note(out) << "start " << model_.start[state] << '\n';
+      drn_note(out) << "start " << model_.start[state] << '\n';
     }
   }
 

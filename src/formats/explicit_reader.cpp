@@ -317,7 +317,7 @@ class ExplicitReader {
   }
 
   std::vector<double>& room_for(const RewardText& given) {
-    if (given.name == kStart && given.on_states) {
+    if (given.name == kStartReward && given.on_states) {
       return out_.options.start = result_vector<double>(out_.num_states());
     }
     const auto [named, is_new] = reward_named_.emplace(given.name, out_.rewards.size());

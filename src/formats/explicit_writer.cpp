@@ -64,7 +64,7 @@ class ExplicitWriter {
     if (view.starts_evenly()) return;
     const std::vector<double>& start = view.model.start;
     if (for_prism_) {
-      head << "# Reward structure \"" << kStart << "\"\n# State rewards\n"
+      head << "# Reward structure \"" << kStartReward << "\"\n# State rewards\n"
            << start.size() << ' ' << std::ssize(start) - std::ranges::count(start, 0) << '\n';
     }
     write(".start", [&](Printer& out, StateIndex state) {

@@ -22,7 +22,7 @@ void append_hex(std::string& text, std::string_view before, unsigned char byte) 
 
 bool is_plain(std::string_view name, Spelling spelling) {
   if (name.empty() || name.starts_with(kEscaped) || name == kTerminal || name == kMinimize ||
-      name == kStart || name.starts_with(kDiscount) || is_reserved(name, spelling)) {
+      name == kStartReward || name.starts_with(kDiscount) || is_reserved(name, spelling)) {
     return false;
   }
   if (spelling == Spelling::kDrn) {

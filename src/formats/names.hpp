@@ -22,7 +22,7 @@ inline constexpr std::string_view kTerminal = "__terminal__";
 /// give the discount, as in __discount__0_95. A state reward holds uneven start probabilities.
 inline constexpr std::string_view kMinimize = "__minimize__";
 inline constexpr std::string_view kDiscount = "__discount__";
-inline constexpr std::string_view kStart = "__start__";
+inline constexpr std::string_view kStartReward = "__start__";
 
 /// Which names a format takes as they are.
 enum class Spelling : std::uint8_t { kDrn, kPrism, kCassandra };

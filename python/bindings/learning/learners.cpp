@@ -206,13 +206,13 @@ void bind_parameters(nb::module_& module) {
       .def_rw("epsilon", &Settings::epsilon)
       .def_rw("minimize", &Settings::minimize)
       .def_rw("episodes", &Settings::episodes);
-  nb::class_<Budget>(module, "LearnBudget")
+  nb::class_<learn::Budget>(module, "LearnBudget")
       .def(nb::init<>())
-      .def_rw("steps", &Budget::steps)
-      .def_rw("episodes", &Budget::episodes)
-      .def_rw("points", &Budget::points)
-      .def_rw("grade", &Budget::grade)
-      .def_rw("threads", &Budget::threads);
+      .def_rw("steps", &learn::Budget::steps)
+      .def_rw("episodes", &learn::Budget::episodes)
+      .def_rw("points", &learn::Budget::points)
+      .def_rw("grade", &learn::Budget::grade)
+      .def_rw("threads", &learn::Budget::threads);
 }
 
 void bind_value_function(nb::module_& module) {
@@ -294,7 +294,8 @@ void bind_agent(nb::module_& module) {
 
   module.def(
       "train_agents",
-      [](const std::vector<Agent*>& agents, Budget budget, nb::object listener, bool calls_python) {
+      [](const std::vector<Agent*>& agents, learn::Budget budget, nb::object listener,
+         bool calls_python) {
         budget.progress = interruptible(std::move(listener));
         // Python's own steps let other threads run. Handing the GIL over at each would cost more.
         calls_python ? train(agents, budget) : without_gil([&] { train(agents, budget); });
