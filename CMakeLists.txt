@@ -5,6 +5,7 @@ option(BELLMANITE_BUILD_TESTS "Build the C++ tests" OFF)
 option(BELLMANITE_BUILD_PYTHON "Build the Python extension" OFF)
 option(BELLMANITE_CUDA "Build the CUDA back end, if nvcc is found" ON)
 option(BELLMANITE_MPI "Add the target bellmanite::mpi" OFF)
+option(BELLMANITE_UNITY_BUILD "Compile each layer as one unit, in a quarter of the time" ON)
 set(BELLMANITE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

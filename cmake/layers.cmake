@@ -5,6 +5,11 @@ function(bellmanite_configure target)
   # A parent project without a build type still gets a fast solver.
   target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_EXTENSIONS OFF)
+  if(BELLMANITE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # GCC takes each included source for a header, where a local type would be a mistake.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
   if(BELLMANITE_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${BELLMANITE_SANITIZE}
                                              -fno-sanitize-recover=all)
