@@ -50,4 +50,7 @@ function(bellmanite_layer name)
   list(TRANSFORM LAYER_USES PREPEND bellmanite_)
   target_link_libraries(${target} PUBLIC ${LAYER_USES} PRIVATE Eigen3::Eigen fmt::fmt-header-only)
   target_sources(bellmanite PRIVATE $<TARGET_OBJECTS:${target}>)
+  # For tests/python/test_layers.py.
+  set_property(GLOBAL APPEND_STRING PROPERTY BELLMANITE_LAYERS
+               "${target}|${CMAKE_CURRENT_SOURCE_DIR}|${LAYER_USES}|$<TARGET_OBJECTS:${target}>\n")
 endfunction()

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/cpu/cpu_operator.hpp"
-#include "backends/cuda/device_operator.hpp"
-#include "backends/distributed/distributed_operator.hpp"
 #include "base/rounding.hpp"
 #include "model/policy_model.hpp"
 
@@ -28,12 +25,6 @@ double Equation::safe_discount() const {
 bool EquationFacts::may_underflow(double smallest) const {
   return discount > 0 && smallest * discount * smallest_probability * kRoundoff < kUnderflow;
 }
-
-Context::Context(const SolveOptions& options, Ranks* ranks)
-    : monitor(options, ranks),
-      team(options.threads, &monitor, ranks),
-      kernels(kernels::kernels_for(options.instruction_set)),
-      device(cuda::open_device(options.device)) {}
 
 void Context::note(std::string_view technique) {
   if (std::ranges::count(techniques, technique) == 0) techniques.emplace_back(technique);
@@ -112,13 +103,6 @@ void write_policy(const Model& model, std::span<const std::int32_t> choices,
       out[state] = model.num_pairs(state) == 0 ? kNoAction : model.action_at(state, choices[state]);
     }
   });
-}
-
-std::unique_ptr<Operator> make_operator(const Equation& equation, Context& context) {
-  if (context.halo != nullptr) return make_distributed_operator(equation, context);
-  if (!context.device) return make_cpu_operator(equation, context);
-  return cuda::make_device_operator(make_cpu_operator(equation, context),
-                                    cuda::upload_flat_model(equation, context), context);
 }
 
 }  // namespace bellmanite::detail

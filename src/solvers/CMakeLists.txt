@@ -18,7 +18,7 @@ bellmanite_layer(
           textbook_methods.cpp
           timing.cpp
           tolerance.cpp
-  undiscounted/average.cpp
+          undiscounted/average.cpp
           undiscounted/gain.cpp
           undiscounted/gain_by_elimination.cpp
           undiscounted/part.cpp
@@ -30,5 +30,5 @@ bellmanite_layer(
           undiscounted/transient_by_iteration.cpp
           undiscounted/transient_by_sweeps.cpp
           undiscounted/triage.cpp
-  USES base kernels model backends)
+  USES base kernels model backends backend_choice)
 target_compile_options(bellmanite_solvers PRIVATE -fopenmp-simd)

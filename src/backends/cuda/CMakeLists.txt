@@ -1,7 +1,7 @@
 bellmanite_layer(
   cuda
   SOURCES device.cpp device_operator.cpp device_solver.cpp emulated_device.cpp flat_model.cpp
-  USES base kernels model)
+  USES base kernels model backends)
 
 if(BELLMANITE_HAS_CUDA)
   # CMake knows that nvcc has C++20 only since 3.25.2, so the flag is ours, and it must add none.

@@ -1,4 +1,4 @@
 bellmanite_layer(
   halo
   SOURCES distributed_operator.cpp halo.cpp rim.cpp
-  USES base kernels model)
+  USES base kernels model backends)
