@@ -3,4 +3,6 @@
 // Continuous state and time, in namespace bellmanite::control.
 
 #include "bellmanite/control/grid.hpp"
+#include "bellmanite/control/ilqr.hpp"
+#include "bellmanite/control/lqr.hpp"
 #include "bellmanite/control/trajectory.hpp"

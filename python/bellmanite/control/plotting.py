@@ -71,7 +71,7 @@ def plot_function(
 def plot_trajectory(run: Trajectory, *, ax: Axes | None = None) -> Axes:
     """Each component of the state as a curve, and each input as dashed steps."""
     ax = canvas.axes(ax, "Trajectory")
-    labels = list(run.grid.names)
+    labels = list(run.grid.names) if run.grid else [f"x{i}" for i in range(run.states.shape[1])]
     for index, column in enumerate(run.states.T):
         ax.plot(run.times, column, color=canvas.colour(index))
     for noun, table in (("control", run.controls), ("disturbance", run.disturbances)):

@@ -20,7 +20,7 @@ class Trajectory:
     ended: Whether the problem ended the run, as a target does, before its time was up.
     """
 
-    def __init__(self, core: _core.ClosedLoopTrajectory, grid: Grid) -> None:
+    def __init__(self, core: _core.ClosedLoopTrajectory, grid: Grid | None = None) -> None:
         self.grid = grid
         self.times: Floats = core.times
         self.states: Floats = core.states.reshape(len(self.times), -1)

@@ -1,0 +1,207 @@
+"""Iterative LQR, for the trajectories of nonlinear systems."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from ..convert import Floats, assign, floats
+from ..errors import AccuracyError, InputError
+from ..text import counted, figure
+from .regulator_solution import states_like, whole
+from .trajectory import Trajectory
+
+Function: TypeAlias = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class _Model:
+    """The user's functions, in the order that the core takes them, and the sizes and limits."""
+
+    functions: dict[str, Function | None]
+    time_varying: bool
+    steps: int
+    lower: Floats
+    upper: Floats
+
+    def for_core(self, start: Floats) -> tuple[_core.IlqrProblem, tuple[Any, ...]]:
+        problem = _core.IlqrProblem()
+        problem.start, problem.lower, problem.upper = start, self.lower, self.upper
+        problem.controls, problem.steps = len(self.lower), self.steps
+        n, m = len(start), len(self.lower)
+        shapes: dict[str, list[tuple[int, ...]]] = {
+            "dynamics": [(n,)],
+            "cost": [()],
+            "terminal_cost": [()],
+            "dynamics_derivatives": [(n, n), (n, m)],
+            "cost_derivatives": [(n + m,), (n + m, n + m)],
+            "terminal_derivatives": [(n,), (n, n)],
+        }
+        return problem, tuple(self._adapted(name, n, shapes[name]) for name in shapes)
+
+    def _adapted(self, name: str, n: int, shapes: list[tuple[int, ...]]) -> Function | None:
+        function = self.functions[name]
+        if function is None and name not in ("dynamics", "cost"):
+            return None
+        if not callable(function):
+            raise InputError(f"{name} must be a function, not {reprlib.repr(function)}")
+        is_terminal, is_timed = name.startswith("terminal"), self.time_varying
+        what = f"the result of {name}"
+
+        def call(point: Floats, step: int) -> Floats:
+            if is_terminal:
+                result = function(point)
+            elif is_timed:
+                result = function(point[:n], point[n:], step)
+            else:
+                result = function(point[:n], point[n:])
+            if len(shapes) == 1:
+                return _shaped(result, shapes[0], what)
+            if not isinstance(result, tuple | list) or len(result) != 2:
+                raise InputError(f"{what} must be two arrays, not {reprlib.repr(result)}")
+            pair = [_shaped(part, shape, what) for part, shape in zip(result, shapes, strict=True)]
+            return np.concatenate(pair, axis=1 if name == "dynamics_derivatives" else None)
+
+        return call
+
+
+def _shaped(result: Any, shape: tuple[int, ...], what: str) -> Floats:
+    """Axes of length 1 may be missing or spare."""
+    if result is None:
+        raise InputError(f"{what} is None")
+    array = floats(result, what)
+    if array.shape == shape:
+        return array
+    if array.squeeze().shape != tuple(length for length in shape if length != 1):
+        raise InputError(f"{what} has the shape {array.shape}, where {shape} is needed")
+    return array.reshape(shape)
+
+
+class IlqrSolution:
+    """A plan, and the feedback u = controls[t] - gain[t] (x - states[t]) that keeps to it.
+
+    states, controls: A row for each step, and in `states` one more.
+    gain: A control that is held at a limit has a row of zeros.
+    cost, history: The plan's cost; and the cost at first and after each iteration.
+    """
+
+    def __init__(self, core: _core.IlqrSolution, model: _Model) -> None:
+        self.states: Floats = core.states.reshape(model.steps + 1, -1)
+        self.controls: Floats = core.controls.reshape(model.steps, -1)
+        self.gain: Floats = core.gain.reshape(*self.controls.shape, -1)
+        self.cost = core.cost
+        self.history: Floats = core.history
+        self.converged = core.converged
+        self.iterations = core.iterations
+        self._model = model
+
+    def control(self, state: ArrayLike, time: int = 0) -> Floats:
+        """The feedback at a step, within the limits, for a state or for rows of them."""
+        step = whole(time, "time")
+        if not 0 <= step < len(self.controls):
+            raise InputError(f"time is {step}; it must be from 0 to {len(self.controls) - 1}")
+        change = (states_like(state, self.gain) - self.states[step]) @ self.gain[step].T
+        return np.asarray(
+            np.clip(self.controls[step] - change, self._model.lower, self._model.upper)
+        )
+
+    def simulate(
+        self, start: ArrayLike | None = None, *, dynamics: Function | None = None
+    ) -> Trajectory:
+        """Follows the plan with its feedback, from another start or under other dynamics.
+
+        Its `times` are the steps, and its last row of controls is 0.
+        """
+        model = self._model
+        if dynamics is not None:
+            model = replace(model, functions=model.functions | {"dynamics": dynamics})
+        first = self.states[0] if start is None else _shaped(start, self.states[0].shape, "start")
+        core = _core.IlqrSolution()
+        core.states, core.controls, core.gain = self.states, self.controls, self.gain
+        return Trajectory(core.simulate(*model.for_core(first)))
+
+    def __repr__(self) -> str:
+        return (
+            f"<IlqrSolution: {counted(len(self.controls), 'step')}, cost {figure(self.cost)}, "
+            f"{'' if self.converged else 'not converged, '}{counted(self.iterations, 'iteration')}>"
+        )
+
+
+def ilqr(
+    dynamics: Function,
+    cost: Function,
+    start: ArrayLike,
+    *,
+    horizon: int,
+    controls: int = 1,
+    terminal_cost: Function | None = None,
+    lower: ArrayLike = -np.inf,
+    upper: ArrayLike = np.inf,
+    initial_controls: ArrayLike | None = None,
+    time_varying: bool = False,
+    dynamics_derivatives: Function | None = None,
+    cost_derivatives: Function | None = None,
+    terminal_derivatives: Function | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    max_iterations: int | None = None,
+    time_limit: float | None = None,
+    progress: Callable[[_core.Progress], object] | None = None,
+) -> IlqrSolution:
+    """A local minimum of sum_t cost(x, u) + terminal_cost(x), where x[t+1] = dynamics(x, u).
+
+    horizon, controls: The number of steps, and of entries in u.
+    lower, upper: The limits of the controls. No function is called beyond them.
+    initial_controls: A row for each step, or one for all. The default is zeros.
+    time_varying: Whether the functions of (x, u) also take the step.
+    dynamics_derivatives: (x, u) -> the Jacobians by x and by u.
+    cost_derivatives: (x, u) -> the gradient and Hessian by x and then u, as one vector.
+    terminal_derivatives: x -> the gradient and Hessian. Any of the three that is left out is taken
+        by finite differences, with steps that suit variables of size 0.01 or more.
+    rtol, atol: It ends when a full step promises to gain at most atol + rtol * |cost|. They
+        default to 1e-10 and 0.
+
+    An iteration takes O(horizon (n + m)^3) operations and, without derivatives, about
+    horizon (n + m)^2 / 2 calls of the cost. InputError gives the step, state and control of a NaN.
+    AccuracyError carries the last plan, if no step helps or 2,000 iterations do not end it.
+    """
+    steps, m = whole(horizon, "horizon"), whole(controls, "controls")
+    if steps < 1 or not 1 <= m <= 100_000:
+        raise InputError(f"horizon is {steps} and controls is {m}; each must be at least 1")
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function, not {reprlib.repr(progress)}")
+    functions = {
+        "dynamics": dynamics,
+        "cost": cost,
+        "terminal_cost": terminal_cost,
+        "dynamics_derivatives": dynamics_derivatives,
+        "cost_derivatives": cost_derivatives,
+        "terminal_derivatives": terminal_derivatives,
+    }
+    limits = _spread(lower, (m,), "lower"), _spread(upper, (m,), "upper")
+    model = _Model(functions, bool(time_varying), steps, *limits)
+    options = _core.IlqrOptions()
+    if initial_controls is not None:
+        options.initial_controls = _spread(initial_controls, (steps, m), "initial_controls")
+    given = {"rtol": rtol, "atol": atol, "max_iterations": max_iterations, "time_limit": time_limit}
+    for name, value in given.items():
+        assign(options, name, value)
+    first = floats(start, "start")
+    core, shortfall = _core.ilqr(
+        *model.for_core(_shaped(first, (first.size,), "start")), options, progress
+    )
+    if shortfall is not None:
+        raise AccuracyError(shortfall, IlqrSolution(core, model))
+    return IlqrSolution(core, model)
+
+
+def _spread(given: ArrayLike, shape: tuple[int, ...], name: str) -> Floats:
+    array = floats(given, name)
+    whole_array = array if array.shape in ((), shape[1:]) else _shaped(array, shape, name)
+    return np.broadcast_to(whole_array, shape).copy()

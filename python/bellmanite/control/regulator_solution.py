@@ -1,0 +1,195 @@
+"""What `lqr` returns."""
+
+from __future__ import annotations
+
+import numbers
+import reprlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from ..convert import Floats, floats, read_only
+from ..errors import InputError
+from ..text import counted, figure
+from .trajectory import Trajectory
+
+
+class LqrSolution:
+    """The best feedback u = -gain x for all time, which costs x' cost_to_go x + constant."""
+
+    def __init__(self, core: _core.LqrSolution) -> None:
+        self._core = core
+
+    @property
+    def gain(self) -> Floats:
+        """Controls by states."""
+        return self._core.gain
+
+    @property
+    def cost_to_go(self) -> Floats:
+        """The stabilising solution X of the Riccati equation."""
+        return self._core.cost_to_go
+
+    @property
+    def constant(self) -> float:
+        """What the noise adds to the cost. Without a discount it is infinite."""
+        return self._core.constant
+
+    @property
+    def average_cost(self) -> float:
+        """What the noise costs in each step or unit of time: trace(noise X)."""
+        return self._core.average_cost
+
+    @property
+    def error_estimate(self) -> float:
+        """The relative size of the last Newton correction. The error left is usually far less."""
+        return self._core.error_estimate
+
+    @property
+    def iterations(self) -> int:
+        """The doubling steps, each of which doubles the horizon."""
+        return self._core.iterations
+
+    @cached_property
+    def poles(self) -> NDArray[np.complex128]:
+        """The eigenvalues of A - B gain, slowest first. They are computed on first use."""
+        return read_only(np.array(self._core.poles(), np.complex128))
+
+    @cached_property
+    def residual(self) -> float:
+        """What is left of the equation at `cost_to_go`, over its size, in Frobenius's norm."""
+        return self._core.residual()
+
+    def control(self, state: ArrayLike) -> Floats:
+        """-gain x, for a state or for rows of them."""
+        return -states_like(state, self.gain) @ self.gain.T
+
+    def value(self, state: ArrayLike) -> Floats:
+        """The least expected cost from a state, or from rows of them."""
+        return _quadratic(self.cost_to_go, self.constant, state)
+
+    def simulate(
+        self,
+        start: ArrayLike,
+        steps: int,
+        *,
+        step: float | None = None,
+        noise: bool = True,
+        seed: int = 0,
+    ) -> Trajectory:
+        """A run of the closed loop, exact at its times, whose `total` is its discounted cost.
+
+        step: The time between rows, which continuous time needs. The control is not held.
+        noise: Whether the problem's noise is drawn, as Gaussian.
+        """
+        if step is None and not self._core.discrete:
+            raise InputError("in continuous time, give step: the time between rows")
+        length = 1.0 if step is None else real(step, "step")
+        return Trajectory(
+            self._core.simulate(
+                floats(start, "start"), whole(steps, "steps"), length, bool(noise), _seed(seed)
+            )
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<LqrSolution: {_sizes(self.gain)}, "
+            f"{'discrete' if self._core.discrete else 'continuous'} time>"
+        )
+
+
+class FiniteLqrSolution:
+    """The best feedback u = -gain[k] x, which costs x' cost_to_go[k] x + constant[k] from times[k].
+
+    In discrete time, `gain` has no matrix for the last of `times`. A cost is discounted to its own
+    time.
+    """
+
+    def __init__(self, core: _core.FiniteLqrSolution) -> None:
+        self.times: Floats = core.times
+        self.gain: Floats = core.gain.reshape(-1, core.controls, core.states)
+        self.cost_to_go: Floats = core.cost_to_go.reshape(-1, core.states, core.states)
+        self.constant: Floats = core.constant
+        self._transitions: Floats = core.transitions
+        self._covariances: Floats = core.covariances
+        self._step_discount = core.step_discount
+
+    def control(self, state: ArrayLike, time: float = 0) -> Floats:
+        """-gain x, for a state or for rows of them. Between `times` the gain is interpolated."""
+        gain = self._at(self.gain, time)
+        return -states_like(state, gain) @ gain.T
+
+    def value(self, state: ArrayLike, time: float = 0) -> Floats:
+        """The least expected cost from a state, or from rows of them, interpolated in time too."""
+        return _quadratic(self._at(self.cost_to_go, time), self._at(self.constant, time), state)
+
+    def simulate(self, start: ArrayLike, *, noise: bool = True, seed: int = 0) -> Trajectory:
+        """As `LqrSolution.simulate`, at `times`. In discrete time the last row of controls is 0."""
+        core = _core.FiniteLqrSolution()
+        core.controls, core.states = self.gain.shape[1:]
+        core.times, core.constant = self.times, self.constant
+        core.gain, core.cost_to_go = self.gain, self.cost_to_go
+        core.transitions, core.covariances = self._transitions, self._covariances
+        core.step_discount = self._step_discount
+        return Trajectory(core.simulate(floats(start, "start"), bool(noise), _seed(seed)))
+
+    @property
+    def _is_discrete(self) -> bool:
+        return len(self.gain) < len(self.times)
+
+    def _at(self, table: Floats, time: float) -> Floats:
+        time = whole(time, "time") if self._is_discrete else real(time, "time")
+        last = self.times[len(table) - 1]
+        if not 0 <= time <= last * (1 + 1e-12):
+            raise InputError(f"time is {time}; it must be from 0 to {figure(last)}")
+        step = min(int(np.searchsorted(self.times, time, "right")), len(table)) - 1
+        if step == len(table) - 1:
+            return np.asarray(table[step])
+        share = (time - self.times[step]) / self.times[1]
+        return np.asarray(table[step] + share * (table[step + 1] - table[step]))
+
+    def __repr__(self) -> str:
+        return (
+            f"<FiniteLqrSolution: {_sizes(self.gain)}, "
+            f"{'discrete' if self._is_discrete else 'continuous'} time, "
+            f"horizon {figure(self.times[-1])}>"
+        )
+
+
+def real(number: Any, name: str) -> float:
+    if not isinstance(number, numbers.Real) or abs(number) > 1e308:
+        raise InputError(f"{name} must be a finite number, not {reprlib.repr(number)}")
+    return float(number)
+
+
+def whole(number: Any, name: str, bound: int = 2**62) -> int:
+    if not isinstance(number, numbers.Real) or not -bound < float(number) < bound or number % 1:
+        raise InputError(f"{name} must be a whole number, not {reprlib.repr(number)}")
+    return int(float(number))
+
+
+def states_like(state: ArrayLike, matrix: Floats) -> Floats:
+    """A state or rows of them, with as many entries as the matrix has columns."""
+    states = np.atleast_1d(floats(state, "state"))
+    if states.shape[-1] != matrix.shape[-1]:
+        raise InputError(f"state has the shape {states.shape}, for {matrix.shape[-1]} states")
+    return states
+
+
+def _seed(seed: Any) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
+        raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
+    return int(seed)
+
+
+def _quadratic(matrix: Floats, constant: float | Floats, state: ArrayLike) -> Floats:
+    states = states_like(state, matrix)
+    value: Floats = (states @ matrix * states).sum(-1) + constant
+    return value
+
+
+def _sizes(gain: Floats) -> str:
+    return f"{counted(gain.shape[-1], 'state')}, {counted(gain.shape[-2], 'control')}"

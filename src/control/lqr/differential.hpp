@@ -1,0 +1,18 @@
+#pragma once
+
+#include "control/lqr/call.hpp"
+#include "control/lqr/problem.hpp"
+
+namespace bellmanite::quadratic {
+
+/// Fills the tables of a solution that has its times and sizes, by integrating the Riccati
+/// differential equation back from `terminal`.
+void integrate_backward(Call& call, const control::LqrProblem& problem, const ProblemReader& reader,
+                        Matrix terminal, control::FiniteLqrSolution& solution);
+
+/// Writes the matrix at `index` of a table.
+inline void put(std::vector<double>& table, std::int64_t index, const Matrix& matrix) {
+  matrix.copy_to(table.data() + index * matrix.rows() * matrix.columns());
+}
+
+}  // namespace bellmanite::quadratic

@@ -1,0 +1,86 @@
+#include "bellmanite/control/lqr.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/refuse.hpp"
+#include "bellmanite/solution.hpp"
+#include "control/lqr/algebraic.hpp"
+#include "control/lqr/call.hpp"
+#include "control/lqr/problem.hpp"
+#include "control/lqr/spectrum.hpp"
+
+namespace bellmanite::control {
+namespace {
+
+LqrSolution solve_for_all_time(LqrProblem problem, const LqrOptions& options, bool must_minimise) {
+  const quadratic::ProblemReader reader(problem);
+  const auto system = reader.system<dense::Wide>();
+  const dense::Matrix noise = reader.has_noise() ? reader.noise() : dense::Matrix();
+  if (must_minimise && !system.discrete) quadratic::check_control_cost(system.r.high);
+  quadratic::Call call(options, std::max(reader.states(), reader.controls()));
+  const quadratic::Stabilising found =
+      quadratic::solve_algebraic(call.algebra, system, problem.discount_rate);
+  if (must_minimise && !found.is_minimum) {
+    detail::refuse(
+        "no gain is best: at the stabilising solution X, R + B'XB is singular or has a negative "
+        "eigenvalue; riccati() gives X where it is a saddle point");
+  }
+
+  const double average = quadratic::trace_of_product(noise, found.x);
+  const double lifetime =
+      system.discrete ? problem.discount / (1 - problem.discount) : 1 / problem.discount_rate;
+  LqrSolution solution{.problem = std::move(problem),
+                       .cost_to_go = quadratic::published(found.x),
+                       .gain = quadratic::published(found.gain),
+                       .constant = average == 0 ? 0 : average * lifetime,
+                       .average_cost = average,
+                       .error_estimate = found.error,
+                       .iterations = found.doublings};
+  if (!std::isfinite(found.x.norm() + found.gain.norm())) {
+    detail::refuse("the solution is beyond the range of doubles; choose other units");
+  }
+  if (found.error > quadratic::kRiccatiTolerance) {
+    throw AccuracyErrorOf<LqrSolution>(
+        "the Riccati equation is too ill-conditioned to solve to 1e-10, even with 32 digits",
+        std::move(solution));
+  }
+  if (must_minimise && !found.survives_rounding) {
+    throw AccuracyErrorOf<LqrSolution>(
+        "the controls reach the unstable modes so weakly that the best gain, once it is rounded to "
+        "doubles, does not stabilise them",
+        std::move(solution));
+  }
+  return solution;
+}
+
+}  // namespace
+
+LqrSolution lqr(LqrProblem problem, const LqrOptions& options) {
+  return solve_for_all_time(std::move(problem), options, true);
+}
+
+LqrSolution riccati(LqrProblem problem, const LqrOptions& options) {
+  return solve_for_all_time(std::move(problem), options, false);
+}
+
+std::vector<std::complex<double>> LqrSolution::poles() const {
+  auto poles = quadratic::eigenvalues_of(quadratic::closed_loop_of(*this));
+  const auto rank = [&](std::complex<double> pole) {
+    return std::pair(*problem.discrete ? std::abs(pole) : pole.real(), pole.imag());
+  };
+  std::ranges::sort(poles, std::ranges::greater(), rank);
+  return poles;
+}
+
+double LqrSolution::residual() const {
+  const quadratic::ProblemReader reader(problem);
+  const dense::Wide x(reader.cost_matrix("cost_to_go", cost_to_go));
+  quadratic::Backup<dense::Wide> backup((dense::Algebra()));
+  if (!backup.take(reader.system<dense::Wide>(), &x)) return HUGE_VAL;
+  if (*problem.discrete) backup.cost.add(x, -1);
+  return backup.cost.norm() / (x.norm() == 0 ? 1 : x.norm());
+}
+
+}  // namespace bellmanite::control
