@@ -27,6 +27,8 @@ def on_demand(
         if name not in homes:
             raise AttributeError(f"module {owner!r} has no attribute {name!r}")
         module = import_module(f".{homes[name]}", __package__)
-        return namespace.setdefault(name, module if homes[name] == name else getattr(module, name))
+        is_nested = homes[name].endswith(f".{name}") and not hasattr(module, name)
+        is_module = homes[name] == name or is_nested
+        return namespace.setdefault(name, module if is_module else getattr(module, name))
 
     return get, lambda: sorted({*namespace, *homes})

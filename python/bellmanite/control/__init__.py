@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING
 from .. import lazy
 
 if TYPE_CHECKING:
+    from . import problems
     from .grid import Grid
+    from .hjb import HjbSolution, StationaryDensity, solve_hjb
+    from .hjb_problem import Box, HjbProblem
     from .iterative import IlqrSolution, ilqr
     from .regulator import lqr, riccati
     from .regulator_solution import FiniteLqrSolution, LqrSolution
@@ -15,7 +18,10 @@ else:
         __name__,
         {
             "control.grid": "Grid",
+            "control.hjb": "HjbSolution StationaryDensity solve_hjb",
+            "control.hjb_problem": "Box HjbProblem",
             "control.iterative": "IlqrSolution ilqr",
+            "control.problems": "problems",
             "control.regulator": "lqr riccati",
             "control.regulator_solution": "FiniteLqrSolution LqrSolution",
             "control.trajectory": "Trajectory",
@@ -23,12 +29,18 @@ else:
     )
 
 __all__ = [
+    "Box",
     "FiniteLqrSolution",
     "Grid",
+    "HjbProblem",
+    "HjbSolution",
     "IlqrSolution",
     "LqrSolution",
+    "StationaryDensity",
     "Trajectory",
     "ilqr",
     "lqr",
+    "problems",
     "riccati",
+    "solve_hjb",
 ]

@@ -1,0 +1,217 @@
+"""Solving Hamilton-Jacobi-Bellman equations on a grid."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from ..convert import Floats, assign
+from ..errors import AccuracyError, InputError
+from ..text import figure, upper_bound
+from .hjb_problem import CompiledProblem, HjbProblem, member
+from .trajectory import Trajectory
+
+
+@dataclass(frozen=True, eq=False)
+class StationaryDensity:
+    """Where the optimal process spends its time in the long run, in the shape of the values."""
+
+    probabilities: Floats
+    """They sum to 1."""
+    density: Floats
+    """Each over the volume of its cell, which is halved at an end of an axis."""
+    error_bound: float
+    """The errors of `probabilities`, for the discrete chain, add up to no more than this."""
+
+
+class HjbSolution:
+    """A value function and a feedback controller.
+
+    Tables have the grid's shape, after an axis of regimes if they switch, and are for time 0.
+
+    values: Infinitely bad in an obstacle, and where the total cost is infinite.
+    lower, upper, error_bound: Proven for the discrete problem. For a `Box`, that is the model whose
+        controls the search ended on, when it could improve none by more than the tolerance.
+    grid_errors, grid_error: Estimates of the distance to the solution of the equation itself, from
+        coarser grids and steps, and the largest finite one. They are no bounds, and leave out what
+        cutting the state space off at the box does.
+    policy: With a last axis for the control's components. NaN where the process does not run on.
+    times, values_by_step: Over a horizon, the times of the steps and a table for each.
+    used_formula: False if there is none, or if the search did better and took its place.
+
+    Methods take one state, or an array whose last axis is the state. A state outside the grid
+    counts as the nearest one inside.
+    """
+
+    def __init__(
+        self, core: _core.HjbSolution, problem: HjbProblem, compiled: CompiledProblem
+    ) -> None:
+        self._core, self._compiled = core, compiled
+        self.problem, self.grid = problem, problem.grid
+        shape = (*compiled.regimes, *self.grid.shape)
+        self.values: Floats = core.values.reshape(shape)
+        self.lower: Floats = core.lower.reshape(shape)
+        self.upper: Floats = core.upper.reshape(shape)
+        self.grid_errors: Floats = core.grid_errors.reshape(shape)
+        self.policy: Floats = core.policy.reshape(*shape, compiled.components)
+        self.times: Floats = core.times
+        self.values_by_step: Floats = core.values_by_step.reshape(-1, *shape)
+        self.error_bound = core.error_bound
+        self.grid_error = core.grid_error
+        self.converged = core.converged
+        self.used_formula = core.used_formula
+        self.iterations = core.iterations
+        self.seconds = core.seconds
+
+    def value(self, states: ArrayLike, *, regime: int = 0, time: float = 0) -> Any:
+        """V, interpolated: a float for one state, and otherwise an array."""
+        rows, shape = self.grid.rows(states)
+        found = self._core.value(rows, *_moment(regime, time)).reshape(shape)
+        return found if shape else float(found)
+
+    def control(self, states: ArrayLike, *, regime: int = 0, time: float = 0) -> Floats:
+        """The best control against the interpolated differences of V, on a last axis.
+
+        It is chosen afresh from the problem's controls, and is never a blend of listed ones.
+        """
+        rows, shape = self.grid.rows(states)
+        found = self._core.control(rows, *_moment(regime, time))
+        return found.reshape(*shape, self._compiled.components)
+
+    def stops(self, states: ArrayLike, *, regime: int = 0, time: float = 0) -> Any:
+        """Whether it is best to stop and take `stop_value`."""
+        rows, shape = self.grid.rows(states)
+        found = self._core.stops(rows, *_moment(regime, time)).reshape(shape) != 0
+        return found if shape else bool(found)
+
+    def simulate(
+        self,
+        start: ArrayLike,
+        duration: float | None = None,
+        *,
+        step: float | None = None,
+        regime: int = 0,
+        time: float = 0,
+        seed: int = 0,
+    ) -> Any:
+        """Follows the feedback with the problem's own dynamics, noise and switches.
+
+        Returns a `Trajectory`, or a list of them for rows of starts, which run side by side.
+
+        duration: By default, until the horizon.
+        step: How long a control is held. By default a thousandth of the duration.
+        regime, time: At the start.
+        """
+        rows, shape = self.grid.rows(start)
+        options = _core.HjbSimulationOptions()
+        given = {"duration": duration, "step": step, "regime": regime, "time": time, "seed": seed}
+        for name, value in given.items():
+            assign(options, name, value)
+        runs = [Trajectory(run, self.grid) for run in self._core.simulate(rows, options)]
+        return runs if shape else runs[0]
+
+    def stationary_density(
+        self, start: ArrayLike | None = None, *, threads: int | None = None
+    ) -> StationaryDensity:
+        """Solves the forward equation of the same chain. Mass stays where the process ends.
+
+        start: A state in regime 0, for where the answer depends on it. By default, any running
+            point with equal chance.
+        """
+        options = _core.HjbOptions()
+        assign(options, "threads", threads)
+        state = np.empty(0) if start is None else self.grid.rows(start)[0]
+        probabilities, density, bound = self._core.stationary_density(state, options)
+        shape = self.values.shape
+        return StationaryDensity(probabilities.reshape(shape), density.reshape(shape), bound)
+
+    def plot(self, *, regime: int = 0, time: float = 0, **options: Any) -> Any:
+        """The value function. It takes `at`, `level`, `trajectories` and `ax`, as `Grid.plot`."""
+        values = self.value(self._points(), regime=regime, time=time)
+        return self.grid.plot(values, **{"title": "Value", **options})
+
+    def plot_control(
+        self, component: int = 0, *, regime: int = 0, time: float = 0, **options: Any
+    ) -> Any:
+        """One component of the feedback, with the options of `plot`."""
+        if component not in range(self._compiled.components):
+            raise InputError(f"the control has no component {component!r}")
+        points = self._points()
+        found = self.control(points, regime=regime, time=time)[..., component]
+        runs = np.isfinite(self.value(points, regime=regime, time=time))
+        runs &= ~self.stops(points, regime=regime, time=time)
+        return self.grid.plot(np.where(runs, found, np.nan), **{"title": "Control", **options})
+
+    def _points(self) -> Floats:
+        return np.moveaxis(self.grid.states, 0, -1)
+
+    def __repr__(self) -> str:
+        parts = [f"{' x '.join(map(str, self.values.shape))} points"]
+        if len(self.times) > 1:
+            parts.append(f"{len(self.times) - 1:,} steps")
+        if not self.converged:
+            parts.append("not converged")
+        if self._compiled.rules["formula"] and not self.used_formula:
+            parts.append("the formula was not the best control")
+        parts.append(f"solver's error <= {upper_bound(self.error_bound)}")
+        return f"<HjbSolution: {', '.join(parts)}, grid error about {figure(self.grid_error, 2)}>"
+
+
+def solve_hjb(
+    problem: HjbProblem,
+    *,
+    scheme: str = "upwind",
+    steps: int | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    threads: int | None = None,
+    max_iterations: int | None = None,
+    time_limit: float | None = None,
+    progress: Callable[[_core.Progress], object] | None = None,
+) -> HjbSolution:
+    """Turns the problem into a Markov decision process on its grid, and solves that.
+
+    Coarser grids come first, and give the start and the estimate of the grid error. Memory is about
+    30 bytes for each point, listed control and jump, and 9 bytes for each point and step.
+
+    scheme: All are monotone. "upwind" and "semi_lagrangian" are of first order, and the second
+        smears less. "central" is of second order wherever the noise outweighs a cell's drift.
+    steps: Over a horizon, the number of implicit Euler steps. By default that of the points on the
+        longest axis, but from 20 to 200.
+    rtol, atol: For the discrete problem, as in `bellmanite.solve`. With neither, the error of a
+        value is at most a millionth of its own size plus a millionth of the mean size.
+    max_iterations, time_limit: Reaching either returns quietly, with `converged` false.
+    progress: Called with a `Progress` about ten times a second. Raise from it to cancel.
+
+    Raises InputError for bad input, with the state and control of any NaN from the problem's
+    functions, and AccuracyError if the tolerance cannot be proven.
+    """
+    if not isinstance(problem, HjbProblem):
+        raise InputError(f"expected an HjbProblem, not {reprlib.repr(problem)}")
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function, not {reprlib.repr(progress)}")
+    options = _core.HjbOptions()
+    options.scheme = member(_core.HjbScheme, scheme, "scheme")
+    given = {"steps": steps, "rtol": rtol, "atol": atol, "threads": threads}
+    given |= {"max_iterations": max_iterations, "time_limit": time_limit}
+    for name, value in given.items():
+        assign(options, name, value)
+    compiled = CompiledProblem(problem)
+    core, shortfall = _core.solve_hjb(compiled.core, options, progress)
+    solution = HjbSolution(core, problem, compiled)
+    if shortfall is not None:
+        raise AccuracyError(shortfall, solution)
+    return solution
+
+
+def _moment(regime: object, time: object) -> tuple[int, float]:
+    checked = _core.HjbSimulationOptions()
+    assign(checked, "regime", regime)
+    assign(checked, "time", time)
+    return checked.regime, checked.time
