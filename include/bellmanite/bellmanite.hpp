@@ -4,6 +4,7 @@
 
 #include "bellmanite/bellman.hpp"
 #include "bellmanite/builder.hpp"
+#include "bellmanite/cancellation.hpp"
 #include "bellmanite/continuous.hpp"
 #include "bellmanite/control.hpp"
 #include "bellmanite/discount_sweep.hpp"

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "arrays.hpp"
+#include "interruptible.hpp"
 #include "topics.hpp"
 
 namespace bellmanite::python {
@@ -31,11 +32,6 @@ File file_of(const FileInput& input) {
 
 std::optional<File> file_if(const std::optional<FileInput>& input) {
   return input ? std::optional(file_of(*input)) : std::nullopt;
-}
-
-void check_signals() {
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 template <ModelFile (*read)(const File&, const ReadOptions&)>
@@ -74,7 +70,8 @@ ModelFile read_choice_arrays(
   for (const auto& [name, by_state, by_choice, by_branch] : rewards) {
     arrays.rewards.push_back({name, span_of(by_state), span_of(by_choice), span_of(by_branch)});
   }
-  return without_gil([&] { return read_choices(arrays); });
+  const Interruptible interruptible;
+  return read_choices(arrays);
 }
 
 /// Binds a writer as one that calls back with the ending of a file's name and a piece of the file.
@@ -147,8 +144,8 @@ void bind_model_file(nb::module_& module) {
            [](ModelFile& self, const std::string& name, const Input<StateIndex>& states) {
              self.arrays.options.state_sets[name] = copy_of(states);
            })
-      .def("build", &ModelFile::build, nb::call_guard<nb::gil_scoped_release>())
-      .def("restore", &ModelFile::restore, nb::call_guard<nb::gil_scoped_release>());
+      .def("build", &ModelFile::build, nb::call_guard<Interruptible>())
+      .def("restore", &ModelFile::restore, nb::call_guard<Interruptible>());
 
   nb::class_<ReadOptions>(module, "ReadOptions")
       .def("__init__", [](ReadOptions* self) { new (self) ReadOptions{.poll = check_signals}; })

@@ -57,7 +57,10 @@ void bind_labels(nb::module_& module) {
                     std::vector<Label> labels;
                     labels.reserve(objects.size());
                     for (const nb::handle object : objects) labels.push_back(to_label(object));
-                    return Labels(std::move(labels));
+                    // Objects that differ may print alike, so only Python can tell them apart.
+                    return Labels::computed(
+                        static_cast<std::int32_t>(objects.size()),
+                        [labels = std::move(labels)](std::int32_t at) { return labels[at]; });
                   })
       .def("__len__", &Labels::size)
       .def_prop_ro("is_range", &Labels::is_range)

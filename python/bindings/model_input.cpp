@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "bellmanite/mdp.hpp"
+#include "interruptible.hpp"
 #include "model_arrays.hpp"
 #include "topics.hpp"
 
@@ -40,7 +41,8 @@ Mdp from_pairs(std::int64_t num_states, const IntegerInput& states, const Intege
     using Shared = std::pair<std::optional<IntegerInput>, Input<double>>;
     pairs.owner = std::make_shared<const Shared>(next_states, probabilities);
   }
-  return without_gil([&] { return Mdp::from_pairs(pairs, options); });
+  const Interruptible interruptible;
+  return Mdp::from_pairs(pairs, options);
 }
 
 Mdp from_rows(std::int64_t num_states, const IntegerInput& states, const IntegerInput& actions,
@@ -52,7 +54,8 @@ Mdp from_rows(std::int64_t num_states, const IntegerInput& states, const Integer
                        .next_states = integers_of(next_states),
                        .probabilities = span_of(probabilities),
                        .rewards = rewards_of(rewards)};
-  return without_gil([&] { return Mdp::from_rows(rows, options); });
+  const Interruptible interruptible;
+  return Mdp::from_rows(rows, options);
 }
 
 Mdp from_arrays(std::int64_t num_states, std::int64_t num_actions,
@@ -64,7 +67,8 @@ Mdp from_arrays(std::int64_t num_states, std::int64_t num_actions,
       .probabilities = span_of(probabilities),
       .rewards = rewards_of(rewards),
       .layout = actions_first ? Layout::kActionStateState : Layout::kStateActionState};
-  return without_gil([&] { return Mdp::from_arrays(arrays, options); });
+  const Interruptible interruptible;
+  return Mdp::from_arrays(arrays, options);
 }
 
 }  // namespace

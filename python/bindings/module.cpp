@@ -1,6 +1,7 @@
 #include <nanobind/nanobind.h>
 
 #include <exception>
+#include <new>
 
 #include "bellmanite/errors.hpp"
 #include "table_columns.hpp"
@@ -8,13 +9,15 @@
 
 namespace {
 
-void translate_input_error(const std::exception_ptr& thrown, void* /*payload*/) {
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const bellmanite::InputError& error) {
     const nanobind::object type =
         nanobind::module_::import_("bellmanite.errors").attr("InputError");
     PyErr_Format(type.ptr(), "%s", error.what());
+  } catch (const std::bad_alloc&) {
+    PyErr_SetString(PyExc_MemoryError, "out of memory");
   }
 }
 
@@ -26,7 +29,7 @@ NB_MODULE(_core, module) {
   // Models held by a notebook or a traceback outlive the interpreter, and are no leak.
   nb::set_leak_warnings(false);
   module.attr("version") = BELLMANITE_VERSION;
-  nb::register_exception_translator(&translate_input_error);
+  nb::register_exception_translator(&translate_error);
 
   bind_labels(module);
   bind_model_input(module);

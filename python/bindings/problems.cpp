@@ -9,6 +9,7 @@
 #include "arrays.hpp"
 #include "bellmanite/economic_problems.hpp"
 #include "bellmanite/operations_problems.hpp"
+#include "interruptible.hpp"
 #include "topics.hpp"
 #include "watch.hpp"
 
@@ -23,7 +24,7 @@ nb::class_<Options> def_problem(nb::module_& module, const char* name,
                                 Model (*make)(const Options&)) {
   return nb::class_<Options>(module, name)
       .def(nb::init<>())
-      .def("build", make, nb::call_guard<nb::gil_scoped_release>());
+      .def("build", make, nb::call_guard<Interruptible>());
 }
 
 void bind_operations(nb::module_& module) {

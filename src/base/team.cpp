@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/cancellation.hpp"
 #include "base/refuse.hpp"
 
 namespace bellmanite::detail {
@@ -26,7 +27,9 @@ int usable_cores() {
 }  // namespace
 
 Team::Team(int threads, Monitor* monitor, Ranks* ranks)
-    : size_(threads == 0 ? usable_cores() : threads), monitor_(monitor), ranks_(ranks) {
+    : size_(threads == 0 ? usable_cores() : threads),
+      monitor_(monitor != nullptr ? monitor : cancelling_monitor()),
+      ranks_(ranks) {
   if (threads < 0 || threads > kMostThreads) {
     refuse("threads is {}; it must be from 1 to {}, or 0 for one on each core", threads,
            kMostThreads);

@@ -79,11 +79,9 @@ double unexplored_value(const Log& log, const EstimateOptions& options) {
 Labels with_end(const Labels& labels) {
   std::string end = "end";
   while (labels.find(end)) end += '\'';
-  std::vector<Label> all;
-  all.reserve(labels.size() + 1);
-  for (StateIndex state = 0; state < labels.size(); ++state) all.push_back(labels[state]);
-  all.emplace_back(end);
-  return Labels(std::move(all));
+  return Labels::computed(labels.size() + 1, [labels, end](StateIndex state) {
+    return state < labels.size() ? labels[state] : Label(end);
+  });
 }
 
 /// Calls visit(action) for each action that a state is taken to have.

@@ -27,12 +27,9 @@ Model derive(const Model& model, StateIndex extra_states, RewardFacts facts, dou
   if (extra_states == 0) {
     derived.states = model.states;
   } else if (!model.states.is_range()) {
-    std::vector<Label> labels;
-    labels.reserve(derived.num_states());
-    for (StateIndex state = 0; state < model.num_states(); ++state)
-      labels.push_back(model.states[state]);
-    labels.resize(derived.num_states(), "(the end)");
-    derived.states = Labels(std::move(labels));
+    derived.states = Labels::computed(derived.num_states(), [own = model.states](StateIndex state) {
+      return state < own.size() ? own[state] : Label("(the end)");
+    });
   }
   derived.actions = model.actions;
   derived.action = Buffer<ActionIndex>(std::span<const ActionIndex>(model.action));

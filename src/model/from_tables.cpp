@@ -107,7 +107,7 @@ Mdp Mdp::from_rows(const RowArrays& rows, const ModelOptions& options) {
   if (runs.ascend()) return from_pairs(pairs, options);
 
   const std::vector<std::int64_t> order =
-      detail::order_by_state_and_action(pairs.states, pairs.actions, labelled);
+      detail::order_by_state_and_action(pairs.states, pairs.actions, team, labelled);
   const auto same_pair = [&](std::int64_t left, std::int64_t right) {
     return runs.states[left] == runs.states[right] && runs.actions[left] == runs.actions[right];
   };
@@ -130,6 +130,7 @@ Mdp Mdp::from_rows(const RowArrays& rows, const ModelOptions& options) {
     for (std::int64_t row = runs.starts[run]; row < runs.starts[run + 1]; ++row) {
       sources[placed++] = row;
     }
+    team.count_work(runs.starts[run + 1] - runs.starts[run]);
   }
   starts.push_back(placed);
   const auto gathered = [&](const auto& column) {

@@ -21,7 +21,7 @@ void set_labels(std::int64_t num_states, const ModelOptions& options, Model& mod
 }
 
 std::vector<std::int64_t> order_by_state_and_action(IntegerView states, IntegerView actions,
-                                                    Model& model) {
+                                                    Team& team, Model& model) {
   const std::int64_t action_limit = model.actions.size() > 0 ? model.actions.size() : INT32_MAX;
   std::int64_t largest_action = -1;
   std::vector<std::int64_t> ends(std::int64_t{model.num_states()} + 1);
@@ -35,6 +35,7 @@ std::vector<std::int64_t> order_by_state_and_action(IntegerView states, IntegerV
     }
     largest_action = std::max(largest_action, actions[item]);
     ++ends[states[item] + 1];
+    team.count_work(1);
   }
   if (model.actions.size() == 0) {
     model.actions = Labels::range(static_cast<ActionIndex>(largest_action + 1));
@@ -42,12 +43,16 @@ std::vector<std::int64_t> order_by_state_and_action(IntegerView states, IntegerV
 
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
   std::vector<std::int64_t> order = result_vector<std::int64_t>(states.size());
-  for (std::int64_t item = 0; item < states.size(); ++item) order[ends[states[item]]++] = item;
+  for (std::int64_t item = 0; item < states.size(); ++item) {
+    order[ends[states[item]]++] = item;
+    team.count_work(1);
+  }
   const auto key = [&](std::int64_t item) { return std::pair(actions[item], item); };
   for (StateIndex state = 0; state < model.num_states(); ++state) {
     const std::span items(order.begin() + (state == 0 ? 0 : ends[state - 1]),
                           order.begin() + ends[state]);
     if (!std::ranges::is_sorted(items, {}, key)) std::ranges::sort(items, {}, key);
+    team.count_work(std::ssize(items));
   }
   return order;
 }

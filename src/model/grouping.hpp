@@ -14,6 +14,6 @@ void set_labels(std::int64_t num_states, const ModelOptions& options, Model& mod
 /// The positions of the items, sorted stably by state and then by action. Refuses an index that
 /// has no label, except that a model without action labels gets them here.
 std::vector<std::int64_t> order_by_state_and_action(IntegerView states, IntegerView actions,
-                                                    Model& model);
+                                                    Team& team, Model& model);
 
 }  // namespace bellmanite::detail

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <limits>
 #include <mutex>
 #include <string_view>
@@ -50,6 +51,18 @@ Labels::Labels(std::vector<Label> labels) : size_(static_cast<std::int32_t>(labe
   if (in_place == size_) return;
   table_ = std::make_shared<Table>();
   table_->labels = std::move(labels);
+  const std::vector<Label>& listed = table_->labels;
+  // Labels that ascend are distinct, which spares most large models the index.
+  const auto out_of_order = [](const Label& left, const Label& right) {
+    return left.value() >= right.value();
+  };
+  if (std::ranges::adjacent_find(listed, out_of_order) == listed.end()) return;
+  for (std::int32_t position = 0; position < size_; ++position) {
+    if (const std::int32_t first = find(listed[position]).value_or(position); first != position) {
+      detail::refuse("the label {} is at both position {} and {}", listed[position].text(), first,
+                     position);
+    }
+  }
 }
 
 Labels Labels::computed(std::int32_t count, std::function<Label(std::int32_t)> label_at) {

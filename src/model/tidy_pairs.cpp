@@ -92,9 +92,10 @@ bool is_available(const Input& input, std::int64_t pair, std::vector<char>& has_
 }
 
 /// Sets the model's pairs, and returns the position in the input of each.
-std::vector<std::int64_t> choose_pairs(const Input& input, const ModelOptions& options,
+std::vector<std::int64_t> choose_pairs(const Input& input, const ModelOptions& options, Team& team,
                                        Model& model) {
-  std::vector<std::int64_t> order = order_by_state_and_action(input.states, input.actions, model);
+  std::vector<std::int64_t> order =
+      order_by_state_and_action(input.states, input.actions, team, model);
   check_row_starts(input);
   std::vector<bool> terminal(model.num_states());
   for (const StateIndex state : options.terminal) terminal[state] = true;
@@ -108,6 +109,7 @@ std::vector<std::int64_t> choose_pairs(const Input& input, const ModelOptions& o
     std::int64_t last_action = -1;
     for (; at < order.size() && input.states[order[at]] == state; ++at) {
       const std::int64_t pair = order[at];
+      team.count_work(1);
       if (terminal[state]) continue;
       if (input.actions[pair] == last_action) refuse("{}: it has two rows", input.place(pair));
       last_action = input.actions[pair];
@@ -332,7 +334,7 @@ void close_gaps(Output& output, Model& model) {
 
 void tidy_pairs(const PairArrays& arrays, const ModelOptions& options, Team& team, Model& model) {
   const Input input(arrays, model);
-  const std::vector<std::int64_t> sources = choose_pairs(input, options, model);
+  const std::vector<std::int64_t> sources = choose_pairs(input, options, team, model);
   const std::int64_t grain =
       1 + strategy::kEntriesInTask * input.states.size() / (std::ssize(input.probability) + 1) / 4;
   Output output = make_room(input, sources, grain, team, model);

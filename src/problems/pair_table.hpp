@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/cancellation.hpp"
 #include "base/refuse.hpp"
 #include "bellmanite/mdp.hpp"
 
@@ -38,6 +39,7 @@ class PairTable {
     if (reward_on_ == RewardOn::kPair) rewards_.push_back(reward);
   }
   void add_outcome(StateIndex next_state, double probability, double reward = 0) {
+    if (monitor_ != nullptr) monitor_->count_work(1);
     next_states_.push_back(next_state);
     probabilities_.push_back(probability);
     ++row_starts_.back();
@@ -56,6 +58,7 @@ class PairTable {
   }
 
  private:
+  detail::Monitor* monitor_ = detail::cancelling_monitor();
   std::int64_t num_states_;
   RewardOn reward_on_;
   std::vector<StateIndex> states_;

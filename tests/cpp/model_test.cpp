@@ -5,15 +5,20 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <stdexcept>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "assertions.hpp"
 #include "bellmanite/builder.hpp"
+#include "bellmanite/cancellation.hpp"
+#include "bellmanite/problems.hpp"
 #include "bellmanite/solve.hpp"
 #include "families.hpp"
 
@@ -284,6 +289,23 @@ TEST(BadOptions, AreNamed) {
   EXPECT_TRUE(refuses(with({.start = {2, -1, 0}}), "state 1: start probability is -1"));
   EXPECT_TRUE(refuses(with({.state_sets = {{"goal", {-1}}}}), "state set goal: state -1"));
   EXPECT_TRUE(refuses(with({.threads = -1}), "threads is -1"));
+}
+
+TEST(Labels, MustBeDistinct) {
+  EXPECT_TRUE(refuses([] { Labels({Label("b"), Label("a"), Label("b")}); },
+                      "label b is at both position 0 and 2"));
+  EXPECT_TRUE(refuses([] { Labels({Label(3), Label(3)}); }, "label 3 is at both position 0 and 1"));
+  EXPECT_EQ(Labels({Label("3"), Label(3)}).find(3), 1);
+}
+
+TEST(Cancellation, StopsABuildOnlyWhileItLives) {
+  const SparseArrays arrays(kMachine);
+  {
+    const Cancellation scope([] { throw std::range_error("stop"); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(110));
+    EXPECT_THROW(problems::garnet({.num_states = 100'000}), std::range_error);
+  }
+  EXPECT_EQ(Mdp::from_pairs(arrays.view()).num_states(), 3);
 }
 
 }  // namespace
