@@ -252,7 +252,7 @@ def test_a_terminal_shows_progress_until_ctrl_c():
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         shown = b""
-        while b"bound" not in shown and select.select([ours], [], [], 30)[0]:
+        while b"goal" not in shown and select.select([ours], [], [], 30)[0]:
             shown += os.read(ours, 4096)
         process.send_signal(signal.SIGINT)
         began = time.monotonic()
@@ -262,5 +262,5 @@ def test_a_terminal_shows_progress_until_ctrl_c():
         shown += os.read(ours, 4096)
     os.close(ours)
     os.close(theirs)
-    assert b"bound" in shown
+    assert b"goal" in shown
     assert b"Traceback" not in shown

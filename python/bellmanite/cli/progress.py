@@ -75,7 +75,7 @@ def _caption(progress: Progress, unit: str) -> str:
         done = f"iteration {progress.iterations:,}, no bound yet"
     else:
         done = (
-            f"bound {upper_bound(progress.error_bound)}, goal {progress.target:.1g}, "
+            f"error {upper_bound(progress.error_bound)}, goal {progress.target:.1g}, "
             f"iteration {progress.iterations:,}"
         )
     return f"{done}, {progress.seconds:.0f} s"

@@ -112,6 +112,7 @@ Gain gain_by_iteration(const Equation& equation, const SolveOptions& options,
 
 Gain gain_by_iteration(Operator& op, const Steps& steps, const SolveOptions& options,
                        const Tolerance& tolerance, Context& context) {
+  context.note("iteration");
   const std::int64_t patience = steps.evaluates ? 60 : 100'000;
   Progress& progress = context.monitor.progress;
   Gain gain{{-kInfinity, kInfinity}, {}, {}};

@@ -41,11 +41,20 @@ void begin(const Equation& equation, const SolveOptions& options, Context& conte
     refuse("a trace and a warm start need a discount below 1");
   }
   steps_of(options.method);
-  solution.method =
-      options.method == Method::kAuto ? Method::kInexactPolicyIteration : options.method;
   // The graph must not be led astray, so shared rows are confirmed before as well as after.
   if (std::holds_alternative<Average>(solution.criterion)) return;
   equation.model.transitions.confirm(context.team);
+}
+
+/// Components may be solved in different ways, and the least exact of them names the whole.
+Method method_that_ran(const SolveOptions& options, const Context& context) {
+  const auto ran = [&](std::string_view technique) {
+    return std::ranges::count(context.techniques, technique) > 0;
+  };
+  if (ran("iteration")) {
+    return options.method == Method::kAuto ? Method::kInexactPolicyIteration : options.method;
+  }
+  return ran("optimistic sweeps") ? Method::kGaussSeidel : Method::kDirect;
 }
 
 std::optional<std::string> finish(const Equation& equation, std::span<const Interval> bounds,
@@ -53,6 +62,7 @@ std::optional<std::string> finish(const Equation& equation, std::span<const Inte
                                   const SolveOptions& options, Context& context,
                                   Solution& solution) {
   equation.model.transitions.confirm(context.team);
+  solution.method = method_that_ran(options, context);
   solution.policy = std::move(choices);
   write_policy(equation.model, solution.policy, solution.policy, context.team);
 

@@ -21,6 +21,7 @@ std::optional<double> approach(Operator& op, const SolveOptions& options, bool t
 
   std::int64_t taken = 0;
   std::ranges::fill(op.values(), 0);
+  context.note("iteration");
   const SavedValues saved("total", op, context);
   for (std::int64_t setbacks = 0; setbacks < patience && !context.monitor.at_limit();) {
     const Change change = op.draft_backup();
@@ -30,6 +31,8 @@ std::optional<double> approach(Operator& op, const SolveOptions& options, bool t
     const double residual = std::max(-change.change_low, change.change_high);
     const double ample = std::min(tolerance.at(size) / size, 1e-3) * strategy::kSurplusInTolerance;
     const double surplus = std::max(tight ? 0 : ample, BoundSearch::least_surplus(op.facts()));
+    context.monitor.progress.error_bound = residual;
+    context.monitor.progress.target = surplus * size;
     if (residual <= surplus * size) {
       saved.save();
       return surplus;

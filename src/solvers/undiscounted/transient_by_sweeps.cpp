@@ -90,6 +90,8 @@ class Sweeper {
             });
 
       const double rate = change / last;
+      context_.monitor.progress.error_bound = moved_most;
+      context_.monitor.progress.target = change > 0 ? 1e-3 * moved_most / change : 0;
       if (change <= 1e-3 || (sweeps > 1 && change * rate <= (1 - rate) / 4)) return true;
       first_move = sweeps == 1 ? moved_most : first_move;
       if (!strategy::ordered_sweeps_pay(sweeps, moved_most / first_move)) return false;
@@ -140,7 +142,7 @@ class Sweeper {
 std::optional<Answer> solve_by_sweeps(const Part& part, std::span<const double> settled,
                                       double start, const Tolerance& tolerance, Context& context) {
   std::optional<Answer> answer = Sweeper(part, settled, start, tolerance, context).run();
-  if (answer) context.note("optimistic sweeps");
+  if (answer || context.monitor.at_limit()) context.note("optimistic sweeps");
   return answer;
 }
 
