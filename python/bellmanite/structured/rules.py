@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import reprlib
-import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -14,11 +12,11 @@ from numpy.typing import NDArray
 
 from ..convert import Floats, floats, read_only
 from ..errors import InputError
+from ..snapshot import snapshot
 from .variables import Variable
 
 RESULTS = ("probability", "reward", "allowed")
 _PROBES = 32
-_MOST_BYTES_COPIED = 100_000_000
 # BLAS sums in an order that depends on the batch, and a rule may use single precision.
 _BETWEEN_BATCHES = 1e-5
 _BETWEEN_CALLS = 1e-12
@@ -45,33 +43,6 @@ def parameters_of(function: Callable[..., Any], known: Sequence[str]) -> list[st
         if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
         and (name in known or parameter.default is parameter.empty)
     ]
-
-
-def _names_in(code: types.CodeType) -> set[str]:
-    inner = (_names_in(c) for c in code.co_consts if isinstance(c, types.CodeType))
-    return set(code.co_names).union(*inner)
-
-
-def _kept(value: Any) -> Any:
-    is_copied = type(value) is np.ndarray and value.nbytes <= _MOST_BYTES_COPIED
-    return value.copy() if is_copied else value
-
-
-def _as_it_is_now(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Rules are called later, by when a loop will have rebound their names or refilled arrays."""
-    if not isinstance(function, types.FunctionType):
-        return function
-    cells = []
-    for cell in function.__closure__ or ():
-        cells.append(cell)
-        with contextlib.suppress(ValueError):  # It is not bound yet.
-            cells[-1] = types.CellType(_kept(cell.cell_contents))
-    names = dict(function.__globals__)
-    names |= {name: _kept(names[name]) for name in _names_in(function.__code__) & names.keys()}
-    defaults = tuple(map(_kept, function.__defaults__ or ()))
-    copy = types.FunctionType(function.__code__, names, None, defaults, tuple(cells))
-    copy.__kwdefaults__ = {name: _kept(v) for name, v in (function.__kwdefaults__ or {}).items()}
-    return copy
 
 
 def _events_of(events: Mapping[str, Any]) -> tuple[dict[str, NDArray[Any]], Floats]:
@@ -124,7 +95,7 @@ class Rule:
         # faulting them in again takes a third of the time.
         np.empty(1 << 20)
         self._name = name
-        self._function = _as_it_is_now(function)
+        self._function = snapshot(function)
         self._by_position = reads is not None
         self._events, self._weights = _events_of(events)
         for event in events.keys() & variables.keys():
