@@ -55,7 +55,7 @@ def walk() -> Iterator[Row]:
     for step_size, known in ((0.05, 0.0355), (0.1, 0.0556), (0.15, 0.0704)):
         runs = learn.over_seeds(learn.td, problems.random_walk(), step_size=step_size, **settings)
         yield row(f"random walk, TD(0), step {step_size}: error", last(runs, "value_error"), known)
-    long = problems.random_walk(states=19, left_reward=-1)
+    long = problems.random_walk(num_states=19, left_reward=-1)
     for lambda_ in (0, 0.8, 1):
         settings = {"seeds": 100, "episodes": 10, "step_size": 0.4, "grade": True}
         runs = learn.over_seeds(learn.td, long, lambda_=lambda_, max_episode_steps=0, **settings)
@@ -147,7 +147,7 @@ def prediction() -> Iterator[Row]:
     boyan = problems.boyan_chain(), problems.boyan_features()
     runs = learn.over_seeds(learn.lstd, *boyan, seeds=20, steps=50_000)
     yield row("Boyan chain, LSTD: first weight", [agent.weights[0] for agent in runs], -24)
-    wide = problems.random_walk(states=1000, max_jump=100, left_reward=-1)
+    wide = problems.random_walk(num_states=1000, max_jump=100, left_reward=-1)
     groups = learn.Aggregation((np.arange(1002) - 1).clip(0, 999) // 100)
     exact = learn.ExactPrediction(wide, groups)
     yield row(
@@ -165,7 +165,7 @@ def control() -> Iterator[Row]:
         (20, (1, 20), learn.Polynomial(4), 9.022624),
         (50, (10, 41), learn.RadialBasis(25), 1.533288),
     ):
-        chain = problems.chain_walk(states=states, paying=paying)
+        chain = problems.chain_walk(num_states=states, paying=paying)
         policy = learn.lspi(chain, features, samples=50_000).policy
         earned = bm.evaluate(chain, policy, bm.Discounted(0.9), rtol=1e-9).value(1)
         yield row(f"LSPI chain of {states}: the policy's V(1)", earned, known)

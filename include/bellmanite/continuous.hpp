@@ -55,9 +55,10 @@ struct SavingsProblem {
 
 struct GridOptions {
   /// For `GridSolution::residual`.
-  double tolerance = 1e-10;
-  /// Reaching it returns quietly, with `converged` false.
+  double rtol = 1e-10;
+  /// Reaching either limit returns quietly, with `converged` false.
   std::optional<std::int64_t> max_iterations{};
+  std::optional<double> time_limit{};  ///< In seconds.
   /// For `solve_continuous`: the even samples of each range of x'. The search closes in on the best
   /// of them, so a peak that is narrower than their spacing may be missed.
   int samples = 32;

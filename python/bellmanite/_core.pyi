@@ -469,7 +469,8 @@ class Progress:
     """How far a solve has come."""
 
     @property
-    def iterations(self) -> int: ...
+    def iterations(self) -> int:
+        """Or steps, or episodes, so far."""
 
     @property
     def total_iterations(self) -> int:
@@ -477,14 +478,19 @@ class Progress:
 
     @property
     def error_bound(self) -> float:
-        """The bound so far, or infinity."""
+        """
+        The bound so far, or infinity. Total and Reach prove theirs last, so until then they give the last sweep's largest change.
+        """
 
     @property
     def target(self) -> float:
         """About where the bound has to get to."""
 
     @property
-    def seconds(self) -> float: ...
+    def seconds(self) -> float:
+        """Since the call began."""
+
+    def __repr__(self) -> str: ...
 
 class SolveOptions:
     def __init__(self) -> None: ...
@@ -1512,10 +1518,16 @@ class GridOptions:
     def __init__(self) -> None: ...
 
     @property
-    def tolerance(self) -> float: ...
+    def rtol(self) -> float: ...
 
-    @tolerance.setter
-    def tolerance(self, arg: float, /) -> None: ...
+    @rtol.setter
+    def rtol(self, arg: float, /) -> None: ...
+
+    @property
+    def time_limit(self) -> float | None: ...
+
+    @time_limit.setter
+    def time_limit(self, arg: float | None, /) -> None: ...
 
     @property
     def max_iterations(self) -> int | None: ...
@@ -1572,9 +1584,9 @@ class GridSolution:
     @property
     def seconds(self) -> float: ...
 
-def solve_continuous(arg0: StateSpace, arg1: float, arg2: Callable, arg3: Callable, arg4: Callable, arg5: GridOptions, /) -> GridSolution: ...
+def solve_continuous(domain: StateSpace, discount: float, reward: Callable, lowest: Callable, highest: Callable, options: GridOptions, listener: Callable[[Progress], object] | None) -> GridSolution: ...
 
-def solve_savings(arg0: StateSpace, arg1: float, arg2: Callable, arg3: Callable, arg4: float, arg5: bool, arg6: GridOptions, /) -> GridSolution: ...
+def solve_savings(domain: StateSpace, discount: float, resources: Callable, marginal_return: Callable, risk_aversion: float, by_search: bool, options: GridOptions, listener: Callable[[Progress], object] | None) -> GridSolution: ...
 
 def euler_errors(arg0: StateSpace, arg1: float, arg2: Callable, arg3: Callable, arg4: float, arg5: Annotated[NDArray[numpy.float64], dict(order='C', device='cpu', writable=False)], arg6: Annotated[NDArray[numpy.float64], dict(order='C', device='cpu', writable=False)], /) -> Annotated[NDArray[numpy.float64], dict(shape=(None,))]: ...
 

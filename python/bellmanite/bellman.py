@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from .convert import Floats, assign, check_keywords
-from .errors import InputError
+from .convert import Floats, assigned, check_keywords, real_number
 from .inputs.options import by_state
 from .labels import Label
-from .mdp import Mdp
+from .mdp import Mdp, as_model
 from .pair_tables import to_pairs, to_table
 from .policies import Policy, StochasticPolicy, stationary
 
@@ -34,7 +33,10 @@ def q_from_v(
     mdp: Mdp, v: Values, discount: float, *, pairs: bool = False, **options: Unpack[BackupOptions]
 ) -> Floats:
     """Q(s, a) = r(s, a) + discount * sum_s' P(s' | s, a) V(s'), as a table unless `pairs`."""
-    q = _core.q_from_v(mdp._core, _v(mdp, v), _factor(discount), _core_options(mdp, options))
+    mdp = as_model(mdp)
+    q = _core.q_from_v(
+        mdp._core, _v(mdp, v), real_number(discount, "the discount"), _core_options(mdp, options)
+    )
     return q if pairs else _table(mdp, q, options)
 
 
@@ -42,6 +44,7 @@ def v_from_q(
     mdp: Mdp, q: ArrayLike, policy: Policy | None = None, **options: Unpack[BackupOptions]
 ) -> Floats:
     """V(s) = max_a Q(s, a), or sum_a policy(a | s) Q(s, a). A terminal state gets 0."""
+    mdp = as_model(mdp)
     by_pair, core_options = to_pairs(mdp, q, "Q"), _core_options(mdp, options)
     if policy is None:
         return _core.v_from_q(mdp._core, by_pair, core_options)
@@ -52,8 +55,9 @@ def optimality_backup(
     mdp: Mdp, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """The optimality operator on V: v_from_q(q_from_v(V))."""
+    mdp = as_model(mdp)
     return _core.optimality_backup(
-        mdp._core, _v(mdp, v), _factor(discount), _core_options(mdp, options)
+        mdp._core, _v(mdp, v), real_number(discount, "the discount"), _core_options(mdp, options)
     )
 
 
@@ -61,8 +65,12 @@ def optimality_backup_q(
     mdp: Mdp, q: ArrayLike, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """The optimality operator on Q: q_from_v(v_from_q(Q)), in the form that Q was given in."""
+    mdp = as_model(mdp)
     by_pair = _core.optimality_backup_q(
-        mdp._core, to_pairs(mdp, q, "Q"), _factor(discount), _core_options(mdp, options)
+        mdp._core,
+        to_pairs(mdp, q, "Q"),
+        real_number(discount, "the discount"),
+        _core_options(mdp, options),
     )
     return by_pair if np.ndim(q) == 1 else _table(mdp, by_pair, options)
 
@@ -71,11 +79,12 @@ def expectation_backup(
     mdp: Mdp, policy: Policy, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """The expectation operator on V: v_from_q(q_from_v(V), policy)."""
+    mdp = as_model(mdp)
     return _core.expectation_backup(
         mdp._core,
         stationary(mdp, policy),
         _v(mdp, v),
-        _factor(discount),
+        real_number(discount, "the discount"),
         _core_options(mdp, options),
     )
 
@@ -84,11 +93,12 @@ def expectation_backup_q(
     mdp: Mdp, policy: Policy, q: ArrayLike, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """The expectation operator on Q: q_from_v(v_from_q(Q, policy)), in the form of Q."""
+    mdp = as_model(mdp)
     by_pair = _core.expectation_backup_q(
         mdp._core,
         stationary(mdp, policy),
         to_pairs(mdp, q, "Q"),
-        _factor(discount),
+        real_number(discount, "the discount"),
         _core_options(mdp, options),
     )
     return by_pair if np.ndim(q) == 1 else _table(mdp, by_pair, options)
@@ -98,8 +108,9 @@ def bellman_residual(
     mdp: Mdp, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> Floats:
     """optimality_backup(V) - V. No value is further off than the largest over 1 - discount."""
+    mdp = as_model(mdp)
     return _core.bellman_residual(
-        mdp._core, _v(mdp, v), _factor(discount), _core_options(mdp, options)
+        mdp._core, _v(mdp, v), real_number(discount, "the discount"), _core_options(mdp, options)
     )
 
 
@@ -107,32 +118,28 @@ def greedy_policy(
     mdp: Mdp, v: Values, discount: float, **options: Unpack[BackupOptions]
 ) -> NDArray[Any]:
     """The first action of each state that attains the best Q, in the form of `Solution.policy`."""
+    mdp = as_model(mdp)
     positions = _core.greedy_policy(
-        mdp._core, _v(mdp, v), _factor(discount), _core_options(mdp, options)
+        mdp._core, _v(mdp, v), real_number(discount, "the discount"), _core_options(mdp, options)
     )
     return mdp._actions.take(positions)
 
 
 def greedy_policy_q(mdp: Mdp, q: ArrayLike, **options: Unpack[BackupOptions]) -> NDArray[Any]:
     """`greedy_policy` for a given Q."""
+    mdp = as_model(mdp)
     positions = _core.greedy_policy_q(mdp._core, to_pairs(mdp, q, "Q"), _core_options(mdp, options))
     return mdp._actions.take(positions)
 
 
 def uniform_policy(mdp: Mdp) -> StochasticPolicy:
     """The policy that takes each of a state's actions equally often."""
+    mdp = as_model(mdp)
     return StochasticPolicy(_core.uniform_policy(mdp._core))
 
 
 def _v(mdp: Mdp, v: Values) -> Floats:
     return by_state(v, mdp._states, "V")
-
-
-def _factor(discount: float) -> float:
-    try:
-        return float(discount)
-    except (TypeError, ValueError):
-        raise InputError(f"the discount must be a number, not {discount!r}") from None
 
 
 def _table(mdp: Mdp, q: Floats, options: BackupOptions) -> Floats:
@@ -143,6 +150,4 @@ def _core_options(mdp: Mdp, options: BackupOptions) -> _core.BackupOptions:
     check_keywords(options, BackupOptions.__annotations__)
     core = _core.BackupOptions()
     core.minimize = mdp.minimize
-    for name, value in options.items():
-        assign(core, name, value)
-    return core
+    return assigned(core, options)

@@ -1,17 +1,21 @@
 """From what a user passes to the exact types that the C++ core takes."""
 
+import operator
 import reprlib
-from collections.abc import Collection, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._core import Progress
 from .errors import InputError
 
 Floats: TypeAlias = NDArray[np.float64]
 Positions: TypeAlias = NDArray[np.int32]
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
+Listener: TypeAlias = Callable[[Progress], object]
+Struct = TypeVar("Struct")
 
 _FLOAT = np.dtype(np.float64)
 _INT32 = np.dtype(np.int32)
@@ -51,6 +55,38 @@ def integers(values: object) -> Integers | None:
     return whole if np.array_equal(whole, array) else None
 
 
+def real_number(value: Any, name: str) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a number, not {reprlib.repr(value)}") from None
+
+
+def whole_number(value: Any, name: str) -> int:
+    """Counts are often typed as 1e6."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    try:
+        number = int(value) if is_whole else operator.index(value)
+    except TypeError:
+        raise InputError(f"{name} must be a whole number, not {reprlib.repr(value)}") from None
+    if abs(number) >= 2**63:
+        raise InputError(f"{name} cannot be {reprlib.repr(value)}")
+    return number
+
+
+def text_or_empty(value: object, name: str) -> str:
+    """For a name that C++ takes, where an empty one means the default."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    raise InputError(f"{name} must be a text, not {reprlib.repr(value)}")
+
+
+def check_listener(progress: Listener | None) -> Listener | None:
+    if progress is None or callable(progress):
+        return progress
+    raise InputError(f"progress must be a function, not {progress!r}")
+
+
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array
@@ -74,3 +110,10 @@ def assign(options: object, name: str, value: object) -> None:
         setattr(options, name, value)
     except TypeError:
         raise InputError(f"{name} cannot be {reprlib.repr(value)}") from None
+
+
+def assigned(options: Struct, values: Mapping[str, object]) -> Struct:
+    """`options`, after `assign` of each value."""
+    for name, value in values.items():
+        assign(options, name, value)
+    return options

@@ -10,6 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from . import _core
+from .convert import text_or_empty, whole_number
 from .errors import InputError
 from .labels import Label
 from .mdp import Mdp
@@ -24,8 +25,8 @@ class MdpEnvironment(gymnasium.Env[Any, Any]):
     """
 
     def __init__(self, mdp: Mdp, reward: str | None = None, max_steps: int | None = None) -> None:
-        if max_steps is not None and max_steps < 1:
-            raise InputError(f"max_steps must be at least 1, not {max_steps}")
+        if max_steps is not None and whole_number(max_steps, "max_episode_steps") < 1:
+            raise InputError(f"max_episode_steps must be at least 1, not {max_steps}")
         if mdp.num_pairs == 0:
             raise InputError("a model without actions cannot be an environment")
         self.mdp = mdp
@@ -33,7 +34,7 @@ class MdpEnvironment(gymnasium.Env[Any, Any]):
         self.action_space = gymnasium.spaces.Discrete(mdp.num_actions)
         self.spec = EnvSpec("bellmanite/Mdp-v0", partial(MdpEnvironment, mdp, reward, max_steps))
         self._reward, self._max_steps = reward, max_steps
-        self._sampler = _core.Sampler(mdp._core, reward or "")
+        self._sampler = _core.Sampler(mdp._core, text_or_empty(reward, "reward"))
         is_available = np.isfinite(mdp.rewards(reward))
         self._actions = mdp.pair_actions[is_available]
         self._firsts = np.searchsorted(mdp.pair_states[is_available], np.arange(mdp.num_states + 1))

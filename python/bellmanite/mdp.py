@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core, pickling
-from .convert import Floats, Positions, read_only
+from .convert import Floats, Positions, read_only, text_or_empty
 from .errors import InputError
 from .inputs.arrays import from_arrays
 from .inputs.function import Actions, Outcomes, from_function
@@ -27,6 +27,8 @@ from .variables import Variables
 
 
 class Outcome(NamedTuple):
+    """One thing that may follow an action."""
+
     next_state: Label
     probability: float
     reward: float
@@ -34,6 +36,8 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelSummary:
+    """The sizes of a model, from `Mdp.summary`."""
+
     states: int
     actions: int
     pairs: int
@@ -194,21 +198,26 @@ class Mdp:
 
     def with_defaults(self, *, discount: float | None = None, minimize: bool | None = None) -> Mdp:
         """The same model, at no cost, with a `discount` or a direction. None keeps what it has."""
-        if discount is not None and not (isinstance(discount, Real) and 0 <= discount <= 1):
-            raise InputError(f"the discount must be a number from 0 to 1, not {discount!r}")
-        if not isinstance(minimize, bool | np.bool_ | None):
-            raise InputError(f"minimize must be True or False, not {minimize!r}")
+        check_defaults(discount, minimize)
         model = object.__new__(type(self))
         vars(model).update(vars(self))
         model._discount = self._discount if discount is None else float(discount)
         model._minimize = self._minimize if minimize is None else bool(minimize)
         return model
 
-    def save(self, path: str | os.PathLike[str], *, format: str | None = None) -> None:
-        """Writes the model in the format that the name's ending tells, whole or not at all."""
+    def save(
+        self, path: str | os.PathLike[str], *, format: str | None = None, reward: str | None = None
+    ) -> None:
+        """Writes the model in the format that the name's ending tells, whole or not at all.
+
+        Its start, state sets, variables, rewards, discount and direction are all kept. A model that
+        the format cannot hold is refused.
+
+        reward: Writes only this one of the named rewards.
+        """
         from .formats import save
 
-        save(self, path, format)
+        save(self if reward is None else self._with_only(reward), path, format)
 
     def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
         """A data frame with a row for each transition, as `from_table` takes it."""
@@ -217,15 +226,24 @@ class Mdp:
 
         return to_frame(model_columns(self), library)
 
-    def to_gymnasium(self, *, reward: str | None = None, max_steps: int | None = None) -> Any:
-        """A Gymnasium environment that samples this model, and truncates after `max_steps`.
+    def to_gymnasium(
+        self,
+        *,
+        reward: str | None = None,
+        max_episode_steps: int | None = None,
+        max_steps: int | None = None,
+    ) -> Any:
+        """A Gymnasium environment that samples this model, and truncates long episodes.
 
-        Observations and actions are positions in `states` and `actions`.
+        Observations and actions are positions in `states` and `actions`. `max_steps` is another
+        name for `max_episode_steps`.
         """
         require_gymnasium()
         from .environment import MdpEnvironment
 
-        return MdpEnvironment(self, reward, max_steps)
+        return MdpEnvironment(
+            self, reward, max_steps if max_episode_steps is None else max_episode_steps
+        )
 
     @property
     def states(self) -> Sequence[Label]:
@@ -239,14 +257,17 @@ class Mdp:
 
     @property
     def num_states(self) -> int:
+        """The length of `states`, the terminal ones included."""
         return self._core.num_states
 
     @property
     def num_actions(self) -> int:
+        """The length of `actions`. A state may have fewer."""
         return self._core.num_actions
 
     @property
     def num_pairs(self) -> int:
+        """The state-action pairs, which is the length of every array by pair."""
         return self._core.num_pairs
 
     @property
@@ -272,6 +293,7 @@ class Mdp:
 
     @property
     def state_sets(self) -> dict[str, list[Label]]:
+        """The labels of the states in each named set, as `Reach` and `Total` take its name."""
         return {
             name: [self.states[state] for state in members.tolist()]
             for name, members in self._core.state_sets.items()
@@ -308,10 +330,22 @@ class Mdp:
         """For each pair, a position in `actions`."""
         return read_only(self._core.pair_actions())
 
-    def state_index(self, state: Label) -> int:
+    def state_index(self, state: Label = None, **variables: Any) -> int:
+        """A state's position in `states`.
+
+        In a model with `variables`, a state may be given by enough of their values to tell it from
+        the others, as keywords or as a dict.
+        """
+        if state is not None and variables:
+            raise InputError("give a state either as one argument or by keywords")
+        if self._variables is not None and (variables or isinstance(state, Mapping)):
+            return self._variables.state_with(variables or state)
+        if variables:
+            raise InputError("this model has no variables, so a state is given by its label")
         return self._states.index(state)
 
     def action_index(self, action: Label) -> int:
+        """An action's position in `actions`."""
         return self._actions.index(action)
 
     def mask(self, states: StateSet) -> NDArray[np.bool_]:
@@ -326,21 +360,23 @@ class Mdp:
         return mask
 
     def actions_of(self, state: Label) -> list[Label]:
+        """The labels of a state's own actions. A terminal state has none."""
         return [self.actions[self._core.action_of(pair)] for pair in self._pairs_of(state)]
 
     def outcomes(self, state: Label, action: Label, reward: str | None = None) -> list[Outcome]:
+        """Where an action may lead, with each probability and the named reward."""
         position = self.action_index(action)
         for pair in self._pairs_of(state):
             if self._core.action_of(pair) == position:
                 return [
                     Outcome(self.states[branch.next_state], branch.probability, branch.reward)
-                    for branch in self._core.branches(pair, reward or "")
+                    for branch in self._core.branches(pair, text_or_empty(reward, "reward"))
                 ]
         raise InputError(f"state {state} has no action {action}")
 
     def rewards(self, reward: str | None = None) -> Floats:
         """The expected reward of every pair."""
-        return self._core.rewards(reward or "")
+        return self._core.rewards(text_or_empty(reward, "reward"))
 
     def transitions(self) -> Any:
         """A new SciPy CSR array with one row for each pair."""
@@ -358,6 +394,7 @@ class Mdp:
         return matrix
 
     def summary(self) -> ModelSummary:
+        """The model's sizes, and how far its rows were rescaled."""
         summary = self._core.summary()
         return ModelSummary(*(getattr(summary, field.name) for field in fields(ModelSummary)))
 
@@ -430,8 +467,23 @@ class Mdp:
             raise InputError(f"{what}: {self._states.unknown(states)}{hint}")
         return members_of(states, self._states, what)
 
+    def _with_only(self, reward: str) -> Mdp:
+        self.rewards(reward)
+        state = self.__getstate__()
+        state["rewards"] = [held for held in state["rewards"] if held[0] == reward]
+        model = object.__new__(Mdp)
+        model.__setstate__(state)
+        return model
+
     def _pairs_of(self, state: Label) -> range:
         return range(*self._core.pairs_of(self.state_index(state)))
+
+
+def check_defaults(discount: object, minimize: object) -> None:
+    if discount is not None and not (isinstance(discount, Real) and 0 <= float(discount) <= 1):
+        raise InputError(f"the discount must be a number from 0 to 1, not {discount!r}")
+    if not isinstance(minimize, bool | np.bool_ | None):
+        raise InputError(f"minimize must be True or False, not {minimize!r}")
 
 
 def as_model(model: object) -> Mdp:

@@ -1,4 +1,6 @@
-"""The version of the state that models and solutions pickle."""
+"""The version of the state that models and results pickle."""
+
+from typing import Any
 
 from .errors import InputError
 
@@ -13,3 +15,14 @@ def check_format(version: object) -> None:
             f"this pickle has format {version}, and this version of bellmanite reads "
             f"{_OLDEST} to {FORMAT}"
         )
+
+
+class Versioned:
+    """A result that pickles as its attributes, with the version."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "format": FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        check_format(vars(self).pop("format", FORMAT))

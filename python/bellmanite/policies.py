@@ -37,6 +37,7 @@ CorePolicy: TypeAlias = Positions | Floats
 
 def policy_over(mdp: Mdp, policy: Policy, criterion: FiniteHorizon | None) -> CorePolicy:
     """Over a finite horizon, a policy may differ from step to step."""
+    policy = _of_result(policy)
     if is_frame(policy):
         policy = _from_frame(mdp, policy, criterion)
     if criterion is None:
@@ -63,7 +64,17 @@ def policy_over(mdp: Mdp, policy: Policy, criterion: FiniteHorizon | None) -> Co
     return np.concatenate(blocks) if blocks else np.zeros(0, np.int32)
 
 
+def _of_result(given: Any) -> Any:
+    """A solution, an agent or any other result of ours stands for its policy."""
+    if not type(given).__module__.startswith(f"{__package__}."):
+        return given
+    if getattr(given, "is_stochastic", False):
+        return StochasticPolicy(given._pair_probabilities)
+    return getattr(given, "policy", given)
+
+
 def stationary(mdp: Mdp, policy: Any) -> CorePolicy:
+    policy = _of_result(policy)
     if isinstance(policy, StochasticPolicy):
         return floats(policy.pair_probabilities, "pair_probabilities")
     if isinstance(policy, Mapping):

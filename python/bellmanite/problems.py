@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from . import _core
-from .convert import assign
+from .convert import assigned
 from .lazy import on_demand
 from .mdp import Mdp
 
@@ -173,6 +173,4 @@ class _Problem(Protocol):
 
 
 def _build(problem: _Problem, parameters: Mapping[str, object]) -> Mdp:
-    for name, value in parameters.items():
-        assign(problem, name, value)
-    return Mdp(problem.build())
+    return Mdp(assigned(problem, parameters).build())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _core, pickling
 from ._core import Solution as CoreSolution
-from .convert import Floats, read_only
+from .convert import Floats, read_only, whole_number
 from .criteria import Average, Criterion, FiniteHorizon, picklable, steps_of
 from .errors import InputError
 from .explanation import Explanation, with_labels
@@ -22,12 +21,12 @@ from .mdp import Mdp
 from .pair_tables import to_table
 from .text import counted, upper_bound
 
-_PICKLED = (
+PICKLED = (
     *("values", "lower", "upper", "error_bound", "policy", "values_by_step", "errors_by_step"),
     *("bias", "minimize", "reward"),
     *("converged", "method", "techniques", "instruction_set", "threads", "iterations", "seconds"),
 )
-_PICKLED_OF_ITERATE = ("values", "policy", "policy_changes", "error_bound")
+PICKLED_OF_ITERATE = ("values", "policy", "policy_changes", "error_bound")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +60,7 @@ class SolutionBase:
 
     @property
     def minimize(self) -> bool:
+        """Whether the rewards were taken as costs."""
         return self._core.minimize
 
     @property
@@ -80,18 +80,22 @@ class SolutionBase:
 
     @property
     def instruction_set(self) -> str:
+        """The one that the inner loops ran on, such as "avx2"."""
         return self._core.instruction_set
 
     @property
     def threads(self) -> int:
+        """How many took part."""
         return self._core.threads
 
     @property
     def iterations(self) -> int:
+        """The backups or sweeps of this call; over a finite horizon, its steps."""
         return self._core.iterations
 
     @property
     def seconds(self) -> float:
+        """The time that the solve took."""
         return self._core.seconds
 
     def __repr__(self) -> str:
@@ -107,7 +111,7 @@ class SolutionBase:
         return steps_of(self.criterion)
 
     def _checked(self, step: int, last_too: bool = False) -> int:
-        step = operator.index(step)
+        step = whole_number(step, "step")
         if self._steps is None:
             if step != 0:
                 raise InputError("only a solution over a finite horizon has steps")
@@ -140,6 +144,7 @@ class Solution(SolutionBase):
 
     Arrays are read-only and in the order of `mdp.states`. Over a finite horizon, whatever takes no
     `step` is of the first step, except `policy` and `values_by_step`. `Reach(within=)` is one too.
+    A state is a label, or in a model with variables their values, as in `action(x=1, y=2)`.
     """
 
     _core: CoreSolution
@@ -151,14 +156,17 @@ class Solution(SolutionBase):
 
     @property
     def values(self) -> Floats:
+        """Each state's value, within `error_bound` of the true one."""
         return self._core.values
 
     @property
     def lower(self) -> Floats:
+        """In each state, a number that the true value is proven not to be below."""
         return self._core.lower
 
     @property
     def upper(self) -> Floats:
+        """In each state, a number that the true value is proven not to be above."""
         return self._core.upper
 
     @property
@@ -215,29 +223,34 @@ class Solution(SolutionBase):
         model = self.mdp if self._steps is None else self._steps._model_at(step, self.mdp)
         return to_table(model, by_pair, self.minimize, "pair_q")
 
-    def value(self, state: Label, step: int = 0) -> float:
-        position = self.mdp.state_index(state)
+    def value(self, state: Label = None, step: int = 0, **variables: Any) -> float:
+        """One state's value; over a finite horizon, at `step`."""
+        position = self.mdp.state_index(state, **variables)
         by_step = self.values_by_step
         if by_step is None:
             self._checked(step)
             return float(self.values[position])
         return float(by_step[self._checked(step, last_too=True), position])
 
-    def action(self, state: Label, step: int = 0) -> Label | None:
+    def action(self, state: Label = None, step: int = 0, **variables: Any) -> Label | None:
         """None for a terminal state."""
-        position = self._checked(step) * self.mdp.num_states + self.mdp.state_index(state)
+        position = self._checked(step) * self.mdp.num_states + self.mdp.state_index(
+            state, **variables
+        )
         action = int(self._core.policy[position])
         return None if action == MISSING else self.mdp.actions[action]
 
-    def optimal_actions(self, state: Label, step: int = 0) -> list[Label]:
+    def optimal_actions(self, state: Label = None, step: int = 0, **variables: Any) -> list[Label]:
         """Every action that the bounds cannot tell from the best, so all truly optimal ones."""
-        actions = self._core.explain_at(self.mdp.state_index(state), self._checked(step)).actions
+        actions = self._core.explain_at(
+            self.mdp.state_index(state, **variables), self._checked(step)
+        ).actions
         positions = sorted(action.action for action in actions if action.optimal)
         return [self.mdp.actions[position] for position in positions]
 
-    def explain(self, state: Label, step: int = 0) -> Explanation:
+    def explain(self, state: Label = None, step: int = 0, **variables: Any) -> Explanation:
         """For each action, its outcomes adding up to Q, and how much worse it is than the best."""
-        position = self.mdp.state_index(state)
+        position = self.mdp.state_index(state, **variables)
         core = self._core.explain_at(position, self._checked(step))
         bias = None if self.bias is None else float(self.bias[position])
         return with_labels(
@@ -280,8 +293,8 @@ class Solution(SolutionBase):
         return {
             "format": pickling.FORMAT,
             "problem": (self.mdp, picklable(self.criterion, self.mdp)),
-            "fields": _fields(self._core, _PICKLED),
-            "trace": [_fields(iterate, _PICKLED_OF_ITERATE) for iterate in self._core.trace],
+            "fields": fields_of(self._core, PICKLED),
+            "trace": [fields_of(iterate, PICKLED_OF_ITERATE) for iterate in self._core.trace],
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -292,7 +305,7 @@ class Solution(SolutionBase):
         self._core.trace = [_filled(_core.Iterate(), fields) for fields in state["trace"]]
 
 
-def _fields(record: object, names: tuple[str, ...]) -> dict[str, Any]:
+def fields_of(record: object, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(record, name) for name in names}
 
 

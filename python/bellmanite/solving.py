@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeGuard, Unpack, overload
 from numpy.typing import ArrayLike
 
 from . import _core
-from .convert import Floats, assign, check_keywords
+from .convert import Floats, assign, check_keywords, check_listener
 from .criteria import Criterion, criterion_for, minimizes, steps_of
 from .distributed.ranks import Comm, ranks_of, together_on
 from .errors import AccuracyError, InputError
@@ -205,7 +205,7 @@ def evaluate(
     policy: An action label for each state, as `Solution.policy` has; a dict or a function from a
         state to an action, or to a dict or vector of action probabilities; a table of
         probabilities, states by actions; or a StochasticPolicy. Over a finite horizon, also one of
-        these for each step.
+        these for each step. A solution or an agent stands for its policy.
         For a structured model: the value chosen, as an array shaped like the states or as a NumPy
         function of the state variables; with several choices, a dict of these values.
     method: "auto", "iteration", or "direct" for a sparse elimination.
@@ -298,6 +298,8 @@ def _answer_other(
 def _core_options(
     mdp: Mdp, criterion: Criterion, method: str, options: Mapping[str, Any]
 ) -> _core.SolveOptions:
+    if "discount" in options:
+        raise TypeError("the discount is part of the criterion: solve(mdp, Discounted(0.99))")
     check_keywords(options, Options.__annotations__)
     core = _core.SolveOptions()
     core.minimize = minimizes(mdp, criterion, None)
@@ -317,8 +319,7 @@ def _core_options(
                 raise InputError(f"checkpoint must be a path, not {value!r}")
             value = os.fsencode(value)
         elif name == "progress":
-            if callable(value):
-                continue
-            raise InputError(f"progress must be a function, not {value!r}")
+            check_listener(value)
+            continue
         assign(core, name, value)
     return core

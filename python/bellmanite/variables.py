@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from importlib.util import find_spec
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -45,6 +46,20 @@ class Variables(Columns):
 
     def __repr__(self) -> str:
         return f"<Variables: {', '.join(self)}>"
+
+    def state_with(self, values: Mapping[str, Any]) -> int:
+        """The position of the one state whose variables have these values."""
+        for name in values.keys() - self._columns.keys():
+            raise InputError(f"unknown variable {name!r}; there are {', '.join(self)}")
+        if not values or not all(isinstance(v, Real | np.bool_) for v in values.values()):
+            raise InputError(f"a state needs a number for some variables, not {values!r}")
+        matches = [self._columns[name] == value for name, value in values.items()]
+        found = np.flatnonzero(np.logical_and.reduce(matches))
+        if len(found) != 1:
+            given = ", ".join(f"{name}={value}" for name, value in values.items())
+            hint = f"; the variables are {', '.join(self)}" if len(found) else ""
+            raise InputError(f"{len(found):,} states have {given}{hint}")
+        return int(found[0])
 
     def resolve(self, states: Any, num_states: int, sets: Columns, what: str) -> Any:
         """An expression or a function as a boolean for each state. Anything else stays."""

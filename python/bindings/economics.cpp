@@ -127,7 +127,8 @@ void bind_continuous(nb::module_& module) {
 
   nb::class_<GridOptions>(module, "GridOptions")
       .def(nb::init<>())
-      .def_rw("tolerance", &GridOptions::tolerance)
+      .def_rw("rtol", &GridOptions::rtol)
+      .def_rw("time_limit", &GridOptions::time_limit)
       .def_rw("max_iterations", &GridOptions::max_iterations)
       .def_rw("samples", &GridOptions::samples)
       .def_rw("threads", &GridOptions::threads);
@@ -142,24 +143,35 @@ void bind_continuous(nb::module_& module) {
       .def_ro("iterations", &GridSolution::iterations)
       .def_ro("seconds", &GridSolution::seconds);
 
-  module.def("solve_continuous", [](const StateSpace& domain, double discount,
-                                    const nb::callable& reward, const nb::callable& lowest,
-                                    const nb::callable& highest, const GridOptions& options) {
-    const ContinuousProblem problem{
-        domain, discount,
-        [&](auto state, auto shock, auto next, auto out) { ask(reward, out, state, shock, next); },
-        rule_of(lowest), rule_of(highest)};
-    return watch(options, {},
-                 [&](const GridOptions& watched) { return solve_continuous(problem, watched); });
-  });
-  module.def("solve_savings", [](const StateSpace& domain, double discount,
-                                 const nb::callable& resources, const nb::callable& marginal_return,
-                                 double risk_aversion, bool by_search, const GridOptions& options) {
-    const auto problem = savings_of(domain, discount, resources, marginal_return, risk_aversion);
-    return watch(options, {}, [&](const GridOptions& watched) {
-      return by_search ? solve_continuous(problem, watched) : endogenous_grid(problem, watched);
-    });
-  });
+  module.def(
+      "solve_continuous",
+      [](const StateSpace& domain, double discount, const nb::callable& reward,
+         const nb::callable& lowest, const nb::callable& highest, const GridOptions& options,
+         const Listener& listener) {
+        const ContinuousProblem problem{domain, discount,
+                                        [&](auto state, auto shock, auto next, auto out) {
+                                          ask(reward, out, state, shock, next);
+                                        },
+                                        rule_of(lowest), rule_of(highest)};
+        return watch(options, listener, [&](const GridOptions& watched) {
+          return solve_continuous(problem, watched);
+        });
+      },
+      "domain"_a, "discount"_a, "reward"_a, "lowest"_a, "highest"_a, "options"_a,
+      "listener"_a.none());
+  module.def(
+      "solve_savings",
+      [](const StateSpace& domain, double discount, const nb::callable& resources,
+         const nb::callable& marginal_return, double risk_aversion, bool by_search,
+         const GridOptions& options, const Listener& listener) {
+        const auto problem =
+            savings_of(domain, discount, resources, marginal_return, risk_aversion);
+        return watch(options, listener, [&](const GridOptions& watched) {
+          return by_search ? solve_continuous(problem, watched) : endogenous_grid(problem, watched);
+        });
+      },
+      "domain"_a, "discount"_a, "resources"_a, "marginal_return"_a, "risk_aversion"_a,
+      "by_search"_a, "options"_a, "listener"_a.none());
   module.def("euler_errors", [](const StateSpace& domain, double discount,
                                 const nb::callable& resources, const nb::callable& marginal_return,
                                 double risk_aversion, const Input<double>& next,

@@ -91,11 +91,17 @@ void bind_criteria(nb::module_& module) {
 
 void bind_options(nb::module_& module) {
   nb::class_<Progress>(module, "Progress", "How far a solve has come.")
-      .def_ro("iterations", &Progress::iterations)
+      .def_ro("iterations", &Progress::iterations, "Or steps, or episodes, so far.")
       .def_ro("total_iterations", &Progress::total_iterations, "0 where it is not known.")
-      .def_ro("error_bound", &Progress::error_bound, "The bound so far, or infinity.")
+      .def_ro("error_bound", &Progress::error_bound,
+              "The bound so far, or infinity. Total and Reach prove theirs last, so until then "
+              "they give the last sweep's largest change.")
       .def_ro("target", &Progress::target, "About where the bound has to get to.")
-      .def_ro("seconds", &Progress::seconds);
+      .def_ro("seconds", &Progress::seconds, "Since the call began.")
+      .def("__repr__", [](const Progress& self) {
+        return nb::str("<Progress: {:,} iterations, error {:.2g}, {:.1f} s>")
+            .format(self.iterations, self.error_bound, self.seconds);
+      });
 
   nb::class_<SolveOptions> options(module, "SolveOptions");
   def_array(options, "initial_values", &SolveOptions::initial_values);

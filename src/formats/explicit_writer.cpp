@@ -165,29 +165,33 @@ void check_for_storm(const Model& model) {
   }
 }
 
+void write_states(ExplicitWriter& writer, const FileExtras& extras, StateIndex num_states) {
+  for (const StateVariable& variable : extras.variables) {
+    if (std::ssize(variable.values) != num_states) {
+      refuse("variable {} has {} values for {} states", variable.name, variable.values.size(),
+             num_states);
+    }
+  }
+  if (!extras.variables.empty()) {
+    std::string_view before = "# States\n(";
+    for (const StateVariable& variable : extras.variables) {
+      writer.head << std::exchange(before, ",") << identifier(variable.name);
+    }
+    writer.head << ")\n";
+    writer.write_variables(extras.variables);
+  }
+}
+
 }  // namespace
 }  // namespace detail
 
 void write_prism_explicit(const Mdp& mdp, const FileSink& sink, const FileExtras& extras) {
-  for (const StateVariable& variable : extras.variables) {
-    if (std::ssize(variable.values) != mdp.num_states()) {
-      detail::refuse("variable {} has {} values for {} states", variable.name,
-                     variable.values.size(), mdp.num_states());
-    }
-  }
   detail::ExplicitWriter writer(mdp, sink, true);
   writer.head << "# Transitions (" << writer.view.type() << ")\n";
   detail::print_counts(writer, writer.view.num_branches());
   writer.write_transitions();
 
-  if (!extras.variables.empty()) {
-    std::string_view before = "# States\n(";
-    for (const StateVariable& variable : extras.variables) {
-      writer.head << std::exchange(before, ",") << detail::identifier(variable.name);
-    }
-    writer.head << ")\n";
-    writer.write_variables(extras.variables);
-  }
+  detail::write_states(writer, extras, mdp.num_states());
 
   std::vector<std::string> numbers;
   for (const std::string& name : writer.label_names(extras)) {
@@ -211,6 +215,7 @@ void write_storm_explicit(const Mdp& mdp, const FileSink& sink, const FileExtras
   for (const char c : writer.view.type()) writer.head << static_cast<char>(c - 'A' + 'a');
   writer.head << '\n';
   writer.write_transitions();
+  detail::write_states(writer, extras, mdp.num_states());
 
   const std::vector<std::string> names = writer.label_names(extras);
   std::string_view before = "#DECLARATION\n";

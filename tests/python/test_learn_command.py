@@ -28,7 +28,9 @@ def test_a_learned_policy_is_one_that_evaluate_takes(run):
     assert found["values"] == pytest.approx(best["values"], rel=0.01)
     assert found["regret"] == found["curve"]["regret"][-1] == 0
     assert max(run("evaluate robot.csv policy.csv --discount 0.95 --json")["loss"]) < 1e-4
-    predicted = run("learn robot.csv --method td --policy policy.csv --discount 0.95 --json")
+    predicted = run(
+        "learn robot.csv --method td --policy policy.csv --discount 0.95 --exploring-starts --json"
+    )
     assert predicted["values"] == pytest.approx(best["values"], rel=0.01)
 
 

@@ -289,7 +289,7 @@ def test_a_band_is_students_interval():
     lengths = [agent.curve.lengths for agent in runs]
     low, high = stats.t.interval(0.9, 4, np.mean(lengths, axis=0), stats.sem(lengths))
     band = runs.band("lengths", 0.9)
-    assert (band.low, band.high) == (pytest.approx(low), pytest.approx(high))
+    assert (band.lower, band.upper) == (pytest.approx(low), pytest.approx(high))
 
 
 def test_training_can_be_stopped_and_keeps_what_it_learned():

@@ -94,7 +94,7 @@ def test_boyans_weights():
 
 
 def test_the_walk_of_a_thousand_states_in_ten_groups():
-    walk = problems.random_walk(states=1000, max_jump=100, left_reward=-1)
+    walk = problems.random_walk(num_states=1000, max_jump=100, left_reward=-1)
     groups = learn.Aggregation(lambda state: min(max(state - 1, 0), 999) // 100)
     known = [-0.693224, -0.480506, -0.303327, -0.145828, -0.000943]
     known += [0.122381, 0.249718, 0.388059, 0.543689, 0.730535]
@@ -138,7 +138,7 @@ def test_each_method_finds_its_own_solution(seed):
     ("chain", "features", "policy"),
     [
         ({}, learn.Polynomial(2), "RRLL"),
-        ({"states": 20, "paying": (1, 20)}, learn.Polynomial(4), "L" * 10 + "R" * 10),
+        ({"num_states": 20, "paying": (1, 20)}, learn.Polynomial(4), "L" * 10 + "R" * 10),
     ],
 )
 def test_lspi_on_the_chain(chain, features, policy, samples):
@@ -149,13 +149,11 @@ def test_lspi_on_the_chain(chain, features, policy, samples):
 
 @pytest.mark.parametrize("method", [learn.lspi, learn.fitted_value_iteration])
 def test_a_feature_for_each_state_gives_the_exact_solution(method):
-    fit = method(problems.chain_walk(states=50, paying=(10, 41)), np.eye(50), tolerance=1e-9)
+    fit = method(problems.chain_walk(num_states=50, paying=(10, 41)), np.eye(50), rtol=1e-9)
     assert fit.value(1) == pytest.approx(1.533288, abs=1e-6)
     assert fit.grade().regret < 1e-6
     robot = bm.problems.delivery_robot()
-    fit = method(
-        robot, learn.Aggregation(robot.states), discount=0.9, minimize=True, tolerance=1e-9
-    )
+    fit = method(robot, learn.Aggregation(robot.states), discount=0.9, minimize=True, rtol=1e-9)
     assert fit.q == pytest.approx(bm.solve(robot, bm.Discounted(0.9), minimize=True).q, abs=1e-4)
 
 

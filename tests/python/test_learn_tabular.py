@@ -166,7 +166,7 @@ def test_the_textbook_models_have_their_known_values():
     assert start_value(problems.cliff_walking()) == pytest.approx(-13)
     assert start_value(problems.windy_grid()) == pytest.approx(-15)
     assert start_value(problems.dyna_maze()) == pytest.approx(0.513342, abs=1e-6)
-    walk = problems.random_walk(states=19, left_reward=-1)
+    walk = problems.random_walk(num_states=19, left_reward=-1)
     assert bm.solve(walk, bm.Total()).values[1:-1] == pytest.approx(
         np.arange(1, 20) / 10 - 1, abs=1e-6
     )
@@ -200,7 +200,7 @@ def test_sarsa_keeps_further_from_the_cliff_than_q_learning():
     for method, known in ((learn.q_learning, -50.1), (learn.sarsa, -26.6)):
         band = learn.over_seeds(method, cliff, **settings).band()
         assert band.mean[-1] == pytest.approx(known, abs=2)
-        assert band.high[-1] - band.low[-1] == pytest.approx(1.8, abs=0.6)
+        assert band.upper[-1] - band.lower[-1] == pytest.approx(1.8, abs=0.6)
 
 
 @pytest.mark.parametrize(("step_size", "known"), [(0.05, 0.0355), (0.1, 0.0556), (0.15, 0.0704)])

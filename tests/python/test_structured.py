@@ -3,7 +3,9 @@
 import gc
 import itertools
 import json
+import os
 import weakref
+from queue import SimpleQueue
 
 import numpy as np
 import pandas as pd
@@ -196,19 +198,19 @@ def test_results_as_a_table(tmp_path):
 
 
 def test_rules_are_called_on_batches():
-    calls = []
+    calls = SimpleQueue()  # A rule would get its own copy of a list.
     model = bm.StructuredModel(x=range(300), y=range(300))
 
     @model.stage(step={-1: 0.5, 1: 0.5})
     def walk(x, y, step):
-        calls.append(len(x))
+        calls.put(len(x))
         return {"x": (x + step) % 300, "reward": x + y}
 
     best = bm.solve(model, bm.Discounted(0.5))
     bm.solve(model, bm.FiniteHorizon(3))
-    assert len(calls) < 30
+    assert 0 < calls.qsize() < 30
     bm.simulate(best, episodes=200, start=(5, 5))
-    assert len(calls) < 200
+    assert calls.qsize() < 200
 
 
 def test_a_rule_sees_a_loop_as_it_was():
@@ -249,11 +251,11 @@ def test_a_rule_may_multiply_matrices_in_single_precision():
     assert bm.solve(model, bm.FiniteHorizon(1)).values == pytest.approx(exact.ravel(), abs=1e-4)
 
 
-def test_a_rule_whose_parameters_have_changed_is_refused():
-    prices = {"now": 1}
+def test_a_rule_that_reads_the_world_outside_is_refused_once_that_changes(monkeypatch):
+    monkeypatch.setenv("PRICE", "1")
     model = bm.StructuredModel(x=range(2))
-    model.stage(lambda x: {"reward": prices["now"] * x})
-    prices["now"] = 2
+    model.stage(lambda x: {"reward": int(os.environ["PRICE"]) * x})
+    monkeypatch.setenv("PRICE", "2")
     with pytest.raises(bm.InputError, match="answers have changed since it was added"):
         bm.solve(model, bm.Discounted(0.9))
 
@@ -365,11 +367,11 @@ def test_gains_that_differ_are_an_accuracy_error():
 def test_what_cannot_fit_is_refused_before_it_starts():
     model = bm.StructuredModel(**{name: range(200) for name in "abcd"})
     model.choose(act=range(1000))
-    calls = []
+    calls = SimpleQueue()
 
     @model.stage(storage="table")
     def everything(a, b, c, d, act):
-        calls.append(len(a))
+        calls.put(len(a))
         return {"reward": a + b + c + d + act}
 
     assert model.memory_estimate().tables == 8 * 200**4 * 1000
@@ -377,7 +379,7 @@ def test_what_cannot_fit_is_refused_before_it_starts():
         bm.solve(model, bm.Discounted(0.9))
     with pytest.raises(bm.InputError, match="the flat model needs"):
         model.expand()
-    assert sum(calls) < 1000
+    assert 0 < sum(calls.get() for _ in range(calls.qsize())) < 1000
 
 
 @pytest.mark.parametrize(
@@ -421,7 +423,7 @@ def test_bad_rules(rule, message):
         (lambda: bm.StructuredModel(x=5), "x needs its values as a range"),
         (lambda: bm.StructuredModel(x=[0, "off"]), "mixes names and numbers"),
         (lambda: machine().stage(lambda: {"status": "god"}), "becomes 'god'; its values are good"),
-        (lambda: bm.occupancy(bm.solve(shop(), bm.Average())), "expand"),
+        (lambda: bm.sweep_discounts(shop()), "expand"),
         (lambda: bm.StructuredModel(x=[]), "x: a variable cannot have 0 values"),
         (lambda: bm.StructuredModel(x=[2, 1]), "x: .* must increase"),
         (lambda: bm.StructuredModel(x=range(10**12)), "x: the limit is"),

@@ -41,11 +41,12 @@ def test_every_writer_round_trips(name, format, kind, tmp_path):
     for seed in range(4):
         mdp = random_model(seed, **kind).with_defaults(discount=seed / 3, minimize=seed > 1)
         path = tmp_path / f"{seed}-{name}"
-        if name.endswith("mdp") and "rates" in kind:
+        only = mdp.reward_names[0] if name.endswith("mdp") else None
+        if only and "rates" in kind:
             with pytest.raises(bm.InputError, match="cannot hold continuous time"):
-                mdp.save(path)
+                mdp.save(path, reward=only)
             continue
-        mdp.save(path, format=format)
+        mdp.save(path, format=format, reward=only)
         copy = bm.load(path)
         assert copy.reward_names == mdp.reward_names[: 1 if name.endswith("mdp") else None]
         assert list(copy.actions) == list(mdp.actions)
@@ -65,7 +66,7 @@ def test_every_writer_round_trips(name, format, kind, tmp_path):
 @pytest.mark.parametrize("name", ["model.drn", "model.mdp"])
 def test_comments_keep_what_the_format_has_no_place_for(name):
     mdp = everything()
-    mdp.save(name)
+    mdp.save(name, reward="time" if name.endswith("mdp") else None)
     copy = bm.load(name)
     assert list(copy.states) == list(map(str, mdp.states))
     assert list(copy.actions) == ["go", "7"]
@@ -227,10 +228,11 @@ def test_the_files_discount_and_direction_are_the_commands_defaults(run, options
 
 
 def test_convert(run):
-    assert "Left out" not in run("convert delivery-robot robot.umb")
+    run("convert delivery-robot robot.umb")
     assert bm.load("robot.umb").discount == 0.95
-    assert "no place for it: the state sets; the start;" in run("convert robot.umb robot.csv")
-    assert "Left out" not in run("convert robot.umb robot.tra")
+    run("convert robot.umb robot.csv")
+    assert "From the start: 16.2727" in run("solve robot.csv")
+    run("convert robot.umb robot.tra")
     run("convert robot.tra robot.lab robot.txt --discount 0.5 --minimize --to drn")
     assert "discount is 0.5" in run("check robot.txt --format drn")
     assert "would replace an input" in run("convert robot.umb robot.umb", expect=2)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from ..criteria import Criterion, criterion_for, steps_of
+from ..criteria import Criterion, criterion_for, steps_of, with_discount
 from ..errors import InputError
 from ..inputs.options import start_distribution
 from ..labels import MISSING
@@ -17,7 +16,7 @@ from ..policies import CorePolicy, Policy, policy_over
 from ..solution import Solution
 from ..solving import Evaluation
 
-Listener: TypeAlias = Callable[[_core.Progress], object]
+NO_LONG_RUN = "a policy that differs from step to step has no long run; see occupancy"
 
 
 class Course(NamedTuple):
@@ -30,12 +29,16 @@ class Course(NamedTuple):
 
 
 def course_of(
-    subject: Mdp | Solution,
+    subject: Any,
     policy: Policy | None,
     criterion: Criterion | None,
     default: Criterion | None = None,
 ) -> Course:
     """A solution stands for its model, and for the policy and the criterion that are not given."""
+    if hasattr(subject, "_course"):  # A result of another kind, such as an agent.
+        subject, own, discount = subject._course()
+        policy = own if policy is None else policy
+        criterion = with_discount(criterion or default, discount)
     solution = subject if isinstance(subject, Solution) else None
     mdp = as_model(subject) if solution is None else solution.mdp
     if isinstance(policy, Criterion):
@@ -51,7 +54,7 @@ def course_of(
             raise InputError("the model has choices, so it takes a policy, or pass a solution")
         return Course(mdp, _only_policy(mdp), criterion)
     if solution._steps is not None and steps is None:
-        raise InputError("a policy that differs from step to step has no long run; see occupancy")
+        raise InputError(NO_LONG_RUN)
     return Course(mdp, policy_in(solution), criterion)
 
 
@@ -73,12 +76,6 @@ def set_start(
 ) -> None:
     if start is not None:
         options.start = start_distribution(start, mdp._states)
-
-
-def check_listener(progress: Listener | None) -> Listener | None:
-    if progress is None or callable(progress):
-        return progress
-    raise InputError(f"progress must be a function, not {progress!r}")
 
 
 def _only_policy(mdp: Mdp) -> CorePolicy:

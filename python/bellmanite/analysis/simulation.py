@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..convert import Floats, assign
+from ..convert import Floats, Listener, assign, check_listener
 from ..criteria import Criterion
 from ..mdp import Mdp
+from ..pickling import Versioned
 from ..policies import Policy
 from ..solution import Solution
 from ..text import counted, figure, lower_bound, upper_bound
-from .course import Listener, check_listener, course_of, set_start
+from .course import course_of, set_start
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Trajectory:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation:
+class Simulation(Versioned):
     """An estimate of a policy's value from the start."""
 
     mean: float
@@ -50,10 +51,12 @@ class Simulation:
 
     @property
     def interval(self) -> tuple[float, float]:
+        """`lower` and `upper` as a pair."""
         return self.lower, self.upper
 
     @property
     def episodes(self) -> int:
+        """How many were run."""
         return len(self.returns)
 
     def __repr__(self) -> str:
@@ -64,6 +67,7 @@ class Simulation:
         )
 
     def interval_text(self) -> str:
+        """The interval in words, rounded outward."""
         low, high = lower_bound(self.lower, 6), upper_bound(self.upper, 6)
         return f"{figure(100 * self.confidence)}% interval {low} to {high}"
 
@@ -85,7 +89,7 @@ def simulate(
 ) -> Simulation:
     """Estimates a policy's value by running it. Episode k depends only on the seed and on k.
 
-    model: A model; or a solution, which brings its policy, criterion and reward.
+    model: A model; or a solution or an agent, which brings its policy, criterion and reward.
     policy: In any form that `evaluate` takes.
     steps: The most steps of an episode; by default a million. For Average it is the length of each
         run, whose last two thirds count; by default that grows until the runs have settled.
@@ -93,8 +97,8 @@ def simulate(
         without one that each state with actions is as likely.
     trajectories: How many episodes, from the first on, to keep step by step.
     """
-    if reward is None and isinstance(model, Solution):
-        reward = model._core.reward
+    if reward is None and (isinstance(model, Solution) or hasattr(model, "_course")):
+        reward = model._core.reward if isinstance(model, Solution) else model.reward
     options = _core.SimulationOptions()
     assign(options, "episodes", episodes)
     assign(options, "steps", steps)

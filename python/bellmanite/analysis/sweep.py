@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..convert import Floats, floats, integers, read_only
+from ..convert import Floats, floats, read_only, whole_number
 from ..criteria import Discounted
 from ..errors import InputError
 from ..labels import Label
 from ..mdp import Mdp, as_model
+from ..pickling import Versioned
 from ..solving import Options, _core_options
 from ..text import counted, lower_bound, printable, table, upper_bound
 
@@ -34,31 +35,41 @@ class PolicyChange(NamedTuple):
         return f"{lower_bound(self.low, 6)} to {upper_bound(self.high, 6)}"
 
 
-class DiscountSweep:
+class DiscountSweep(Versioned):
     """The optimal values and policies at rising discounts. It prints as a table of the changes."""
 
     def __init__(self, core: _core.DiscountSweep, mdp: Mdp) -> None:
-        self._core = core
+        """For the package itself. Sweeps come from `sweep_discounts`."""
         self.mdp = mdp
+        self._discounts, self._error_bounds = core.discounts, core.error_bounds
+        self._values, self._policies = core.values, core.policies
+        self._columns: tuple[NDArray[Any], ...] = (
+            core.lows(),
+            core.highs(),
+            core.states(),
+            core.actions_below(),
+            core.actions_above(),
+        )
 
     @property
     def discounts(self) -> Floats:
-        return self._core.discounts
+        """Those that were solved at, rising."""
+        return self._discounts
 
     @property
     def values(self) -> Floats:
         """A row for each discount."""
-        return self._core.values.reshape(-1, self.mdp.num_states)
+        return self._values.reshape(-1, self.mdp.num_states)
 
     @property
     def error_bounds(self) -> Floats:
         """For each discount."""
-        return self._core.error_bounds
+        return self._error_bounds
 
     @cached_property
     def policies(self) -> NDArray[Any]:
         """A row for each discount. Where actions tie, the next discount's is kept."""
-        positions = self._core.policies.reshape(-1, self.mdp.num_states)
+        positions = self._policies.reshape(-1, self.mdp.num_states)
         return read_only(self.mdp._actions.take(positions))
 
     @cached_property
@@ -68,9 +79,11 @@ class DiscountSweep:
 
     @property
     def num_changes(self) -> int:
+        """The length of `changes`, without making that list."""
         return len(self._columns[0])
 
     def text(self, max_changes: int | None = 20) -> str:
+        """The table of the first changes; with None, of all."""
         span = f"from discount {self.discounts[0]:g} to {self.discounts[-1]:g}"
         if self.num_changes == 0:
             return f"One policy is best at every discount tried, {span}."
@@ -84,11 +97,6 @@ class DiscountSweep:
 
     def __repr__(self) -> str:
         return self.text()
-
-    @cached_property
-    def _columns(self) -> tuple[NDArray[Any], ...]:
-        core = self._core
-        return core.lows(), core.highs(), core.states(), core.actions_below(), core.actions_above()
 
     def _first_changes(self, count: int | None) -> list[PolicyChange]:
         lows, highs, states, below, above = (column[:count] for column in self._columns)
@@ -115,13 +123,11 @@ def sweep_discounts(
     given = np.zeros(0) if discounts is None else floats(discounts, "the discounts")
     if discounts is not None and (given.ndim != 1 or given.size == 0):
         raise InputError("the discounts must be a list of one or more numbers")
-    if extra_solves is not None and integers([extra_solves]) is None:
-        raise InputError(f"extra_solves must be a whole number, not {extra_solves!r}")
     core = _core.sweep_discounts(
         mdp._core,
         given,
         _core_options(mdp, Discounted(0), "auto", options),
-        None if extra_solves is None else int(extra_solves),
+        None if extra_solves is None else whole_number(extra_solves, "extra_solves"),
         options.get("progress"),
     )
     return DiscountSweep(core, mdp)

@@ -25,10 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             arguments.run(arguments)
         finally:
-            sys.stdout.flush()
+            _flush()
     except BrokenPipeError:
-        # Python flushes once more at exit, and would report the pipe again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.BROKEN_PIPE
     except KeyboardInterrupt:
         return _fail(Exit.INTERRUPTED, "interrupted")
@@ -40,13 +38,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(Exit.FAILURE, str(error))
     except OSError as error:
         if error.filename is None:
-            return _fail(Exit.FAILURE, str(error))
+            return _fail(Exit.FAILURE, error.strerror or str(error))
         return _fail(Exit.BAD_INPUT, f"{error.filename}: {error.strerror}")
     except MemoryError:
         return _fail(Exit.FAILURE, "out of memory")
     except Exception as error:
         return _fail(Exit.FAILURE, f"unexpected {type(error).__name__}: {error}")
     return Exit.OK
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes once more at exit, and would report the pipe or the disk again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def _fail(code: Exit, message: str) -> int:

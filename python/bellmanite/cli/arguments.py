@@ -143,6 +143,7 @@ def build_parser() -> ArgumentParser:
     direction: dict[str, Any] = {"dest": "minimize", "action": "store_const"}
     add("--minimize", **direction, const=True, help="store that the rewards are costs")
     add("--maximize", **direction, const=False, help="store that they are not")
+    add("--reward", metavar="NAME", help="write only this one of the named rewards")
     _add_json(convert)
 
     examples = command(

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core, learn
 from ..errors import InputError
 from ..formats.atomic import replacing
-from ..labels import Labels, number
+from ..labels import number
 from ..learn.curves import QUANTITIES
 from ..plot.canvas import NEEDS_MATPLOTLIB, can_plot
 from ..text import counted, duration, figure, printable, table
@@ -38,7 +38,7 @@ def report_runs(
     agents = [(name, agent) for name, each in runs.items() for agent in each]
     first = agents[0][1]
     if arguments.output is not None:
-        _write(arguments.output, _state_columns(first))
+        _write(arguments.output, first._columns("--output"))
     if arguments.curve is not None:
         _write(arguments.curve, _curve_columns(agents))
     if arguments.plot is not None:
@@ -73,7 +73,7 @@ def report_runs(
 def report_fit(arguments: Namespace, name: str, fit: learn.Fit, graded: bool) -> None:
     grade = fit.grade() if graded else None
     if arguments.output is not None:
-        _write(arguments.output, _state_columns(fit))
+        _write(arguments.output, fit._columns("--output"))
     if arguments.json:
         fields = {"method": name, "converged": fit.converged, "iterations": fit.iterations}
         print(dumps(fields | (_grade_fields(grade) if grade else {}) | _state_fields(fit)))
@@ -157,24 +157,9 @@ def _grade_fields(grade: learn.Grade) -> dict[str, Any]:
 def _state_fields(learned: learn.Estimates) -> dict[str, Any]:
     if learned.environment.num_states is None:
         return {"weights": learned.weights.tolist()} if learned._function.weights.size else {}
-    columns = _as_json(_state_columns(learned))
+    columns = _as_json(learned._columns("--output"))
     names = {"state": "states", "action": "policy", "value": "values"}
     return {names[name]: column for name, column in columns.items()}
-
-
-def _state_columns(learned: learn.Estimates) -> dict[str, Any]:
-    """A column of labels is the labels, and a position for each row."""
-    env = learned.environment
-    if env.mdp is not None:
-        states = env.mdp._states
-    else:
-        listed = env._listed("--output")
-        plain = (it if isinstance(it, int | tuple) else str(it) for it in listed)
-        states = Labels.of_distinct("state", plain)
-    columns: dict[str, Any] = {"state": (states, np.arange(len(states)))}
-    if learned._function.has_action_values:
-        columns["action"] = (env._actions, learned._function.policy())
-    return columns | {"value": learned.values}
 
 
 def _curve_columns(agents: list[tuple[str, learn.Agent]]) -> dict[str, Any]:

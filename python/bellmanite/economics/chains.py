@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import reprlib
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, assign, floats, integers
+from ..convert import Floats, assign, floats, real_number, whole_number
 from ..errors import InputError
 
 Shocks: TypeAlias = tuple[ArrayLike, ArrayLike]
@@ -36,7 +35,9 @@ def tauchen(
     width: How many long-run standard deviations the points reach to each side of the mean.
     """
     process = _process(persistence, volatility, mean)
-    return _of_core(_core.tauchen(_count(points), process, number(width, "width")))
+    return _of_core(
+        _core.tauchen(whole_number(points, "points"), process, real_number(width, "width"))
+    )
 
 
 def rouwenhorst(
@@ -46,14 +47,9 @@ def rouwenhorst(
 
     It suits a persistence near 1. The keywords are those of `tauchen`.
     """
-    return _of_core(_core.rouwenhorst(_count(points), _process(persistence, volatility, mean)))
-
-
-def number(value: Any, name: str) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a number, not {reprlib.repr(value)}") from None
+    return _of_core(
+        _core.rouwenhorst(whole_number(points, "points"), _process(persistence, volatility, mean))
+    )
 
 
 def core_chain(shocks: Any) -> _core.MarkovChain:
@@ -73,13 +69,6 @@ def core_chain(shocks: Any) -> _core.MarkovChain:
         )
     core.values, core.transitions = values, transitions
     return core
-
-
-def _count(points: int) -> int:
-    count = integers([points])
-    if count is None:
-        raise InputError(f"points must be a whole number, not {points!r}")
-    return int(count[0])
 
 
 def _process(persistence: float, volatility: float, mean: float) -> _core.Autoregression:

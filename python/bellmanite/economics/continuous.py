@@ -8,22 +8,47 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..convert import Floats, assign, floats
+from ..convert import (
+    Floats,
+    Listener,
+    assign,
+    assigned,
+    check_keywords,
+    check_listener,
+    floats,
+    real_number,
+)
 from ..criteria import Discounted
 from ..errors import InputError
 from ..mdp import Mdp
+from ..pickling import Versioned
+from ..snapshot import snapshot
 from ..solving import solve
-from .chains import Shocks, core_chain, number
+from .chains import Shocks, core_chain
 
 Rule: TypeAlias = Callable[..., ArrayLike] | float
+
+
+class GridOptions(TypedDict, total=False):
+    """The keywords of `solve_continuous` and `endogenous_grid`, with the meanings of `solve`."""
+
+    rtol: float | None
+    """For an iteration's largest relative change; 1e-10 by default."""
+    tolerance: float | None
+    """Another name for `rtol`."""
+    max_iterations: int | None
+    time_limit: float | None
+    """Reaching either limit returns quietly, with `converged` false."""
+    threads: int | None
+    progress: Listener | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,14 +87,14 @@ class Savings:
 
     def _rest(self) -> tuple[float, Callable[..., Floats], Callable[..., Floats], float]:
         return (
-            number(self.discount, "discount"),
+            real_number(self.discount, "discount"),
             _batched(self.resources, "resources"),
             _batched(self.marginal_return, "marginal_return"),
-            number(self.risk_aversion, "risk_aversion"),
+            real_number(self.risk_aversion, "risk_aversion"),
         )
 
 
-class GridSolution:
+class GridSolution(Versioned):
     """A policy on a grid, linear in between. It approximates the problem, with no bound.
 
     next, rewards: The chosen next state, and the reward for it.
@@ -95,12 +120,14 @@ class GridSolution:
         self.converged = core.converged
         self.iterations = core.iterations
         self.seconds = core.seconds
-        self._values, self._consumption, self._savings = core.values, core.consumption, savings
+        self._values = core.values
+        self._consumption = None if savings is None else core.consumption.reshape(self.next.shape)
+        self._savings = savings and replace(savings, **snapshot(vars(savings)))
 
     @property
     def consumption(self) -> Floats | None:
         """For `Savings` alone."""
-        return None if self._savings is None else self._consumption.reshape(self.next.shape)
+        return self._consumption
 
     @property
     def at_top(self) -> NDArray[np.bool_]:
@@ -126,9 +153,14 @@ class GridSolution:
 
     def euler_errors(self, points: ArrayLike | None = None) -> Floats:
         """`Savings.euler_errors` for this policy."""
+        if self._savings is None and self._consumption is not None:
+            raise InputError("a pickle holds no rules; pass `next` to the problem's euler_errors")
         if self._savings is None:
             raise InputError("only the solution of a Savings problem has Euler errors")
         return self._savings.euler_errors(self.next, points)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_savings": None}
 
     def __repr__(self) -> str:
         return (
@@ -147,9 +179,7 @@ def solve_continuous(
     lowest: Rule | None = None,
     highest: Rule | None = None,
     samples: int = 32,
-    tolerance: float = 1e-10,
-    max_iterations: int | None = None,
-    threads: int | None = None,
+    **common: Unpack[GridOptions],
 ) -> GridSolution:
     """V(x, z) = max_x' [ reward(x, z, x') + discount * E V(x', z') ], with V interpolated linearly.
 
@@ -159,18 +189,18 @@ def solve_continuous(
     lowest, highest: Limits on x', as functions of x and z or as numbers. The grid limits it too.
     samples: The even samples of each range of x'. A golden-section search closes in on the best of
         them, so a peak that is narrower than their spacing may be missed.
-    tolerance: For the largest change of a value, beside the largest value.
-    max_iterations: Reaching it returns quietly, with `converged` false.
+    rtol: For the largest change of a value, beside the largest value; 1e-10 by default.
+    max_iterations, time_limit, threads, progress: As for `solve`.
     """
-    options = _options(tolerance, max_iterations, threads)
+    options, listener = _options(common)
     assign(options, "samples", samples)
     if isinstance(reward, Savings):
         if any(given is not None for given in (grid, discount, shocks, lowest, highest)):
             raise InputError("a Savings problem has its own grid, discount, shocks and limits")
-        return _solve_savings(reward, True, options)
+        return _solve_savings(reward, True, options, listener)
     if grid is None or discount is None:
         raise InputError("solve_continuous needs a grid and a discount")
-    domain, factor = _domain(grid, shocks), number(discount, "discount")
+    domain, factor = _domain(grid, shocks), real_number(discount, "discount")
     core = _core.solve_continuous(
         domain,
         factor,
@@ -178,43 +208,42 @@ def solve_continuous(
         _batched(-np.inf if lowest is None else lowest, "lowest"),
         _batched(np.inf if highest is None else highest, "highest"),
         options,
+        listener,
     )
     return GridSolution(core, domain, factor, None)
 
 
 def endogenous_grid(
     problem: Savings,
-    *,
-    tolerance: float = 1e-10,
-    max_iterations: int | None = None,
-    threads: int | None = None,
+    **common: Unpack[GridOptions],
 ) -> GridSolution:
     """The endogenous grid method, which inverts the Euler equation and needs no search.
 
     The resources must be concave in the state. The policy may go past the last grid point.
 
-    tolerance: For the largest relative change of consumption.
-    max_iterations: Reaching it returns quietly, with `converged` false.
+    rtol: For the largest relative change of consumption; 1e-10 by default.
+    max_iterations, time_limit, threads, progress: As for `solve`.
     """
     if not isinstance(problem, Savings):
         raise InputError(f"expected a Savings problem, not {reprlib.repr(problem)}")
-    return _solve_savings(problem, False, _options(tolerance, max_iterations, threads))
+    return _solve_savings(problem, False, *_options(common))
 
 
-def _solve_savings(problem: Savings, by_search: bool, options: _core.GridOptions) -> GridSolution:
+def _solve_savings(
+    problem: Savings, by_search: bool, options: _core.GridOptions, listener: Listener | None
+) -> GridSolution:
     domain = _domain(problem.grid, problem.shocks)
-    core = _core.solve_savings(domain, *problem._rest(), by_search, options)
+    core = _core.solve_savings(domain, *problem._rest(), by_search, options, listener)
     return GridSolution(core, domain, float(problem.discount), problem)
 
 
-def _options(
-    tolerance: float, max_iterations: int | None, threads: int | None
-) -> _core.GridOptions:
-    options = _core.GridOptions()
-    assign(options, "tolerance", tolerance)
-    assign(options, "max_iterations", max_iterations)
-    assign(options, "threads", threads)
-    return options
+def _options(given: GridOptions) -> tuple[_core.GridOptions, Listener | None]:
+    check_keywords(given, GridOptions.__annotations__)
+    fields = {"rtol" if name == "tolerance" else name: value for name, value in given.items()}
+    if len(fields) < len(given):
+        raise InputError("tolerance is another name for rtol; give one of them")
+    fields.pop("progress", None)
+    return assigned(_core.GridOptions(), fields), check_listener(given.get("progress"))
 
 
 def _domain(grid: ArrayLike, shocks: Shocks | None) -> _core.StateSpace:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import _core
-from ..convert import Floats, assign, check_keywords
+from ..convert import Floats, assigned, check_keywords, real_number
 from ..structured.model import StructuredModel
 from ..structured.ready_made import build
-from .chains import Shocks, core_chain, number
+from .chains import Shocks, core_chain
 
 
 def job_search(
@@ -135,9 +135,7 @@ def _with_chain(parameters: dict[str, Any], name: str) -> dict[str, Any]:
 def _market(clears: bool, discount: float, parameters: dict[str, Any]) -> Market:
     known = [name for name in aiyagari.__kwdefaults__ or () if not (clears and name == "interest")]
     check_keywords(parameters, known)
-    options = _core.Aiyagari()
-    for name, value in _with_chain(parameters, "labour").items():
-        assign(options, name, value)
-    core = options.market(number(discount, "discount"), clears)
+    options = assigned(_core.Aiyagari(), _with_chain(parameters, "labour"))
+    core = options.market(real_number(discount, "discount"), clears)
     shares = core.distribution.reshape(-1, options.points)
     return Market(core.interest, core.wage, core.capital, core.supply, shares)

@@ -12,21 +12,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, assign, read_only
+from ..convert import Floats, assigned, check_listener, read_only
 from ..criteria import Discounted
 from ..errors import AccuracyError, InputError
 from ..inputs.options import by_state
 from ..labels import Label
-from ..mdp import Mdp, check_model
+from ..mdp import Mdp, as_model
 from ..pair_tables import to_table
+from ..pickling import Versioned
 from ..policies import StochasticPolicy
 from ..solution import Solution
 from ..structured.model import StructuredModel
+from ..structured.stored import Outline
 from ..text import counted, upper_bound
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SoftSolution:
+class SoftSolution(Versioned):
     """Soft values with bounds that hold, rounding included, and the choice probabilities.
 
     Arrays are in the order of `mdp.states`, or of the pairs; tables are states by actions. For a
@@ -48,6 +50,14 @@ class SoftSolution:
     seconds: float
     structured: StructuredModel | None
     """The model that `mdp` was expanded from, if any."""
+    discount: float
+    reward: str
+    """The name of the reward that was used."""
+
+    @property
+    def initial_value(self) -> float | None:
+        """The expected value under the model's start distribution, if it has one."""
+        return None if self.mdp.start is None else float(self.mdp.start @ self.values.ravel())
 
     @cached_property
     def q(self) -> Floats:
@@ -56,6 +66,7 @@ class SoftSolution:
 
     @cached_property
     def probabilities(self) -> Floats:
+        """The chance of each choice, states by actions. An unavailable one has 0."""
         table = to_table(self.mdp, self.pair_probabilities, False, "pair_probabilities")
         return self._shaped(np.maximum(table, 0))
 
@@ -71,6 +82,7 @@ class SoftSolution:
         return StochasticPolicy(self.pair_probabilities)
 
     def value(self, state: Any = None, /, **variables: Any) -> float:
+        """One state's soft value."""
         return float(self.values.flat[self.mdp.state_index(self._label(state, variables))])
 
     def choices(self, state: Any = None, /, **variables: Any) -> dict[Any, float]:
@@ -82,12 +94,17 @@ class SoftSolution:
         chances = self.pair_probabilities[self.mdp._pairs_of(label)].tolist()
         return dict(zip(actions, chances, strict=True))
 
+    def __getstate__(self) -> dict[str, Any]:
+        outline = None if self.structured is None else Outline.of(self.structured)
+        return {**super().__getstate__(), "structured": outline}
+
+    def _course(self) -> tuple[Mdp, StochasticPolicy, float]:
+        return self.mdp, self.policy, self.discount
+
     def _label(self, state: Any, variables: dict[str, Any]) -> Any:
         if self.structured is not None:
             return self.structured.state_index(state, **variables)
-        if variables:
-            raise InputError("only a structured model's states are given by keywords")
-        return state
+        return self.mdp.states[self.mdp.state_index(state, **variables)]
 
     def _shaped(self, table: Floats) -> Floats:
         return read_only(table.reshape(*self.values.shape, table.shape[1]))
@@ -125,18 +142,15 @@ def solve_soft(
     The other keywords, and the errors, are those of `solve`.
     """
     structured = mdp if isinstance(mdp, StructuredModel) else None
-    mdp = mdp.expand(threads=threads) if isinstance(mdp, StructuredModel) else check_model(mdp)
+    mdp = mdp.expand(threads=threads) if isinstance(mdp, StructuredModel) else as_model(mdp)
     discount = mdp.discount if discount is None else discount
     factor = discount.discount if isinstance(discount, Discounted) else discount
     if not isinstance(factor, numbers.Real):
         raise InputError(f"the soft equation needs one discount, not {discount!r}")
-    if progress is not None and not callable(progress):
-        raise InputError(f"progress must be a function, not {progress!r}")
     if initial_values is not None:
         if structured is not None:
             initial_values = structured._values(initial_values, "initial_values")
         initial_values = by_state(initial_values, mdp._states, "initial_values")
-    options = _core.SoftOptions()
     given = {
         "temperature": temperature,
         "minimize": mdp.minimize if minimize is None else minimize,
@@ -148,9 +162,8 @@ def solve_soft(
         "time_limit": time_limit,
         "initial_values": initial_values,
     }
-    for name, value in given.items():
-        assign(options, name, value)
-    core = _core.solve_soft(mdp._core, float(factor), options, progress)
+    options = assigned(_core.SoftOptions(), given)
+    core = _core.solve_soft(mdp._core, float(factor), options, check_listener(progress))
     if isinstance(core, tuple):
         raise AccuracyError(core[1], Solution(core[0], mdp, Discounted(float(factor))))
     shape = (-1,) if structured is None else structured.shape
@@ -162,4 +175,6 @@ def solve_soft(
         *(core.q, core.probabilities, core.log_probabilities),
         *(core.converged, core.iterations, core.seconds),
         structured,
+        float(factor),
+        reward or mdp.reward_names[0],
     )

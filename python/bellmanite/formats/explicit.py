@@ -81,18 +81,27 @@ def _read_names(path: Path) -> Labels:
         return labels_from("state", listed)
 
 
-def write_prism(mdp: Mdp, path: Path) -> None:
+def _extras_with_variables(mdp: Mdp, path: Path) -> _core.FileExtras:
     extras = extras_of(mdp)
     for name, values in mdp.variables.items():
-        if values.dtype.kind in "bi":
-            extras.add_variable(name, values.dtype == bool, values.astype(np.int64))
+        if values.dtype.kind not in "bi":
+            raise InputError(
+                f"{path}: explicit files hold only integers and booleans, and the variable {name} "
+                "has fractions; write a .umb or .drn file"
+            )
+        extras.add_variable(name, values.dtype == bool, values.astype(np.int64))
+    return extras
+
+
+def write_prism(mdp: Mdp, path: Path) -> None:
+    extras = _extras_with_variables(mdp, path)
     _write_files(mdp, path, lambda sink: _core.write_prism_explicit(mdp._core, extras, sink))
 
 
 def write_storm(mdp: Mdp, path: Path) -> None:
     if is_packed(path) or _is_combined(path):
         raise InputError(f"{path}: Storm reads explicit files only as a plain .tra file")
-    extras = extras_of(mdp)
+    extras = _extras_with_variables(mdp, path)
     _write_files(mdp, path, lambda sink: _core.write_storm_explicit(mdp._core, extras, sink))
 
 

@@ -45,7 +45,11 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def model_from(
-    file: _core.ModelFile, path: Path, options: ModelOptions, states: Labels | None = None
+    file: _core.ModelFile,
+    path: Path,
+    options: ModelOptions,
+    states: Labels | None = None,
+    variables: Variables | None = None,
 ) -> Mdp:
     columns = {
         variable.name: variable.values.astype(bool) if variable.is_boolean else variable.values
@@ -53,7 +57,7 @@ def model_from(
     }
     with naming(path):
         return built(
-            file, options, variables=Variables(columns) if columns else None, states=states
+            file, options, variables=Variables(columns) if columns else variables, states=states
         )
 
 

@@ -1,9 +1,11 @@
 """Functions that list a state's actions and an action's outcomes."""
 
+import math
 import reprlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from ..convert import real_number
 from ..errors import InputError
 from ..labels import Label, Labels
 from .options import Built, CommonOptions, ModelOptions, StateSet, is_collection
@@ -16,6 +18,10 @@ Outcomes: TypeAlias = Callable[[Any, Any], Iterable[Sequence[Any]]]
 def from_function(
     start: Label, actions: Actions, outcomes: Outcomes, max_states: int, options: CommonOptions
 ) -> Built:
+    if not callable(outcomes) or not (callable(actions) or isinstance(actions, Iterable)):
+        raise InputError("outcomes must be a function, and actions a function or a list")
+    if math.isnan(real_number(max_states, "max_states")):
+        raise InputError("max_states is NaN")
     starts = list(start) if isinstance(start, Mapping) else [start]
     actions_of = actions if callable(actions) else _always(list(actions))
     is_terminal = _predicate(options.get("terminal"))

@@ -5,25 +5,37 @@ from __future__ import annotations
 import copy
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
-from ..convert import Floats, assign, check_keywords
+from .. import _core, pickling
+from ..convert import (
+    Floats,
+    Listener,
+    assigned,
+    check_keywords,
+    check_listener,
+    real_number,
+    whole_number,
+)
 from ..errors import InputError
 from ..labels import Label
 from ..text import counted
 from . import weights
 from .curves import Band, Curve, band_of
-from .environments import Environment, environment, whole_number
+from .environments import Environment, environment
 from .estimates import Estimates
 from .fitting import fitted_value_iteration, lspi
 from .recipe import Recipe, Settings
+
+_MOST_SEEDS = 1_000_000
 
 
 class Budget(TypedDict, total=False):
@@ -31,6 +43,8 @@ class Budget(TypedDict, total=False):
 
     steps: float | None
     episodes: float | None
+    time_limit: float | None
+    """In seconds, to about a tenth. Where it ends the training, a seed no longer repeats it."""
     points: int | None
     """To add to the curve: by default 100, or one for each episode up to 1,000."""
     grade: bool
@@ -50,30 +64,29 @@ class Agent(Estimates):
     def __init__(self, env: Environment, recipe: Recipe, core: _core.Agent) -> None:
         """For the package itself. Agents come from the methods, such as `q_learning`."""
         self.environment = env
-        self.minimize = recipe.settings["minimize"]
         self._recipe = recipe
         self._core = core
         self._busy = threading.Lock()
 
     @property
     def method(self) -> str:
+        """The name of the function that made it, such as "q_learning"."""
         return self._recipe.method
 
     @property
-    def discount(self) -> float:
-        return float(self._recipe.settings["discount"])
-
-    @property
     def seed(self) -> int:
+        """That of its random numbers."""
         return int(self._recipe.settings.get("seed") or 0)
 
     @property
     def steps(self) -> int:
+        """Those that it has taken in the environment so far."""
         with self._held() as core:
             return core.steps
 
     @property
     def episodes(self) -> int:
+        """Those that have ended so far."""
         with self._held() as core:
             return core.episodes
 
@@ -85,6 +98,7 @@ class Agent(Estimates):
 
     @property
     def curve(self) -> Curve:
+        """The returns and errors over all of its training."""
         with self._held() as core:
             return Curve(*map(np.array, core.curve()))
 
@@ -161,8 +175,17 @@ class Agent(Estimates):
             f"{counted(self._core.episodes, 'episode')}>"
         )
 
-    def __reduce__(self) -> Any:
-        raise TypeError("an Agent cannot be pickled or copied; use save and bm.learn.load")
+    def __getstate__(self) -> dict[str, Any]:
+        with self._held() as core:
+            learned = core.checkpoint()
+        return {"format": pickling.FORMAT, "agent": (self.environment, self._recipe, learned)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        pickling.check_format(state["format"])
+        env, recipe, learned = state["agent"]
+        Agent.__init__(
+            self, env, recipe, _core.Agent.resume(env._task, *recipe.to_core(env), *learned)
+        )
 
     @cached_property
     def _function(self) -> _core.ValueFunction:  # type: ignore[override]
@@ -225,7 +248,9 @@ def over_seeds(
 
     The other arguments are the method's. Each agent is what the method alone gives for its seed.
     """
-    chosen = list(seeds if isinstance(seeds, Iterable) else range(whole_number(seeds, "seeds")))
+    listed = seeds if isinstance(seeds, Iterable) else range(whole_number(seeds, "seeds"))
+    if len(chosen := list(islice(listed, _MOST_SEEDS + 1))) > _MOST_SEEDS:
+        raise InputError(f"the limit is {_MOST_SEEDS:,} seeds")
     batch_methods: tuple[object, ...] = (lspi, fitted_value_iteration)
     if method in batch_methods:
         raise InputError(
@@ -238,7 +263,10 @@ def over_seeds(
 
     def untrained(seed: int) -> Agent:
         own = {"network": copy.deepcopy(options["network"])} if "network" in options else {}
-        return method(env, *arguments, **options | own, seed=seed, steps=0)
+        agent: object = method(env, *arguments, **options | own, seed=seed, steps=0)
+        if not isinstance(agent, Agent):
+            raise InputError(f"expected a method that gives an Agent, not {method!r}")
+        return agent
 
     return Runs(map(untrained, chosen)).train(**budget)
 
@@ -256,13 +284,32 @@ def trained(method: str, source: Any, parameters: dict[str, Any], options: Optio
 
 def _train(agents: Sequence[Agent], budget: Mapping[str, Any]) -> None:
     check_keywords(budget, Budget.__annotations__)
-    core = _core.LearnBudget()
-    for name, value in budget.items():
-        if name != "progress":
-            assign(core, name, value)
+    counts = dict(budget)
+    listener = _within(counts.pop("time_limit", None), check_listener(counts.pop("progress", None)))
+    core = assigned(_core.LearnBudget(), counts)
     calls_python = any(agent.environment.calls_python for agent in agents)
-    with ExitStack() as stack:
+    with ExitStack() as stack, suppress(_OutOfTimeError):
         cores = [stack.enter_context(agent._held()) for agent in agents]
         for agent in agents:
             stack.callback(agent._forget)
-        _core.train_agents(cores, core, budget.get("progress"), calls_python)
+        _core.train_agents(cores, core, listener, calls_python)
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+def _within(time_limit: float | None, listener: Listener | None) -> Listener | None:
+    if time_limit is None:
+        return listener
+    if not (seconds := real_number(time_limit, "time_limit")) >= 0:
+        raise InputError(f"time_limit is {time_limit}; it must not be negative")
+    deadline = time.monotonic() + seconds
+
+    def listen(progress: _core.Progress) -> None:
+        if listener is not None:
+            listener(progress)
+        if time.monotonic() >= deadline:
+            raise _OutOfTimeError
+
+    return listen

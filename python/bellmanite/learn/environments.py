@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import operator
 import reprlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..convert import Floats, Positions, floats
+from ..convert import Floats, Positions, floats, text_or_empty, whole_number
 from ..errors import InputError
 from ..labels import Labels
 from ..mdp import Mdp, as_model
@@ -30,6 +30,7 @@ class Environment:
 
     @property
     def num_actions(self) -> int:
+        """The actions of all states together."""
         return self._spaces.num_actions
 
     @property
@@ -77,14 +78,26 @@ class Environment:
 class Simulator(Environment):
     """Its whole state is an array, so any step can be taken again."""
 
+    def __init__(self, task: _core.Task, made_by: Callable[[], Simulator]) -> None:
+        """For the package itself. See `simulator` and `problems`."""
+        super().__init__(task)
+        self._made_by = made_by
+
+    def __reduce__(self) -> Any:
+        return self._made_by, ()
+
     def start(self, seed: int = 0) -> Floats:
-        return self._task.start(seed)
+        """The first state of an episode."""
+        return self._task.start(_seed(seed))
 
     def advance(self, state: ArrayLike, action: int, seed: int = 0) -> tuple[Floats, float, bool]:
         """The next state, the reward, and whether the episode has terminated."""
-        return self._task.advance(floats(state, "the state"), self._actions.index(action), seed)
+        return self._task.advance(
+            floats(state, "the state"), self._actions.index(action), _seed(seed)
+        )
 
     def observe(self, state: ArrayLike) -> Floats:
+        """What an agent sees of a state."""
         return self._task.observe(floats(state, "the state")).reshape(self.shape)
 
 
@@ -92,9 +105,12 @@ class ModelEnvironment(Environment):
     mdp: Mdp
 
     def __init__(self, mdp: Mdp, reward: str | None) -> None:
-        super().__init__(_core.Task.of_model(mdp._core, reward or ""))
+        super().__init__(_core.Task.of_model(mdp._core, text_or_empty(reward, "reward")))
         self.mdp = mdp
         self.reward = reward
+
+    def __reduce__(self) -> Any:
+        return ModelEnvironment, (self.mdp, self.reward)
 
     @property
     def _actions(self) -> Labels:
@@ -129,10 +145,7 @@ def environment(source: Any, reward: str | None = None) -> Environment:
     return ModelEnvironment(mdp, reward)
 
 
-def whole_number(value: Any, name: str) -> int:
-    try:
-        return (
-            int(value) if isinstance(value, float) and value.is_integer() else operator.index(value)
-        )
-    except TypeError:
-        raise InputError(f"{name} must be a whole number, not {reprlib.repr(value)}") from None
+def _seed(seed: int) -> int:
+    if (whole := whole_number(seed, "seed")) < 0:
+        raise InputError(f"seed cannot be {whole}")
+    return whole

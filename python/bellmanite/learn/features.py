@@ -17,10 +17,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, assign, floats, is_sparse
+from ..convert import Floats, assign, floats, is_sparse, whole_number
 from ..errors import InputError
 from ..labels import number
-from .environments import Environment, environment, whole_number
+from .environments import Environment, environment
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, assign, check_keywords, floats
+from ..convert import (
+    Floats,
+    assign,
+    check_keywords,
+    check_listener,
+    floats,
+    real_number,
+    whole_number,
+)
 from ..errors import InputError
 from ..policies import Policy
 from ..text import counted
-from .environments import environment, whole_number
+from .environments import Environment, environment
 from .estimates import Estimates
 from .features import Features
-from .recipe import described, episode_rules, method_to_core, objective
+from .recipe import Recipe, described, episode_rules, method_to_core, objective
 
 
 class FitOptions(TypedDict, total=False):
@@ -31,7 +39,7 @@ class FitOptions(TypedDict, total=False):
     exploring_starts: bool | None
     """Without this or `max_episode_steps`, a simulator draws a state for each sample."""
     max_iterations: int | None
-    tolerance: float | None
+    rtol: float | None
     """The largest change of an action value at the end, as a share of the largest value."""
     progress: Callable[[_core.Progress], object] | None
 
@@ -64,15 +72,27 @@ def _fitted(
     env = environment(source, options.get("reward"))
     given = dict(options) | objective(env, options)
     core = _core.FitOptions()
-    for name in ("discount", "samples", "seed", "minimize", "max_iterations", "tolerance"):
+    for name in ("discount", "samples", "seed", "minimize", "max_iterations"):
         assign(core, name, given.get(name))
+    if (rtol := options.get("rtol")) is not None:
+        core.tolerance = real_number(rtol, "rtol")
     if given.get("max_episode_steps") is not None or given.get("exploring_starts") is not None:
         core.episodes = episode_rules(given)
-    chosen = method_to_core(env, described(env, {"features": features}))
-    function, *outcome = method(env._task, chosen.features, core, options.get("progress"))
-    fit = Fit(env, core.minimize, function)
+    parameters = described(env, {"features": features})
+    chosen = method_to_core(env, parameters)
+    function, *outcome = method(
+        env._task, chosen.features, core, check_listener(options.get("progress"))
+    )
+    fit = Fit(env, _holding(env, "linear_sarsa", parameters, objective(env, options)), function)
     fit.converged, fit.iterations = outcome
     return fit
+
+
+def _holding(
+    env: Environment, method: str, parameters: dict[str, Any], settings: dict[str, Any]
+) -> Recipe:
+    """That of an agent with the same kind of weights."""
+    return replace(Recipe.of(env, method, {}, settings), parameters=parameters)
 
 
 @dataclass(frozen=True)
@@ -109,10 +129,12 @@ class ExactPrediction:
             raise InputError("exact prediction needs a model")
         if isinstance(weighting, str) and weighting == "uniform":
             weighting = np.ones(env.mdp.num_states)
+        parameters = described(env, {"features": features, "policy": policy})
+        self._recipe = _holding(env, "linear_td", parameters, {"discount": discount})
         self._core = _core.ExactPrediction.make(
             env._task,
-            method_to_core(env, described(env, {"features": features, "policy": policy})),
-            objective(env, {"discount": discount})["discount"],
+            method_to_core(env, parameters),
+            real_number(self._recipe.settings["discount"], "discount"),
             floats([] if weighting is None else weighting, "weighting"),
         )
 
@@ -139,11 +161,17 @@ class ExactPrediction:
         """TD from these weights without its noise; with a `correction_step_size`, TDC."""
         start, count = floats(weights, "weights"), whole_number(updates, "updates")
         return self._estimates(
-            self._core.expected_updates(start, count, step_size, correction_step_size)
+            self._core.expected_updates(
+                start,
+                count,
+                real_number(step_size, "step_size"),
+                real_number(correction_step_size, "correction_step_size"),
+            )
         )
 
     def errors(self, weights: ArrayLike) -> PredictionErrors:
+        """How far the values of these weights are from the true ones, and from their backup."""
         return PredictionErrors(*self._core.errors(floats(weights, "weights")))
 
     def _estimates(self, function: _core.ValueFunction) -> Estimates:
-        return Estimates(self._env, False, function)
+        return Estimates(self._env, self._recipe, function)

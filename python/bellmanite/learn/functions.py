@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, assign, floats
+from ..convert import Floats, assign, floats, whole_number
 from ..errors import InputError
-from .environments import Simulator, whole_number
+from .environments import Simulator
 
 Draw = Callable[[np.random.Generator], ArrayLike]
 
@@ -47,6 +48,8 @@ def simulator(
     low, high: The usual range of each entry of a state.
     scatter: Gives any state that matters. By default, one that is uniform from `low` to `high`.
     """
+    if not (callable(start) and callable(step) and (scatter is None or callable(scatter))):
+        raise InputError("start, step and scatter must be functions")
     least, most = np.ravel(floats(low, "low")), np.ravel(floats(high, "high"))
     if least.shape != most.shape or not least.size or not np.all(least <= most):
         raise InputError("low and high need a number for each entry of a state, with low <= high")
@@ -66,5 +69,15 @@ def simulator(
             lambda bits: start(generators.seeded(bits)),
             lambda bits: anywhere(generators.seeded(bits)),
             lambda state, action, bits: step(state, action, generators.seeded(bits)),
-        )
+        ),
+        partial(
+            simulator,
+            start,
+            step,
+            actions=actions,
+            low=least.copy(),
+            high=most.copy(),
+            scatter=scatter,
+            max_episode_steps=max_episode_steps,
+        ),
     )

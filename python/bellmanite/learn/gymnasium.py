@@ -37,6 +37,9 @@ class GymnasiumEnvironment(Environment):
         if self._spaces.pixels:
             self._brightest = max(int(self._adapter.space.high.max()), 1)
 
+    def __reduce__(self) -> Any:
+        return GymnasiumEnvironment, (self._adapter.env,)
+
     @property
     def has_model(self) -> bool:
         try:

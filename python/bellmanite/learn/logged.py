@@ -38,6 +38,7 @@ class LogFit:
 
     @property
     def mdp(self) -> Mdp:
+        """The estimated model."""
         return self.solution.mdp
 
     def __repr__(self) -> str:

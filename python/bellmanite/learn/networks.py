@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..convert import assign
+from ..convert import assign, whole_number
 from ..errors import InputError
 from . import weights
-from .environments import Environment, whole_number
+from .environments import Environment
 
 Batch = NDArray[np.float32]
 
@@ -33,9 +33,11 @@ class QNetwork(Protocol):
     Values have a row for each observation and a column for each action, and are maximised.
     """
 
-    def values(self, observations: Batch) -> ArrayLike: ...
+    def values(self, observations: Batch) -> ArrayLike:
+        """Of the online network."""
 
-    def target_values(self, observations: Batch) -> ArrayLike: ...
+    def target_values(self, observations: Batch) -> ArrayLike:
+        """Of the target network."""
 
     def training_values(self, observations: Batch) -> ArrayLike:
         """As `values`, with `descend` to follow."""
@@ -52,7 +54,8 @@ class QNetwork(Protocol):
     def save(self) -> bytes:
         """Both networks and the optimiser, for a checkpoint."""
 
-    def restore(self, saved: bytes) -> None: ...
+    def restore(self, saved: bytes) -> None:
+        """Goes back to what `save` gave."""
 
 
 class _Bridge:

@@ -5,14 +5,15 @@ solved too. On a grid, states are (row, column) from the top left.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from .. import _core
-from ..convert import Floats
+from ..convert import Floats, whole_number
 from ..mdp import Mdp
 from ..problems import _build
-from .environments import Simulator, whole_number
+from .environments import Simulator
 from .temporal_options import Option, labelled
 
 
@@ -32,13 +33,15 @@ def dyna_maze() -> Mdp:
 
 
 def random_walk(
-    *, states: int = 5, max_jump: int = 1, left_reward: float = 0, right_reward: float = 1
+    *, num_states: int = 5, max_jump: int = 1, left_reward: float = 0, right_reward: float = 1
 ) -> Mdp:
     """States 1..n, from the middle by jumps of 1..max_jump either way, until it leaves at an end.
 
     The ends are the terminal states 0 and n + 1, and reaching one pays its reward.
     """
-    return _build(_core.RandomWalk(), locals()).with_defaults(discount=1)
+    rewards = {"left_reward": left_reward, "right_reward": right_reward}
+    given = {"states": num_states, "max_jump": max_jump, **rewards}
+    return _build(_core.RandomWalk(), given).with_defaults(discount=1)
 
 
 def four_rooms(*, goal: tuple[int, int] = (7, 9), goal_reward: float = 1) -> Mdp:
@@ -72,27 +75,28 @@ def boyan_features() -> Floats:
     return np.maximum(1 - abs(np.arange(13)[:, None] - [12, 8, 4, 0]) / 4, 0.0)
 
 
-def chain_walk(*, states: int = 4, paying: Sequence[int] = (2, 3)) -> Mdp:
+def chain_walk(*, num_states: int = 4, paying: Sequence[int] = (2, 3)) -> Mdp:
     """States 1..n, where "left" and "right" go the other way one time in ten."""
-    return _build(_core.ChainWalk(), locals()).with_defaults(discount=0.9)
+    given = {"states": num_states, "paying": paying}
+    return _build(_core.ChainWalk(), given).with_defaults(discount=0.9)
 
 
 def cart_pole() -> Simulator:
     """Gymnasium's CartPole-v1, in C++."""
-    return Simulator(_core.Task.cart_pole())
+    return Simulator(_core.Task.cart_pole(), cart_pole)
 
 
 def mountain_car() -> Simulator:
     """Gymnasium's MountainCar-v0, in C++."""
-    return Simulator(_core.Task.mountain_car())
+    return Simulator(_core.Task.mountain_car(), mountain_car)
 
 
 def acrobot() -> Simulator:
     """Gymnasium's Acrobot-v1, in C++."""
-    return Simulator(_core.Task.acrobot())
+    return Simulator(_core.Task.acrobot(), acrobot)
 
 
 def catch(*, rows: int = 10, columns: int = 5) -> Simulator:
     """In pixels: a paddle under a falling ball. A catch pays 1, and a miss -1."""
     sides = whole_number(rows, "rows"), whole_number(columns, "columns")
-    return Simulator(_core.Task.catch_game(*sides))
+    return Simulator(_core.Task.catch_game(*sides), partial(catch, rows=rows, columns=columns))

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import assign, floats
+from ..convert import assign, floats, whole_number
 from ..errors import InputError
 from ..pair_tables import to_pairs
 from . import behavior, features, networks, temporal_options
-from .environments import Environment, whole_number
+from .environments import Environment
 
 DEFAULT_DISCOUNT = 0.99
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from ..convert import assign, floats
+from ..convert import assign, floats, real_number, text_or_empty
 from ..criteria import Discounted
 from ..errors import InputError
 from ..labels import MISSING, Label, Labels
@@ -48,7 +48,12 @@ def option_to_reach(
     """The option that heads for `targets` from the states `within`, and stops on leaving those."""
     mdp = as_model(mdp)
     sets = mdp._members(within, "within"), mdp._members(targets, "targets")
-    return labelled(mdp, _core.option_to_reach(mdp._core, name, *sets, discount))
+    return labelled(
+        mdp,
+        _core.option_to_reach(
+            mdp._core, text_or_empty(name, "name"), *sets, real_number(discount, "discount")
+        ),
+    )
 
 
 def option_model(
@@ -65,7 +70,15 @@ def option_model(
     """
     mdp = as_model(mdp)
     cores = to_core(described(environment(mdp, reward), options))
-    core, discounts = _core.option_model(mdp._core, cores, discount, primitives, reward or "")
+    if not isinstance(primitives, bool | np.bool_):
+        raise InputError(f"primitives must be True or False, not {primitives!r}")
+    core, discounts = _core.option_model(
+        mdp._core,
+        cores,
+        real_number(discount, "discount"),
+        bool(primitives),
+        text_or_empty(reward, "reward"),
+    )
     actions = Labels.of_distinct("action", [*mdp.actions, *(option.name for option in cores)])
     model = Mdp(core, mdp._states, actions, mdp._variables).with_defaults(minimize=mdp.minimize)
     return OptionModel(model, Discounted(discounts))

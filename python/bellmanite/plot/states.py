@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,9 @@ from . import canvas
 from .canvas import Axes, plain
 from .layout import Grid, Line, Placing, layout_of
 
+if TYPE_CHECKING:
+    from ..learn import Estimates
+
 _MOST_CELLS_WRITTEN = 12
 _MOST_ARROWS_ACROSS = 40
 _BINS = 1500
@@ -29,23 +32,27 @@ _STEPS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 
 
 def values(
-    solution: Solution, *, step: int = 0, ax: Axes | None = None, **placing: Unpack[Placing]
+    solution: Solution | Estimates,
+    *,
+    step: int = 0,
+    ax: Axes | None = None,
+    **placing: Unpack[Placing],
 ) -> Axes:
-    """Each state's value, at a step of a finite horizon.
+    """Each state's value in a solution, at a step of a finite horizon; or an agent's estimate.
 
     shape, coordinates: Where the states go. By default, labels that are pairs of numbers make a
         grid with the first as its row, and others a line.
     """
-    layout = layout_of(_checked(solution).mdp, placing)
-    worth = _values_at(solution, step)
-    ax = canvas.axes(ax, quantity(solution).capitalize() + _when(solution, step))
+    mdp, worth, name, when = _shown(solution, step)
+    layout = layout_of(mdp, placing)
+    ax = canvas.axes(ax, name.capitalize() + when)
     if isinstance(layout, Line) and layout.names is None:
         # A terminal state is no part of the curve beside it.
-        ends = solution.mdp.terminal[layout.states]
+        ends = mdp.terminal[layout.states]
         shown = np.flatnonzero(ends)[:: 1 + ends.sum() // _BINS]
         ax.scatter(layout.x[shown], worth[layout.states[shown]], 16, canvas.MUTED)
-        worth = np.where(solution.mdp.terminal, np.nan, worth)
-    _draw(ax, layout, worth, quantity(solution), "viridis")
+        worth = np.where(mdp.terminal, np.nan, worth)
+    _draw(ax, layout, worth, name, "viridis")
     return ax
 
 
@@ -55,14 +62,17 @@ def distribution(
     """The share of time in each state. The states go as in `values`."""
     if not isinstance(shares, Distribution):
         raise InputError(f"expected a Distribution, not {type(shares).__name__}")
+    if shares.variables is not None and not placing and len(shares.variables) <= 2:
+        grids = np.meshgrid(*map(_along, shares.variables.values()), indexing="ij")
+        placing = {"coordinates": np.stack(grids, -1).reshape(shares.mdp.num_states, -1)}
     layout = layout_of(shares.mdp, placing)
     ax = canvas.axes(ax, "Where the time goes")
-    _draw(ax, layout, shares.probabilities, "share of time", "Blues", is_share=True)
+    _draw(ax, layout, shares.probabilities.ravel(), "share of time", "Blues", is_share=True)
     return ax
 
 
 def policy(
-    solution: Solution,
+    solution: Solution | Estimates,
     *,
     step: int = 0,
     arrows: Mapping[Label, str] | None = None,
@@ -73,32 +83,36 @@ def policy(
 
     arrows: The actions that go "up", "down", "left" or "right". Those named so need no mention.
     """
-    mdp = _checked(solution).mdp
+    mdp, worth, _, when = _shown(solution, step)
     layout = layout_of(mdp, placing)
-    taken = solution._core.policy.reshape(-1, mdp.num_states)[solution._checked(step)]
-    ax = canvas.axes(ax, "Policy" + _when(solution, step))
+    if isinstance(solution, Solution):
+        taken = solution._core.policy.reshape(-1, mdp.num_states)[solution._checked(step)]
+    else:
+        taken = solution._function.policy()
+    ax = canvas.axes(ax, "Policy" + when)
     if isinstance(layout, Line):
         _actions_on_line(ax, layout, mdp, taken)
     elif (moves := _moves(mdp, arrows)) is not None and max(layout.shape) <= _MOST_ARROWS_ACROSS:
-        _arrows(ax, layout, taken, moves, _values_at(solution, step))
+        _arrows(ax, layout, taken, moves, worth)
     else:
         _actions_on_grid(ax, layout, mdp, taken)
     return ax
 
 
-def _checked(solution: object) -> Solution:
-    if isinstance(solution, Solution):
-        return solution
-    raise wrong_kind("a solution", solution, "see solve and evaluate")
+def _shown(result: Any, step: int) -> tuple[Mdp, Floats, str, str]:
+    """The model, the values at a step, what they are, and which step that is."""
+    if isinstance(result, Solution):
+        step, by_step = result._checked(step, last_too=True), result.values_by_step
+        if by_step is None:
+            return result.mdp, result.values, quantity(result), ""
+        return result.mdp, by_step[step], quantity(result), f" at step {step}"
+    if isinstance(mdp := getattr(getattr(result, "environment", None), "mdp", None), Mdp):
+        return mdp, result.values, "estimated " + ("cost" if result.minimize else "value"), ""
+    raise wrong_kind("a solution, or an agent on a model", result, "see solve and evaluate")
 
 
-def _when(solution: Solution, step: int) -> str:
-    return "" if solution._steps is None else f" at step {step}"
-
-
-def _values_at(solution: Solution, step: int) -> Floats:
-    step = solution._checked(step, last_too=True)
-    return solution.values if solution.values_by_step is None else solution.values_by_step[step]
+def _along(values: NDArray[Any]) -> NDArray[Any]:
+    return np.arange(len(values)) if values.dtype.kind == "U" else values
 
 
 def _draw(

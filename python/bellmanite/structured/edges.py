@@ -22,7 +22,7 @@ class Edges:
     _values: tuple[str, ...]
 
     @classmethod
-    def of_core(cls, core: _core.Edges, variables: Sequence[Variable]) -> Edges:
+    def _of_core(cls, core: _core.Edges, variables: Sequence[Variable]) -> Edges:
         names = [variable.name for variable in variables]
         return cls(
             dict(zip(names, core.at_lowest, strict=True)),

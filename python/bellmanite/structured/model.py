@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._core import Role, Simulation, SimulationOptions, VariableDomain
+from .._core import DistributionOptions, Role, Simulation, SimulationOptions, VariableDomain
 from .._core import StructuredModel as CoreModel
 from .._core import Variable as Handle
-from ..convert import Floats, Positions, assign, floats, is_sparse
+from ..convert import Floats, Positions, assign, floats, is_sparse, text_or_empty
 from ..criteria import Average, Criterion, Discounted, FiniteHorizon, with_discount
 from ..errors import InputError
-from ..mdp import Mdp
+from ..mdp import Mdp, check_defaults
 from ..text import counted, figure
 from .rules import RESULTS, Rule, moving_by, parameters_of
 from .variables import Product, Variable
@@ -80,7 +80,7 @@ class StructuredModel:
         self._declare(states, Role.STATE, self._builder.state)
 
     @classmethod
-    def of_core(cls, core: _core.StructuredModel) -> StructuredModel:
+    def _of_core(cls, core: _core.StructuredModel) -> StructuredModel:
         """Wraps a model that was built in C++."""
         model = cls()
         model._draft = None
@@ -141,6 +141,8 @@ class StructuredModel:
         reads: The variables to pass by position, for a rule such as `def sell(*stock, demand)`.
         storage: "table" or "matrix_free", which calls the rule again in every backup. The default
             is a table, unless that would take more than a gigabyte.
+
+        The rule gets its own copy of the data that it reads, so later changes do not reach it.
         """
         if rule is None:
             return lambda given: self.stage(
@@ -151,7 +153,9 @@ class StructuredModel:
             raise InputError(f"a stage needs a function, not {rule!r}")
         if storage not in ("auto", "table", "matrix_free"):
             raise InputError(f'storage is {storage!r}; it must be "auto", "table" or "matrix_free"')
-        name = name or str(getattr(rule, "__name__", "")).removeprefix("<lambda>")
+        name = text_or_empty(name, "name") or str(getattr(rule, "__name__", "")).removeprefix(
+            "<lambda>"
+        )
         name = name or str(len(self._rules) + 1)
         batched = Rule(
             name, rule, [reads] if isinstance(reads, str) else reads, events, self._variables
@@ -206,9 +210,8 @@ class StructuredModel:
         self, *, discount: float | None = None, minimize: bool | None = None
     ) -> StructuredModel:
         """The same model, with a discount or a direction for when a call gives none."""
-        if discount is not None and not 0 <= discount <= 1:
-            raise InputError(f"the discount is {discount}; it must be from 0 to 1")
-        model = type(self).of_core(self._core)
+        check_defaults(discount, minimize)
+        model = type(self)._of_core(self._core)
         model._variables, model._rules = self._variables, self._rules
         model.discount = self.discount if discount is None else float(discount)
         model.minimize = self.minimize if minimize is None else bool(minimize)
@@ -221,18 +224,22 @@ class StructuredModel:
 
     @property
     def choices(self) -> dict[str, NDArray[Any]]:
+        """The values of each choice."""
         return {v.name: v.values for v in self._product(Role.CHOICE, "action").variables}
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """How many values each state variable has, which is the shape of a solution's arrays."""
         return self._product(Role.STATE, "state").shape
 
     @property
     def num_states(self) -> int:
+        """The combinations of the state variables."""
         return self._product(Role.STATE, "state").size
 
     @property
     def num_actions(self) -> int:
+        """The combinations of the choices."""
         return self._product(Role.CHOICE, "action").size
 
     @property
@@ -374,7 +381,7 @@ class StructuredModel:
             f"{criterion} needs a flat model, which a structured model's expand() gives"
         )
 
-    def _start(self, options: SimulationOptions, start: Any) -> None:
+    def _start(self, options: SimulationOptions | DistributionOptions, start: Any) -> None:
         if start is None:
             return
         if isinstance(start, np.ndarray) and start.dtype.kind == "f":

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..convert import assign
+from ..convert import assigned
 from .model import StructuredModel
 
 
 def build(problem: Any, parameters: Mapping[str, object]) -> StructuredModel:
-    for name, value in parameters.items():
-        assign(problem, name, value)
-    return StructuredModel.of_core(problem.build())
+    return StructuredModel._of_core(assigned(problem, parameters).build())

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Literal, cast
+from types import SimpleNamespace
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
+from .. import _core, pickling
 from .._core import StructuredSolution as CoreSolution
-from ..convert import Floats, assign, read_only
-from ..criteria import Average, Criterion, with_discount
+from ..convert import Floats, assigned, read_only
+from ..criteria import Average, Criterion, FiniteHorizon, with_discount
 from ..errors import AccuracyError
 from ..explanation import Explanation, with_labels
 from ..labels import Labels
-from ..solution import Iterate, SolutionBase, WithLoss
+from ..solution import PICKLED, PICKLED_OF_ITERATE, Iterate, SolutionBase, WithLoss, fields_of
 from .edges import Edges
 from .model import StructuredModel
+from .stored import Outline, StoredCore
 from .variables import Product
 
 
@@ -30,6 +33,8 @@ class StructuredSolution(SolutionBase):
     Arrays are read-only, with an axis for each state variable. A state is given by keywords, as in
     `value(stock=3, day=0)`, or as a tuple or a dict. Over a finite horizon, whatever takes no
     `step` is of the first step, except `policy` and `values_by_step`, whose first axis is the step.
+
+    A pickle keeps the results and the variables, but not the rules that `explain` and `edges` need.
     """
 
     _core: CoreSolution
@@ -41,14 +46,17 @@ class StructuredSolution(SolutionBase):
 
     @property
     def values(self) -> Floats:
+        """Each state's value, within `error_bound` of the true one."""
         return self._core.values.reshape(self.model.shape)
 
     @property
     def lower(self) -> Floats:
+        """In each state, a number that the true value is proven not to be below."""
         return self._core.lower.reshape(self.model.shape)
 
     @property
     def upper(self) -> Floats:
+        """In each state, a number that the true value is proven not to be above."""
         return self._core.upper.reshape(self.model.shape)
 
     @property
@@ -81,6 +89,7 @@ class StructuredSolution(SolutionBase):
         return self._core.values_by_step.reshape(-1, *self.model.shape)
 
     def value(self, state: Any = None, /, step: Any = None, **variables: Any) -> float:
+        """One state's value; over a finite horizon, at `step`."""
         position, step = self._where(state, step, variables)
         position += self._checked(step, last_too=True) * self.model.num_states
         return float((self._core.values_by_step if step else self._core.values)[position])
@@ -127,20 +136,14 @@ class StructuredSolution(SolutionBase):
         horizon, or else the last two thirds of runs that are by default 1,500 steps long. With a
         discount and a start, a share is the larger of that and its discounted share from the start.
         """
-        options = _core.SimulationOptions()
-        for name, value in {
-            "episodes": episodes,
-            "steps": steps,
-            "seed": seed,
-            "threads": threads,
-        }.items():
-            assign(options, name, value)
+        given = {"episodes": episodes, "steps": steps, "seed": seed, "threads": threads}
+        options = assigned(_core.SimulationOptions(), given)
         model = self.model
         model._start(options, start)
         core = _core.edges(
             model._core, self._core.policy, model._criterion(self.criterion), options, None
         )
-        return Edges.of_core(core, list(model._variables.values()))
+        return Edges._of_core(core, list(model._variables.values()))
 
     def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
         """A data frame with each state's variables, choices, value and bounds."""
@@ -167,6 +170,33 @@ class StructuredSolution(SolutionBase):
             )
             for it in self._core.trace
         ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        criterion = self.criterion
+        if isinstance(criterion, FiniteHorizon) and callable(criterion.terminal_values):
+            criterion = replace(criterion, terminal_values=cast(Floats, self.values_by_step)[-1])
+        return {
+            "format": pickling.FORMAT,
+            "problem": (Outline.of(self.model), criterion),
+            "fields": fields_of(self._core, PICKLED) | {"start_value": self.initial_value},
+            "trace": [fields_of(iterate, PICKLED_OF_ITERATE) for iterate in self._core.trace],
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        pickling.check_format(state["format"])
+        self.model, self.criterion = state["problem"]
+        fields = {
+            name: read_only(value) if isinstance(value, np.ndarray) else value
+            for name, value in state["fields"].items()
+        }
+        trace = [SimpleNamespace(**iterate) for iterate in state["trace"]]
+        self._core = cast(CoreSolution, StoredCore(**fields, trace=trace))
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        """It never changes, and a copy by way of its pickle would lose the rules."""
+        return self
+
+    __copy__ = __deepcopy__
 
     def _where(self, state: Any, step: Any, variables: dict[str, Any]) -> tuple[int, int]:
         """Among keywords, `step` is the state variable of that name if there is one."""
@@ -219,6 +249,14 @@ class StructuredEvaluation(StructuredSolution, WithLoss):
         """The optimal solution to the same accuracy, solved on first use."""
         best = answer(self.model, None, self.criterion, "auto", self._options_for_optimum)
         return cast(StructuredSolution, best)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Without the rules, the optimum could not be solved later.
+        return {**super().__getstate__(), "compared": (self.optimum, self._loss)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.optimum, self._loss = state["compared"]
 
 
 def answer(

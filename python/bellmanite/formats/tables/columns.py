@@ -13,6 +13,7 @@ from ...mdp import Mdp
 from ...solution import Solution
 from ...solving import Evaluation
 from .slips import suspect_states
+from .state_facts import fact_columns, variable_columns
 
 
 class LabelColumn(NamedTuple):
@@ -43,10 +44,11 @@ def model_columns(mdp: Mdp) -> Columns:
     def repeated(by_pair: NDArray[Any]) -> NDArray[Any]:
         return padded(np.repeat(by_pair, np.diff(held.row_starts)), by_pair[-1])
 
+    sources, targets = repeated(held.states), padded(held.next_states, extra_states)
     columns: dict[str, LabelColumn | NDArray[Any]] = {
-        "state": LabelColumn(mdp._states, repeated(held.states)),
+        "state": LabelColumn(mdp._states, sources),
         "action": LabelColumn(mdp._actions, repeated(held.actions)),
-        "next_state": LabelColumn(mdp._states, padded(held.next_states, extra_states)),
+        "next_state": LabelColumn(mdp._states, targets),
         "rate" if held.options.rates else "probability": padded(held.probabilities, 0.0),
     }
     kind = "cost" if mdp.minimize else "reward"
@@ -55,7 +57,7 @@ def model_columns(mdp: Mdp) -> Columns:
         name = kind if reward.name == unnamed else f"{kind}:{reward.name}"
         is_by_pair = reward.on is ON_PAIR
         columns[name] = repeated(reward.values) if is_by_pair else padded(reward.values, 0.0)
-    return columns
+    return columns | fact_columns(mdp, sources, targets)
 
 
 def solution_columns(solution: Solution) -> Columns:
@@ -66,11 +68,13 @@ def solution_columns(solution: Solution) -> Columns:
         "state": LabelColumn(mdp._states, states),
         "action": LabelColumn(mdp._actions, positions),
     }
+    variables = {name: values[states] for name, values in variable_columns(mdp).items()}
     if solution.values_by_step is not None:
-        return {"step": steps, **columns, "value": solution.values_by_step[:-1].ravel()}
+        values = solution.values_by_step[:-1].ravel()
+        return {"step": steps, **columns, "value": values, **variables}
     columns |= {"value": solution.values, "lower": solution.lower, "upper": solution.upper}
     if solution.bias is not None:
         columns["bias"] = solution.bias
     if isinstance(solution, Evaluation):
         columns["loss"] = solution.loss
-    return columns
+    return columns | variables

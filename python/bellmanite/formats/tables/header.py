@@ -28,7 +28,13 @@ _SYNONYMS = {
     "terminated": "terminal done",
     "step": "",
     "idoutcome": "",
+    "start_probability": "",
+    "next_start_probability": "",
+    "default_discount": "",
 }
+NAMED_FACTS = ("set", "variable", "flag")
+"""Kinds of column that count only with a name, as in set:goal."""
+_NAMED = {f"{at}{kind}".replace("_", ""): at + kind for at in ("", "next_") for kind in NAMED_FACTS}
 _OWN_NAMES = {name.replace("_", ""): name for name in _SYNONYMS}
 _MEANINGS = {word: name for name, words in _SYNONYMS.items() for word in words.split()}
 
@@ -80,6 +86,8 @@ def header_of(cells: Iterable[str], number: int = 0, separator: str = "") -> Hea
     def name_of(key: _Key) -> str:
         if key.has_remark and key._replace(has_remark=False) in plain:
             return ""
+        if key.suffix and key.word in _NAMED:
+            return _NAMED[key.word] + key.suffix
         synonym = _MEANINGS.get(key.word, "")
         name = _OWN_NAMES.get(key.word) or ("" if synonym in own else synonym)
         return name + key.suffix if not key.suffix or name in ("reward", "cost") else ""

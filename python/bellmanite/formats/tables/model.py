@@ -1,6 +1,6 @@
 """A model from a table with one row for each transition."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from .numbers import read_numbers
 from .rows import Rows, ended, located
 from .slips import check_spelling
 from .sources import open_by_name, open_table
+from .state_facts import fact_names, read_facts
 from .table import Cells, Table
 
 _TRANSITIONS: Required = (("state",), ("action",), ("next_state",))
@@ -80,30 +81,37 @@ def read_model(
     weight = "probability" if "probability" in names else "rate"
     companions = Companions(table, others)
     own_rewards = reward_columns(table)
-    number_names = [weight, *own_rewards, *["idoutcome"] * ("idoutcome" in names)]
+    always_numbers = [weight, *own_rewards, *fact_names(table)]
+    number_names = [*always_numbers, *["idoutcome"] * ("idoutcome" in names)]
     label_names = ["state", "action", "next_state", *["terminated"] * ("terminated" in names)]
     cells = _of_outcome(table, table.read(label_names, number_names), outcome)
 
     states, ends = read_labels(table, cells, ["state", "next_state"], declared_states(options))
     actions, [chosen] = read_labels(table, cells, ["action"], declared_actions(options))
-    numbers = read_numbers(table, cells, [weight, *own_rewards])
+    numbers = read_numbers(table, cells, always_numbers)
     rows = Rows(states, actions, ends[0], chosen, ends[1], numbers[weight])
     rewards = {name: numbers[column] for column, name in own_rewards.items()}
     rewards |= companions.rewards(states, actions, rows.sources, rows.chosen)
+    typed = rows
     if "terminated" in cells:
         rows = ended(table, rows, read_flags(table, cells, "terminated"), list(rewards.values()))
     if weight == "rate":
         options = {**options, "rates": True}
+    facts = read_facts(table, numbers, typed, len(rows.states))
     if options.get("start") is None:
-        options = {**options, "start": companions.start(rows.states)}
+        start = companions.start(rows.states)
+        options = {**options, "start": facts.start if start is None else start}
+    if facts.sets and isinstance(sets := options.get("state_sets") or {}, Mapping):
+        options = {**options, "state_sets": {**facts.sets, **sets}}
 
     positions = rows.sources, rows.chosen, rows.targets
     try:
-        mdp = Mdp(*from_columns(rows.states, actions, positions, rows.weights, rewards, options))
+        built = from_columns(rows.states, actions, positions, rows.weights, rewards, options)
     except InputError as error:
         raise located(str(error), table, rows, list(rewards.values())) from None
+    mdp = Mdp(*built, facts.variables)
     check_spelling(mdp, table, rows, options)
-    return mdp.with_defaults(minimize=companions.are_costs)
+    return mdp.with_defaults(discount=facts.discount, minimize=companions.are_costs)
 
 
 def _of_outcome(table: Table, cells: Cells, outcome: int | None) -> Cells:

@@ -1,10 +1,11 @@
 """Tables in xlsx files, through openpyxl."""
 
+import io
 import math
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,11 @@ class SheetTable(Table):
 
 def write_sheet(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
     """Text is stored as text, so nothing becomes a formula, a date or a number."""
+    if len(columns) > _COLUMNS_TO_SEARCH:
+        raise InputError(
+            f"{path}: a sheet is read up to column {_COLUMNS_TO_SEARCH}, and there are "
+            f"{len(columns):,}; write a .csv or .parquet file"
+        )
     texts = {value for column in (columns, *columns.values()) for value in column}
     for text in (value for value in texts if isinstance(value, str)):
         if len(text) > _LONGEST_TEXT or "\r" in text or ILLEGAL_CHARACTERS_RE.search(text):
@@ -102,10 +108,19 @@ def write_sheet(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet("table")
         sheet.freeze_panes = "A2"
-        sheet.append([_cell(sheet, name) for name in columns])
-        for row in zip(*columns.values(), strict=True):
-            sheet.append([_cell(sheet, value) for value in row])
-        book.save(file)
+        try:
+            sheet.append([_cell(sheet, name) for name in columns])
+            for row in zip(*columns.values(), strict=True):
+                sheet.append([_cell(sheet, value) for value in row])
+            sheet.close()
+        except BaseException:
+            # Left open on a full disk or at Ctrl-C, they would print errors when they are freed.
+            for part in (sheet._rows, sheet._writer):
+                with suppress(Exception):
+                    part.close()
+            raise
+        book.save(packed := io.BytesIO())
+        file.write(packed.getbuffer())
 
 
 def _cell(sheet: Any, value: Any) -> Any:
