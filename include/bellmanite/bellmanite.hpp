@@ -20,6 +20,7 @@
 #include "bellmanite/problems.hpp"
 #include "bellmanite/receipts.hpp"
 #include "bellmanite/search.hpp"
+#include "bellmanite/sequences.hpp"
 #include "bellmanite/simulation.hpp"
 #include "bellmanite/soft.hpp"
 #include "bellmanite/solve.hpp"

@@ -26,3 +26,13 @@ class Versioned:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         check_format(vars(self).pop("format", FORMAT))
+
+
+def by_call(make: Any, /, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+    """What `__reduce__` returns for an object that pickles as the call that makes it."""
+    return _called, (FORMAT, make, arguments, keywords)
+
+
+def _called(version: object, make: Any, arguments: Any, keywords: Any) -> Any:
+    check_format(version)
+    return make(*arguments, **keywords)

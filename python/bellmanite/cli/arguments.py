@@ -8,6 +8,7 @@ from typing import Any
 from .. import _core
 from ..formats import FORMATS
 from ..lazy import function_at
+from .align_arguments import add_align
 from .learn_arguments import add_learn
 from .source import EXAMPLES
 
@@ -118,6 +119,7 @@ def build_parser() -> ArgumentParser:
 
     _add_analyses(command)
     add_learn(command, _add_model, _add_objective)
+    add_align(command)
 
     check = command(
         "check", "commands:run_check", "MODEL", "validate and summarise a model", "model.csv"
