@@ -17,6 +17,8 @@ from ..formats.tables.labels import read_labels
 from ..formats.tables.numbers import read_numbers
 from ..inputs.rewards import ON_TRANSITION
 from ..labels import Labels
+from ..formats.tables.state_facts import DISCOUNT, NEXT, START
+from ..mdp import check_defaults
 from .files import NotShareableError
 from .model import Part
 from .ranks import Ranks
@@ -77,6 +79,15 @@ class _OwnRows(ParquetTable):
             places.append(sum(sizes[:group]) + np.flatnonzero(np.concatenate([*is_own])))
         return list(np.concatenate(places)[rows].tolist())
 
+    def discount(self) -> float | None:
+        """That of the first row, which a rank without rows needs too."""
+        if DISCOUNT not in self.header.names:
+            return None
+        groups = list(range(self.file.num_row_groups))
+        discount = next(self._batches(groups, [self.column_name(DISCOUNT)]))[0][0].as_py()
+        check_defaults(discount, None)
+        return None if discount is None else float(discount)
+
     def has_rows(self) -> bool:
         batches = self._batches(self.groups, [self.column_name("state")])
         return any(self._is_own(batch).any() for batch in batches)
@@ -114,6 +125,8 @@ def _check_shareable(table: _OwnRows, path: Path) -> None:
         raise NotShareableError(path, "it is not one model with a column of probabilities")
     if not reward_columns(table) and rewards_beside(path):
         raise NotShareableError(path, "its rewards are in another file")
+    if NEXT + START in names:
+        raise NotShareableError(path, "it may start in a terminal state")
     for end in _ENDS:
         if not pa.types.is_integer(table.file.schema_arrow.field(table.column_name(end)).type):
             raise NotShareableError(path, "its states are not the numbers from 0")
@@ -121,16 +134,20 @@ def _check_shareable(table: _OwnRows, path: Path) -> None:
 
 def _read(table: _OwnRows, num_states: int) -> Part:
     rewards = reward_columns(table)
+    wanted = ["probability", *rewards, *[START] * (START in table.header.names)]
     if table.has_rows():
-        cells = table.read(["state", "action", "next_state"], ["probability", *rewards])
+        cells = table.read(["state", "action", "next_state"], wanted)
         states, next_states = (to_numpy(cells.pop(end).chunks, np.int32) for end in _ENDS)
         labels, [actions] = read_labels(table, cells, ["action"], None)
-        numbers = read_numbers(table, cells, ["probability", *rewards])
+        numbers = read_numbers(table, cells, wanted)
         pa.default_memory_pool().release_unused()
     else:
         states = next_states = actions = np.zeros(0, np.int32)
         labels = Labels.of_range("action", 0)
-        numbers = dict.fromkeys(["probability", *rewards], np.zeros(0))
+        numbers = dict.fromkeys(wanted, np.zeros(0))
+    start = np.zeros(len(table.own))
+    if START in numbers:
+        start[states - table.own.start] = numbers[START]
     return Part(
         num_states,
         table.own,
@@ -140,5 +157,7 @@ def _read(table: _OwnRows, num_states: int) -> Part:
         next_states,
         numbers["probability"],
         [(name, ON_TRANSITION, numbers[column]) for column, name in rewards.items()],
+        start=start if start.any() else None,
+        discount=table.discount(),
         minimize=kind_of_rewards([table]) == "cost",
     )

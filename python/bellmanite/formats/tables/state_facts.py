@@ -18,7 +18,7 @@ from .header import NAMED_FACTS
 from .rows import Rows
 from .table import Table
 
-_START, _DISCOUNT, _NEXT = "start_probability", "default_discount", "next_"
+START, DISCOUNT, NEXT = "start_probability", "default_discount", "next_"
 
 
 class StateFacts(NamedTuple):
@@ -29,7 +29,7 @@ class StateFacts(NamedTuple):
 
 
 def fact_columns(mdp: Mdp, sources: Positions, targets: Positions) -> dict[str, NDArray[Any]]:
-    by_state: dict[str, NDArray[Any]] = {} if mdp.start is None else {_START: mdp.start}
+    by_state: dict[str, NDArray[Any]] = {} if mdp.start is None else {START: mdp.start}
     for name in mdp._core.state_sets:
         if not name or name != name.strip():
             raise InputError(f"the state set {name!r} cannot name a column")
@@ -39,9 +39,9 @@ def fact_columns(mdp: Mdp, sources: Positions, targets: Positions) -> dict[str, 
     for name, values in by_state.items():
         columns[name] = values[sources]
         if values[mdp.terminal].any():
-            columns[_NEXT + name] = values[targets]
+            columns[NEXT + name] = values[targets]
     if mdp.discount is not None:
-        columns[_DISCOUNT] = np.full(len(sources), mdp.discount)
+        columns[DISCOUNT] = np.full(len(sources), mdp.discount)
     return columns
 
 
@@ -59,7 +59,7 @@ def fact_names(table: Table) -> list[str]:
     return [
         name
         for name in table.header.names
-        if name.partition(":")[0].removeprefix(_NEXT) in (_START, _DISCOUNT, *NAMED_FACTS)
+        if name.partition(":")[0].removeprefix(NEXT) in (START, DISCOUNT, *NAMED_FACTS)
     ]
 
 
@@ -67,19 +67,19 @@ def read_facts(table: Table, numbers: Mapping[str, Floats], rows: Rows, size: in
     """For `size` states, of which those that no row describes get 0."""
     names = fact_names(table)
     start, sets, variables, discount = None, {}, {}, None
-    for column in dict.fromkeys(name.removeprefix(_NEXT) for name in names):
+    for column in dict.fromkeys(name.removeprefix(NEXT) for name in names):
         kind, _, name = column.partition(":")
-        if kind == _DISCOUNT:
+        if kind == DISCOUNT:
             discount = float(numbers[column][0])
             if not 0 <= discount <= 1:
                 raise table.error_in(0, f"{column} is {discount:g}; it must be from 0 to 1")
             for row in np.flatnonzero(numbers[column] != discount)[:1].tolist():
                 raise table.error_in(row, f"{column} must be the same in every row")
             continue
-        sides = {column: rows.sources, _NEXT + column: rows.targets}
+        sides = {column: rows.sources, NEXT + column: rows.targets}
         given = {side: states for side, states in sides.items() if side in names}
         values = _by_state(table, numbers, given, rows, size, kind in ("set", "flag"))
-        if kind == _START:
+        if kind == START:
             start = values
         elif kind == "set":
             sets[name] = values != 0
