@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .errors import InputError
+
 Value = TypeVar("Value")
 
 # The libraries whose objects are data. Those of others may stand for a file, a device or a lock.
@@ -34,7 +36,10 @@ def snapshot(value: Value) -> Value:
     """
     stream = io.BytesIO()
     copier = _Copier(stream, _package_of(value))
-    copier.dump(value)
+    try:
+        copier.dump(value)
+    except RecursionError:
+        raise InputError("the function reads objects that are nested too deeply to copy") from None
     stream.seek(0)
     copy: Value = _Loader(stream, copier.kept).load()
     return copy
@@ -100,7 +105,12 @@ class _Copier(pickle.Pickler):
             reduced = value.__reduce_ex__(4)
         except (TypeError, pickle.PicklingError):  # Such as a generator.
             reduced = ""
-        return (_same, (_Kept(value),)) if isinstance(reduced, str) else reduced
+        if isinstance(reduced, str):
+            return _same, (_Kept(value),)
+        if hasattr(type(value), "__setstate__"):
+            return reduced
+        # Pickle would ask the empty object for __setstate__, which trips many a __getattr__.
+        return *(*reduced, None, None, None)[:5], _set_state
 
     def _is_copied(self, value: Any) -> bool:
         if isinstance(value, types.FunctionType | _CACHED):
@@ -216,6 +226,14 @@ def _fill_function(function: types.FunctionType, state: Any) -> None:
     _set_all(function, attributes)
     for module, names in bound:
         vars(module).update(names)
+
+
+def _set_state(target: object, state: Any) -> None:
+    own, slots = state if isinstance(state, tuple) else (state, {})
+    if own:
+        vars(target).update(own)
+    for name, value in slots.items():
+        object.__setattr__(target, name, value)
 
 
 def _set_all(target: object, attributes: dict[str, Any]) -> None:

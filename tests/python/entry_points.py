@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
+from matplotlib.figure import Figure
 
 import bellmanite as bm
 from bellmanite import economics, learn, problems
@@ -69,6 +70,7 @@ HOUSEHOLD = economics.Savings(**SAVINGS)
 AGENT, CAR = learn.q_learning(MDP, steps=9), learn.problems.mountain_car()
 EXACT = learn.ExactPrediction(MDP, EYE)
 OPTIONS = [learn.Option("on", ["a"], {"a": "go"})]
+AXES = Figure().subplots()
 LOG = [("a", "go", 1, "a")]
 
 MAKING = {"start": None, "terminal": None, "state_sets": None, "state_labels": None}
@@ -128,6 +130,9 @@ CALLS = {
     "probability": call(SHARES.probability, "a"),
     "likeliest": call(SHARES.likeliest, 1),
     "sweep_discounts": call(bm.sweep_discounts, MDP, [0.5], extra_solves=0, progress=None),
+    "plot.values": call(lambda solution, ax, **k: bm.plot.values(solution, ax=AXES if ax is None else ax, **k), BEST, None, shape=None),
+    "plot.policy": call(lambda **k: bm.plot.policy(BEST, ax=AXES, **k), arrows=None),
+    "plot_curves": call(lambda runs: learn.plot_curves(runs, ax=AXES), {"one": AGENT}),
     "StructuredModel": call(lambda **k: bm.solve(bm.StructuredModel(**k), GOOD), x=[0, 1]),
     "choose": call(solved(bm.StructuredModel.choose), more=[0, 1]),
     "stage": call(solved(bm.StructuredModel.stage), lambda x, e: {}, reads=None, name=None, storage="auto", e={1: 1}),

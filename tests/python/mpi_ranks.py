@@ -62,10 +62,11 @@ def check_sources(comm, folder):
     alone = bm.solve(whole, CRITERIA[0])
     for mdp in (
         bm.DistributedMdp.from_pairs(*arrays, comm=comm, own=own, start=0),
-        bm.load(folder / "queue.parquet", comm=comm, start=0),
+        bm.load(folder / "queue.parquet", comm=comm),
         bm.load(folder / "queue.umb", comm=comm),
     ):
         check_agrees(bm.solve(mdp, CRITERIA[0], comm=comm), alone)
+    assert bm.load(folder / "queue.parquet", comm=comm).discount == 0.9
     return by_function, whole
 
 

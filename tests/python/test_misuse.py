@@ -133,7 +133,7 @@ import resource
 from entry_points import HUGE, MDP, bm
 from bellmanite.cli import main
 held = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (held + 300_000_000,) * 2)
+resource.setrlimit(resource.RLIMIT_AS, (held + 100_000_000,) * 2)
 for name, ask in HUGE.items():
     try:
         assert (main(ask.split()) if isinstance(ask, str) else ask()) in (1, 2), name

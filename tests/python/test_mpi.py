@@ -47,7 +47,8 @@ def run(ranks, *arguments, cwd):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mpi")
     write = (
-        "import mpi_ranks as m; [m.whole_model().save(f'queue.{e}') for e in ('umb', 'parquet')]"
+        "import mpi_ranks as m; mdp = m.whole_model().with_defaults(discount=0.9); "
+        "[mdp.save(f'queue.{e}') for e in ('umb', 'parquet')]"
     )
     environment = os.environ | {"PYTHONPATH": str(HERE)}
     subprocess.run([sys.executable, "-c", write], cwd=folder, env=environment, check=True)

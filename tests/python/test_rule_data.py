@@ -63,6 +63,16 @@ WAYS = {
         """,
         "k = shop.own = K",
     ),
+    "attributes from a dict": (
+        """
+        class Settings:
+            def __init__(self): self.all = {"k": -1}
+            def __getattr__(self, name): return self.all[name]
+        c = Settings()
+        rule = lambda x: x == c.k
+        """,
+        "c.all['k'] = K",
+    ),
     "slots": (
         """
         @dataclasses.dataclass(slots=True)

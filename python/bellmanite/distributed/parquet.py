@@ -15,9 +15,9 @@ from ..formats.tables.companions import kind_of_rewards, reward_columns, rewards
 from ..formats.tables.frames import ParquetTable
 from ..formats.tables.labels import read_labels
 from ..formats.tables.numbers import read_numbers
+from ..formats.tables.state_facts import DISCOUNT, NEXT, START
 from ..inputs.rewards import ON_TRANSITION
 from ..labels import Labels
-from ..formats.tables.state_facts import DISCOUNT, NEXT, START
 from ..mdp import check_defaults
 from .files import NotShareableError
 from .model import Part

@@ -37,6 +37,10 @@ def plot_curves(
     """
     from ..plot import canvas
 
+    if not isinstance(learners, Mapping) or not all(
+        isinstance(it, Agent | Runs) for it in learners.values()
+    ):
+        raise InputError("expected a dict from names to agents or runs; see also Agent.plot")
     curves = {
         name: [agent.curve for agent in (runs if isinstance(runs, Runs) else [runs])]
         for name, runs in learners.items()

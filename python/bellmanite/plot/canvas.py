@@ -6,6 +6,7 @@ import importlib.util
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from ..errors import InputError
 from ..text import printable
 
 Axes: TypeAlias = Any
@@ -31,6 +32,8 @@ def axes(ax: Axes | None, title: str) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+    elif not hasattr(ax, "set_title"):
+        raise InputError(f"ax must be one of matplotlib's Axes, not a {type(ax).__name__}")
     ax.set_title(title, **TITLE)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(WALL)

@@ -83,6 +83,8 @@ def policy(
 
     arrows: The actions that go "up", "down", "left" or "right". Those named so need no mention.
     """
+    if not isinstance(arrows, Mapping | None):
+        raise InputError(f"arrows must be a dict from actions to directions, not {arrows!r}")
     mdp, worth, _, when = _shown(solution, step)
     layout = layout_of(mdp, placing)
     if isinstance(solution, Solution):
