@@ -25,3 +25,4 @@
 #include "bellmanite/soft.hpp"
 #include "bellmanite/solve.hpp"
 #include "bellmanite/structured.hpp"
+#include "bellmanite/tree_search.hpp"

@@ -175,6 +175,12 @@ void Network::scale_outputs(Floats& weights, double factor) const {
   }
 }
 
+void Network::scale_output(Floats& weights, std::int32_t output, double factor) const {
+  for (std::int64_t at = layers_.back().begin + output; at < size_; at += output_stride()) {
+    weights.data()[at] = static_cast<float>(weights.data()[at] * factor);
+  }
+}
+
 const float* Network::forward(const Floats& weights, const float* inputs, std::int32_t rows) {
   for (Layer& layer : layers_) {
     kernels_->multiply({.left = {inputs, layer.origins.data(), layer.patch.data()},
@@ -204,6 +210,20 @@ void Network::backward(const Floats& weights, const float* inputs, std::int32_t 
     sum_over_rows({&kOne, zeros_.data(), zeros_.data()}, 1, layer.biases());
     if (index > 0) pass_back(layer, weights.data() + layer.begin, rows, layers_[index - 1]);
   }
+}
+
+void Network::input_gradient(const Floats& weights, std::int32_t rows, std::int32_t count,
+                             float* out) {
+  const Layer& layer = layers_.front();
+  const std::int64_t needed = std::int64_t{count} * layer.width;
+  if (transposed_.size() < needed) transposed_ = Floats(needed);
+  kernels_->transpose(weights.data(), count, layer.width, transposed_.data());
+  kernels_->multiply({.left = {layer.slopes.data(), layer.rows.data(), counting_.data()},
+                      .right = transposed_.data(),
+                      .out = out,
+                      .height = rows,
+                      .depth = layer.shape[0],
+                      .width = count});
 }
 
 void Network::pass_back(const Layer& layer, const float* weights, std::int32_t rows, Layer& below) {

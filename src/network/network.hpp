@@ -48,12 +48,18 @@ class Network {
   /// Changes the last layer so that the outputs are so many times as large.
   void scale_outputs(Floats& weights, double factor) const;
 
+  /// The same for one output.
+  void scale_output(Floats& weights, std::int32_t output, double factor) const;
+
   /// The outputs last until the next call.
   const float* forward(const Floats& weights, const float* inputs, std::int32_t rows);
   /// Where the loss's gradient by the outputs is to be written. Its padding must stay 0.
   [[nodiscard]] float* output_gradient() { return layers_.back().slopes.data(); }
   /// Writes the gradient by the weights. The other arguments are those of the last `forward`.
   void backward(const Floats& weights, const float* inputs, std::int32_t rows, Floats& gradient);
+  /// After `backward`, writes rows of the gradient by the first `count` inputs, a multiple of
+  /// kLine. The first layer must be dense.
+  void input_gradient(const Floats& weights, std::int32_t rows, std::int32_t count, float* out);
 
  private:
   /// A dense layer is a convolution whose one patch is its whole input. Units are padded to whole

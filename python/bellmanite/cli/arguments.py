@@ -10,6 +10,7 @@ from ..formats import FORMATS
 from ..lazy import function_at
 from .align_arguments import add_align
 from .learn_arguments import add_learn
+from .search_arguments import add_search
 from .source import EXAMPLES
 
 _OVERVIEW = """\
@@ -119,6 +120,7 @@ def build_parser() -> ArgumentParser:
 
     _add_analyses(command)
     add_learn(command, _add_model, _add_objective)
+    add_search(command, _add_model, _add_objective)
     add_align(command)
 
     check = command(

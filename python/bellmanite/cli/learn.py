@@ -27,6 +27,7 @@ from .source import (
     example_in,
     files_of,
     flat,
+    ready_made,
     settings_of,
 )
 
@@ -92,13 +93,11 @@ def _refuse(arguments: Namespace, names: Collection[str], beside: str) -> None:
 
 @contextmanager
 def _source(arguments: Namespace) -> Iterator[Any]:
-    name = arguments.model.lower().replace("_", "-")
     if arguments.model.startswith(GYM_PREFIX):
         with environment_of(arguments) as environment:
             yield environment
-    elif name in PROBLEMS and not Path(arguments.model).is_file():
-        make = getattr(learn.problems, name.replace("-", "_"))
-        yield make(**settings_of(arguments, list(inspect.signature(make).parameters)))
+    elif (problem := ready_made(arguments, learn.problems, PROBLEMS)) is not None:
+        yield problem
     else:
         mdp, example = any_model_of(arguments, environments=True), example_in(arguments.model)
         criterion: Any = None if example is None else example.criterion

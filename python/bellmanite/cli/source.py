@@ -6,7 +6,7 @@ import ast
 import inspect
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -127,6 +127,15 @@ def example_in(source: str) -> Example | None:
     return None if Path(source).is_file() else example_named(source)
 
 
+def ready_made(arguments: Namespace, module: Any, names: Collection[str]) -> Any:
+    """What the module makes under the name MODEL, with --set; or None, also if that is a file."""
+    name = arguments.model.lower().replace("_", "-")
+    if name not in names or Path(arguments.model).is_file():
+        return None
+    make = getattr(module, name.replace("-", "_"))
+    return make(**settings_of(arguments, list(inspect.signature(make).parameters)))
+
+
 def environment_of(arguments: Namespace) -> Any:
     """The Gymnasium environment `gym:ID`, made with the keywords of --set."""
     from ..inputs.gymnasium import make_environment
@@ -199,6 +208,8 @@ def _from_script(
             return cast(Mdp, model)
         if is_frame(model):
             return Mdp.from_table(model)
+        if environments and hasattr(model, "advance"):  # A simulator or a game.
+            return cast(Mdp, model)
         if not hasattr(model, "action_space"):
             return as_model(model)
         return cast(Mdp, model) if environments else Mdp.from_gymnasium(model)

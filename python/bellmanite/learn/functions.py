@@ -18,7 +18,7 @@ from .environments import Simulator
 Draw = Callable[[np.random.Generator], ArrayLike]
 
 
-class _Generators(threading.local):
+class Generators(threading.local):
     """One for each thread, set anew at each call from the learner's own random bits."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ def simulator(
     spaces = _core.Spaces()
     spaces.shape, spaces.low, spaces.high = [least.size], least.tolist(), most.tolist()
     assign(spaces, "num_actions", actions)
-    generators = _Generators()
+    generators = Generators()
 
     def uniform(rng: np.random.Generator) -> ArrayLike:
         return least + (most - least) * rng.random(least.size)

@@ -14,6 +14,7 @@ import numpy as np
 from .. import _core
 from ..errors import InputError
 from ..formats.atomic import replacing
+from ..text import printable
 from . import weights
 from .agent import Agent
 from .environments import environment
@@ -23,14 +24,22 @@ from .recipe import Recipe
 
 FORMAT = 1
 _KIND = "bellmanite agent"
-_CHECKPOINT = ("numbers", "integers", "bytes")
+CHECKPOINT = ("numbers", "integers", "bytes")
 
 
 def save(agent: Agent, path: str | os.PathLike[str]) -> None:
     if Path(path).suffix == weights.SUFFIX:
         return agent.save_weights(path)
     with agent._held() as core:
-        arrays: dict[str, Any] = dict(zip(_CHECKPOINT, core.checkpoint(), strict=True))
+        arrays: dict[str, Any] = dict(zip(CHECKPOINT, core.checkpoint(), strict=True))
+    header = {"kind": _KIND, "format": FORMAT, "shape": agent.environment.shape}
+    return write_archive(path, header | vars(agent._recipe), arrays)
+
+
+def write_archive(
+    path: str | os.PathLike[str], header: Mapping[str, Any], arrays: dict[str, Any]
+) -> None:
+    """The header has a "kind" and a "format". Its own arrays are added to the others."""
 
     def stand_in(value: Any) -> Any:
         if callable(value) or isinstance(value, QNetwork):
@@ -40,11 +49,9 @@ def save(agent: Agent, path: str | os.PathLike[str]) -> None:
         arrays[name := f"array{len(arrays)}"] = value
         return {"array": name}
 
-    header = {"kind": _KIND, "format": FORMAT, "shape": agent.environment.shape}
-    text = json.dumps(header | vars(agent._recipe), default=stand_in)
+    text = json.dumps(header, default=stand_in)
     with replacing(Path(path)) as file:
         np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
-    return None
 
 
 def load(path: str | os.PathLike[str], source: Any, **functions: Any) -> Agent:
@@ -58,7 +65,7 @@ def load(path: str | os.PathLike[str], source: Any, **functions: Any) -> Agent:
     if Path(path).suffix == weights.SUFFIX and not functions:
         return dqn(source, weights=path, steps=0, **weights.read(path)[1])
     try:
-        header, arrays = _read(path)
+        header, arrays = read_archive(path, _KIND, FORMAT)
         parameters = _with_functions(header["parameters"], functions)
         recipe = Recipe(header["method"], parameters, header["settings"])
         reward, shape = recipe.settings["reward"], tuple(header["shape"])
@@ -68,7 +75,7 @@ def load(path: str | os.PathLike[str], source: Any, **functions: Any) -> Agent:
     try:
         if env.num_states is None and shape != env.shape:
             raise InputError(f"the agent saw observations of shape {shape}, not {env.shape}")
-        checkpoint = (arrays[name] for name in _CHECKPOINT)
+        checkpoint = (arrays[name] for name in CHECKPOINT)
         return Agent(env, recipe, _core.Agent.resume(env._task, *recipe.to_core(env), *checkpoint))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -78,7 +85,10 @@ def load(path: str | os.PathLike[str], source: Any, **functions: Any) -> Agent:
         raise InputError(f"{path}: the file is damaged") from error
 
 
-def _read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def read_archive(
+    path: str | os.PathLike[str], kind: str, version: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The header and the arrays that `write_archive` wrote."""
     foreign = InputError(f"{path}: this is not a saved agent, or it is damaged")
     try:
         with zipfile.ZipFile(path) as archive:
@@ -98,12 +108,12 @@ def _read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]
     except OSError as error:
         # Without a name it comes from a seek to where a damaged directory points.
         raise error if error.filename else foreign from None
-    if header["kind"] != _KIND:
-        raise foreign
-    if header["format"] != FORMAT:
+    if header["kind"] != kind:
+        raise InputError(f"{path}: this is a {printable(header['kind'])}, not a {kind}")
+    if header["format"] != version:
         raise InputError(
             f"{path}: the agent has format {header['format']}, and this version of bellmanite "
-            f"reads {FORMAT}"
+            f"reads {version}"
         )
     return header, arrays
 

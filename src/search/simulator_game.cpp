@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <numeric>
+
+#include "bellmanite/search/games.hpp"
+#include "learn/model_simulator.hpp"
+#include "learn/neural/encoding.hpp"
+#include "search/checks.hpp"
+
+namespace bellmanite::search {
+namespace detail {
+namespace {
+
+using learn::detail::ModelSimulator;
+
+bool is_one_hot(const learn::Spaces& spaces) {
+  constexpr StateIndex kMostStates = 1024;
+  return spaces.num_states > 0 && spaces.num_states <= kMostStates;
+}
+
+bool has_chance(const ModelSimulator* simulator) {
+  if (simulator == nullptr) return true;
+  const Model& model = simulator->model();
+  for (PairIndex pair = 0; pair < model.first_pair[model.num_states()]; ++pair) {
+    if (model.transitions.row(pair).length > 1) return true;
+  }
+  return false;
+}
+
+Rules simulator_rules(const learn::Simulator& simulator) {
+  const learn::Spaces& spaces = simulator.spaces();
+  return {.num_actions = spaces.num_actions,
+          .state_size = simulator.state_size(),
+          .chance = has_chance(ModelSimulator::behind(simulator)),
+          .shape = is_one_hot(spaces) ? std::vector<std::int64_t>{spaces.num_states} : spaces.shape,
+          .max_episode_steps = simulator.max_episode_steps()};
+}
+
+class SimulatorGame final : public Game {
+ public:
+  explicit SimulatorGame(std::shared_ptr<const learn::Simulator> simulator)
+      : Game(simulator_rules(*simulator)),
+        simulator_(std::move(simulator)),
+        of_model_(ModelSimulator::behind(*simulator_)),
+        encoding_(simulator_->spaces(), is_one_hot(simulator_->spaces()), true, 255) {}
+
+  void start(std::span<double> state, Random& random) const override {
+    simulator_->start(state, random);
+  }
+  void scatter(std::span<double> state, Random& random) const override {
+    simulator_->scatter(state, random);
+  }
+  std::int32_t actions(std::span<const double> state, std::span<ActionIndex> out) const override {
+    if (of_model_ != nullptr) return model_actions(static_cast<StateIndex>(state[0]), out);
+    std::iota(out.begin(), out.end(), 0);
+    if (!simulator_->spaces().masked) return rules().num_actions;
+    learn::ObservationBuffer buffer(simulator_->spaces());
+    const learn::Observation seen = buffer.observe(*simulator_, state);
+    const auto dropped = std::ranges::remove_if(out, [&](auto it) { return !seen.allows(it); });
+    return static_cast<std::int32_t>(out.size() - dropped.size());
+  }
+  Transition advance(std::span<double> state, ActionIndex action, Random& random) const override {
+    // A model draws even where there is one outcome.
+    Random spare = random;
+    return simulator_->advance(state, action, rules().chance ? random : spare);
+  }
+  void observe(std::span<const double> state, std::span<float> inputs) const override {
+    learn::ObservationBuffer buffer(simulator_->spaces());
+    std::vector<std::uint8_t> frame(encoding_.frame_bytes());
+    encoding_.store(buffer.observe(*simulator_, state), frame.data());
+    encoding_.expand(frame.data(), inputs.data());
+  }
+  [[nodiscard]] bool admits(std::span<const double> state) const override {
+    if (of_model_ == nullptr) return simulator_->admits(state);
+    return state[0] >= 0 && state[0] < of_model_->model().num_states() &&
+           state[0] == std::floor(state[0]);
+  }
+  void check_direction(bool minimize) const override {
+    if (of_model_ != nullptr) of_model_->check_direction(minimize);
+  }
+
+ private:
+  [[nodiscard]] std::int32_t model_actions(StateIndex state, std::span<ActionIndex> out) const {
+    if (of_model_->ends_in(state)) return 0;
+    const Model& model = of_model_->model();
+    std::int32_t count = 0;
+    for (std::int64_t choice = 0; choice < model.num_pairs(state); ++choice) {
+      if (of_model_->available(model.first_pair[state] + choice)) {
+        out[count++] = model.action_at(state, choice);
+      }
+    }
+    return count;
+  }
+
+  std::shared_ptr<const learn::Simulator> simulator_;
+  const ModelSimulator* of_model_;
+  learn::detail::Encoding encoding_;
+};
+
+}  // namespace
+}  // namespace detail
+
+std::shared_ptr<const Game> game_of(const learn::Task& task) {
+  auto simulator = std::dynamic_pointer_cast<const learn::Simulator>(task.environment);
+  if (!simulator) {
+    detail::refuse("a search needs a model or a simulator, which can be put into any state");
+  }
+  return std::make_shared<detail::SimulatorGame>(std::move(simulator));
+}
+
+}  // namespace bellmanite::search
