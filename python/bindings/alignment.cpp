@@ -7,6 +7,7 @@
 #include "arrays.hpp"
 #include "bellmanite/sequences/fasta.hpp"
 #include "bellmanite/sequences/pair_hmm.hpp"
+#include "interruptible.hpp"
 #include "topics.hpp"
 #include "watch.hpp"
 
@@ -131,9 +132,12 @@ void bind_alignment(nb::module_& module) {
   });
   module.def("parse_fasta", [](const nb::bytes& bytes) {
     const std::string_view text(bytes.c_str(), bytes.size());
+    std::vector<sequences::FastaRecord> records = [&] {
+      const Interruptible interruptible;
+      return sequences::parse_fasta(text);
+    }();
     nb::typed<nb::list, nb::typed<nb::tuple, nb::str, nb::str, nb::str>> all;
-    for (sequences::FastaRecord& record :
-         without_gil([&] { return sequences::parse_fasta(text); })) {
+    for (sequences::FastaRecord& record : records) {
       all.append(nb::make_tuple(header_text(record.name), header_text(record.description),
                                 std::string(std::move(record.sequence))));
     }

@@ -14,7 +14,7 @@ struct FastaRecord {
 
 /// The records of a FASTA text, in linear time. Lines may be wrapped, blank, or comments after ';',
 /// and end in LF, CRLF or CR. A sequence holds letters, '*', '-' and '.'. Anything else is an
-/// InputError that names the line.
+/// InputError that names the line. A `Cancellation` can stop it.
 std::vector<FastaRecord> parse_fasta(std::string_view text);
 
 }  // namespace bellmanite::sequences

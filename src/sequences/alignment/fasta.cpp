@@ -1,5 +1,7 @@
 #include "bellmanite/sequences/fasta.hpp"
 
+#include "base/cancellation.hpp"
+#include "base/monitor.hpp"
 #include "base/refuse.hpp"
 #include "sequences/alignment/alphabet.hpp"
 #include "sequences/alignment/text_lines.hpp"
@@ -36,7 +38,9 @@ void append_residues(std::int64_t number, std::string_view line, std::string& se
 
 std::vector<FastaRecord> parse_fasta(std::string_view text) {
   std::vector<FastaRecord> records;
+  detail::Monitor* const monitor = detail::cancelling_monitor();
   alignment::for_each_line(text, [&](std::int64_t number, std::string_view line) {
+    if (monitor != nullptr) monitor->count_work(std::ssize(line));
     if (line.front() == ';') return;
     if (line.front() == '>') {
       line = alignment::trimmed(line.substr(1));

@@ -1,5 +1,6 @@
 #include "bellmanite/sequences/substitution_matrix.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
@@ -29,9 +30,9 @@ void read_matrix_row(std::int64_t number, std::string_view line, std::size_t siz
     if (line.empty()) detail::refuse("line {}: expected {} scores, not {}", number, size, column);
     std::string_view word = alignment::take_word(line);
     if (word.starts_with('+')) word.remove_prefix(1);
-    const char* const end = word.data() + word.size();
-    const auto parsed = std::from_chars(word.data(), end, scores[column]);
-    if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(scores[column])) {
+    const auto parsed = std::from_chars(word.data(), word.data() + word.size(), scores[column]);
+    if (parsed.ec != std::errc() || parsed.ptr != word.data() + word.size() ||
+        !std::isfinite(scores[column])) {
       detail::refuse("line {}: score {} is not a finite number", number, column + 1);
     }
   }
@@ -73,7 +74,8 @@ SubstitutionMatrix blosum62() {
   for (std::size_t row = 0; row < matrix.letters.size(); ++row) {
     for (std::size_t column = 0; column < matrix.letters.size(); ++column) {
       const auto [low, high] = std::minmax(row, column);
-      matrix.scores.push_back(kLowerTriangle[high * (high + 1) / 2 + low]);
+      const std::size_t at = high * (high + 1) / 2 + low;
+      matrix.scores.push_back(kLowerTriangle[at]);
     }
   }
   return matrix;
