@@ -71,6 +71,7 @@ AGENT, CAR = learn.q_learning(MDP, steps=9), learn.problems.mountain_car()
 EXACT = learn.ExactPrediction(MDP, EYE)
 OPTIONS = [learn.Option("on", ["a"], {"a": "go"})]
 AXES = Figure().subplots()
+ALIGNER, PAIR_HMM = bm.sequences.Aligner(), bm.sequences.PairHmm()
 LOG = [("a", "go", 1, "a")]
 
 MAKING = {"start": None, "terminal": None, "state_sets": None, "state_labels": None}
@@ -188,6 +189,15 @@ CALLS = {
     "act": call(AGENT.act, "a", None),
     "Agent.save": call(AGENT.save, "saved.npz"),
     "learn.load": call(lambda *a: AGENT.save("agent.npz") or learn.load(*a), "agent.npz", MDP),
+    "align": call(bm.sequences.align, "AC", "A", "semi-global", free_ends=None, matrix=None, match=2, mismatch=-1, gap_open=3, gap_extend=1, threads=1, instruction_set=None, progress=None),
+    "Aligner.score": call(ALIGNER.score, "AC", "A", progress=None),
+    "Aligner.scores": call(ALIGNER.scores, "AC", ["A"], progress=None),
+    "Aligner.alignments": call(ALIGNER.alignments, "AC", ["A"], progress=None),
+    "SubstitutionMatrix": call(bm.sequences.SubstitutionMatrix, "AC", EYE),
+    "substitution_matrix": call(bm.sequences.substitution_matrix, "BLOSUM62"),
+    "PairHmm": call(bm.sequences.PairHmm, "AC", emissions=None, identity=None, background=None, gap_open=0.1, gap_extend=0.1, end=0.1),
+    "PairHmm.align": call(PAIR_HMM.align, "AC", "A", progress=None),
+    "PairHmm.log_likelihood": call(PAIR_HMM.log_likelihood, "AC", "A", progress=None),
 }  # fmt: skip
 
 # A label may be anything hashable, and any value is true or false.
@@ -227,6 +237,8 @@ WRITERS = {
     "examples.csv": "examples forest --save",
     "occupancy.csv": "occupancy forest --output",
     "learn.csv": "learn forest --steps 9 --output",
+    "align.csv": "align --literal AC A --output",
+    "align.json": "align --literal AC A --output",
 }
 
 # Each is given a function that throws.
@@ -259,6 +271,8 @@ LONG = {
     "dqn": lambda: call(learn.dqn, CAR, steps=1e15),
     "from_pairs": lambda: call(bm.Mdp.from_pairs, *overlapping_rows(30_000), normalize=True),
     "garnet": lambda: call(problems.garnet, num_states=20_000, branching=500),
+    "align": lambda: call(ALIGNER.score, "ACGT" * 250_000, "ACGT" * 250_000),
+    "PairHmm": lambda: call(PAIR_HMM.align, "ACGT" * 9999, "ACGT" * 9999),
 }
 
 # Each option of each is given bad values in turn.
@@ -273,6 +287,7 @@ COMMANDS = [
     "check m.csv",
     "convert m.csv m.umb",
     "examples forest",
+    "align --literal AC A",
 ]
 
 # Each asks for far more memory than there is.

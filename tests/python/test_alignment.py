@@ -5,11 +5,8 @@ import math
 import pickle
 import random
 import re
-import signal
 import subprocess
 import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
@@ -325,20 +322,6 @@ def test_progress_can_cancel(name):
 
     with pytest.raises(LookupError):
         LONG_WORK[name](progress=stop)
-
-
-def test_ctrl_c():
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
-    began = time.process_time()
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            LONG_WORK["score"]()
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, previous)
-    assert time.process_time() - began < 10  # All of it takes over 20 s.
 
 
 def chance_of(path, query, target, emissions, background, gap_open, gap_extend, end):

@@ -6,7 +6,6 @@ import gzip
 import json
 import lzma
 import math
-import os
 
 import pytest
 
@@ -125,17 +124,6 @@ def test_text_and_a_table(capsys, tmp_path):
     assert not rows[1]["target"].startswith("=")
     assert main(["align", "query.fa", "targets.fa", "--show"]) == 0
     assert "q against same: score 14, identity 100.0%" in capsys.readouterr().out
-
-
-def test_a_full_disk_leaves_the_old_output(capsys, tmp_path, monkeypatch):
-    def fail(_):
-        raise OSError(28, "No space left on device")
-
-    (tmp_path / "hits.json").write_text("old")
-    monkeypatch.setattr(os, "fsync", fail)
-    assert main(["align", "query.fa", "targets.fa", "-o", "hits.json"]) != 0
-    assert "hits.json: No space" in capsys.readouterr().err
-    assert (tmp_path / "hits.json").read_text() == "old"
 
 
 @pytest.mark.parametrize(
