@@ -67,16 +67,6 @@ nb::tuple parts_of_lqr(const control::LqrProblem& problem) {
                         problem.discount, problem.discount_rate);
 }
 
-/// The solution, and what is wrong with it if it missed its accuracy.
-template <class Found, class Solve>
-std::pair<Found, std::optional<std::string>> with_shortfall(const Solve& solve) {
-  try {
-    return {solve(), std::nullopt};
-  } catch (const AccuracyErrorOf<Found>& error) {
-    return {error.solution(), error.what()};
-  }
-}
-
 void bind_infinite_lqr(nb::module_& module) {
   using control::LqrSolution;
   nb::class_<LqrSolution>(module, "LqrSolution")
@@ -118,9 +108,7 @@ void bind_infinite_lqr(nb::module_& module) {
       [](const nb::tuple& parts, bool must_minimise, int threads, const Listener& listener) {
         control::LqrProblem problem = lqr_problem_of(parts);
         return watch(control::LqrOptions{.threads = threads}, listener, [&](const auto& options) {
-          return with_shortfall<LqrSolution>([&] {
-            return (must_minimise ? control::lqr : control::riccati)(std::move(problem), options);
-          });
+          return (must_minimise ? control::lqr : control::riccati)(std::move(problem), options);
         });
       },
       nb::arg("parts"), nb::arg("must_minimise"), nb::arg("threads"), nb::arg("listener").none());
@@ -183,7 +171,7 @@ struct PointFunction {
   }
 };
 
-/// The six functions, in the order of IlqrProblem, must outlive the result. They need the GIL.
+/// The eight functions, in the order of IlqrProblem, must outlive the result. They need the GIL.
 control::IlqrProblem with_functions(control::IlqrProblem problem, const nb::tuple& functions) {
   const auto assign = [&](auto& to, int index) {
     if (!functions[index].is_none()) to = PointFunction{functions[index]};
@@ -197,6 +185,13 @@ control::IlqrProblem with_functions(control::IlqrProblem problem, const nb::tupl
     problem.terminal_derivatives = [call = PointFunction{functions[5]}](auto state, auto gradient,
                                                                         auto hessian) {
       call(state, {}, 0, gradient, hessian);
+    };
+  }
+  for (const auto& [to, index] :
+       {std::pair(&problem.batch_dynamics, 6), {&problem.batch_cost, 7}}) {
+    if (functions[index].is_none()) continue;
+    *to = [call = PointFunction{functions[index]}](auto points, auto results) {
+      call(points, {}, 0, results);
     };
   }
   return problem;
@@ -245,8 +240,12 @@ void bind_iterative_lqr(nb::module_& module) {
           if (PyErr_CheckSignals() != 0) throw nb::python_error();
           if (listener) (*listener)(Progress(progress));
         };
-        return with_shortfall<IlqrSolution>(
-            [&] { return ilqr(with_functions(problem, functions), options); });
+        using Result = std::pair<IlqrSolution, std::optional<std::string>>;
+        try {
+          return Result(ilqr(with_functions(problem, functions), options), std::nullopt);
+        } catch (const AccuracyErrorOf<IlqrSolution>& error) {
+          return Result(error.solution(), error.what());
+        }
       },
       nb::arg("problem"), nb::arg("functions"), nb::arg("options"), nb::arg("listener").none());
 }

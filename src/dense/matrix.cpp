@@ -39,6 +39,21 @@ Matrix& Matrix::operator=(const Matrix& other) {
   return *this;
 }
 
+Matrix& Matrix::operator=(Matrix&& other) noexcept {
+  if (this == &other) return *this;
+  if (other.memory_ == nullptr) {
+    std::copy_n(other.numbers_, other.rows_ * other.stride_, numbers_);
+  } else {
+    memory_ = std::move(other.memory_);
+    numbers_ = std::exchange(other.numbers_, other.within_);
+    capacity_ = std::exchange(other.capacity_, kWithin);
+  }
+  rows_ = std::exchange(other.rows_, 0);
+  columns_ = std::exchange(other.columns_, 0);
+  stride_ = std::exchange(other.stride_, 0);
+  return *this;
+}
+
 Matrix Matrix::identity(std::int64_t size) {
   Matrix result(size, size);
   result.add_to_diagonal(1);
@@ -62,17 +77,8 @@ void Matrix::lay_out(std::int64_t rows, std::int64_t columns) {
   // Stray subnormal numbers in the padding would slow the kernels.
   for (std::int64_t i = 0; i < rows && stride > columns; ++i) {
     std::fill_n(row(i) + (lines - 1) * kLine, kLine, 0.0);
-    std::fill_n(row(i) + stride - kLine, kLine, 0.0);
+    if (stride > lines * kLine) std::fill_n(row(i) + lines * kLine, kLine, 0.0);
   }
-}
-
-void Matrix::swap(Matrix& other) noexcept {
-  std::swap(memory_, other.memory_);
-  std::swap(numbers_, other.numbers_);
-  std::swap(capacity_, other.capacity_);
-  std::swap(rows_, other.rows_);
-  std::swap(columns_, other.columns_);
-  std::swap(stride_, other.stride_);
 }
 
 void Matrix::copy_to(double* numbers) const {
@@ -123,9 +129,7 @@ void Matrix::mirror() {
 }
 
 double Matrix::norm() const {
-  const auto in_units_of = [&](double unit) {
-    const double factor = 1 / unit;
-    const auto square = [&](double entry) { return (factor * entry) * (factor * entry); };
+  const auto root_of_sum = [&](const auto& square) {
     std::array<double, 4> sums{};
     for (std::int64_t i = 0; i < rows_; ++i) {
       std::int64_t j = 0;
@@ -134,12 +138,13 @@ double Matrix::norm() const {
       }
       for (; j < columns_; ++j) sums[0] += square(row(i)[j]);
     }
-    return unit * std::sqrt(sums[0] + sums[1] + sums[2] + sums[3]);
+    return std::sqrt(sums[0] + sums[1] + sums[2] + sums[3]);
   };
+  const double plain = root_of_sum([](double entry) { return entry * entry; });
+  if (plain > 0x1p-500 && plain < 0x1p500) return plain;
   // Squares leave the range of doubles long before the entries do.
-  const double plain = in_units_of(1);
-  if (plain > 0x1p500) return in_units_of(0x1p600);
-  return plain < 0x1p-500 ? in_units_of(0x1p-600) : plain;
+  const double factor = plain < 1 ? 0x1p600 : 0x1p-600;
+  return root_of_sum([&](double entry) { return (factor * entry) * (factor * entry); }) / factor;
 }
 
 bool is_positive_definite(Matrix symmetric, double margin) {

@@ -2,26 +2,26 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "dense/kernels.hpp"
 
 namespace bellmanite::dense {
 
-/// A matrix by rows, each padded to whole cache lines so that no kernel needs a mask.
+/// A matrix by rows, each padded to whole cache lines so that no kernel needs a mask. Moving
+/// it may move its entries.
 class Matrix {
  public:
-  Matrix() = default;
+  // Defaulted, it would let `Matrix()` fill the room within with zeros.
+  Matrix() {}
   /// All zeros.
   Matrix(std::int64_t rows, std::int64_t columns);
   /// From rows * columns numbers, row by row.
   Matrix(std::int64_t rows, std::int64_t columns, const double* numbers);
   Matrix(const Matrix& other) { *this = other; }
   Matrix& operator=(const Matrix& other);
-  Matrix(Matrix&& other) noexcept { swap(other); }
-  Matrix& operator=(Matrix&& other) noexcept {
-    swap(other);
-    return *this;
-  }
+  Matrix(Matrix&& other) noexcept { *this = std::move(other); }
+  Matrix& operator=(Matrix&& other) noexcept;
   ~Matrix() = default;
 
   static Matrix identity(std::int64_t size);
@@ -58,11 +58,13 @@ class Matrix {
 
  private:
   void lay_out(std::int64_t rows, std::int64_t columns);
-  void swap(Matrix& other) noexcept;
 
+  /// Small matrices need no allocation, which would cost as much as their arithmetic.
+  static constexpr std::int64_t kWithin = kLine * kLine;
+  alignas(kLine * sizeof(double)) double within_[kWithin];
   std::unique_ptr<double[]> memory_;
-  double* numbers_ = nullptr;
-  std::int64_t capacity_ = 0;
+  double* numbers_ = within_;
+  std::int64_t capacity_ = kWithin;
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
   std::int64_t stride_ = 0;

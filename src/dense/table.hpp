@@ -192,8 +192,9 @@ bool eliminate(double* matrix, std::int64_t stride, std::int64_t size, std::int6
       }
     }
     if (!(largest >= __DBL_MIN__ && largest <= __DBL_MAX__)) return false;
-    const double reciprocal = 1 / matrix[best * stride + k];
     pivots[k] = static_cast<std::int32_t>(best);
+    if (k + 1 == size) break;
+    const double reciprocal = 1 / matrix[best * stride + k];
     for (std::int64_t j = 0; best != k && j < size; j += kLanes<Lanes>) {
       const Doubles held = load<Lanes>(matrix + k * stride + j);
       store<Lanes>(matrix + k * stride + j, load<Lanes>(matrix + best * stride + j));
@@ -228,6 +229,7 @@ void substitute(const Substitution& given) {
   const std::int64_t direction = with.upper ? -1 : 1;
   const std::int64_t first = with.upper ? with.size - 1 : 0;
   for (std::int64_t done = 0, row = first; done < with.size; ++done, row += direction) {
+    if (done == 0 && !with.upper) continue;
     const double* const entries = with.triangle + row * with.triangle_stride;
     const double reciprocal = with.upper ? 1 / entries[row] : 1;
     for (std::int64_t column = 0; column < with.width; column += kLanes<Lanes>) {

@@ -38,6 +38,12 @@ struct IlqrProblem {
   std::function<void(In state, In control, std::int64_t step, Out gradient, Out hessian)>
       cost_derivatives{};
   std::function<void(In state, Out gradient, Out hessian)> terminal_derivatives{};
+
+  /// The dynamics and cost at many points at once, for where a call costs more than its arithmetic.
+  /// Finite differences use them if they are set. A row of `points` is a state, a control and the
+  /// step, and `results` has a row for each.
+  std::function<void(In points, Out results)> batch_dynamics{};
+  std::function<void(In points, Out results)> batch_cost{};
 };
 
 struct IlqrOptions {
@@ -71,7 +77,7 @@ struct IlqrSolution {
 /// steps (n + m)^2 / 2 calls of the cost.
 ///
 /// Throws InputError for bad input or a NaN, with its step, state and control; and
-/// AccuracyErrorOf<IlqrSolution> if no step helps, or 2,000 iterations do not end it.
+/// AccuracyErrorOf<IlqrSolution> if no step helps, or the cost does not stop falling.
 IlqrSolution ilqr(const IlqrProblem& problem, const IlqrOptions& options = {});
 
 /// Follows the plan from `problem.start` with its feedback, within the limits. The problem may be

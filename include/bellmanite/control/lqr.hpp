@@ -86,8 +86,8 @@ struct LqrSolution {
 /// Doubling finds X in O(n^3) operations, and Newton steps on a residual of 32 digits correct it
 /// and show that the closed loop is stable. Where that fails, the whole solve runs at 32 digits.
 ///
-/// Throws InputError, with the reason, if there is no stabilising solution or no minimum; and
-/// AccuracyErrorOf<LqrSolution> if there is one that is too ill-conditioned to find or use.
+/// Throws InputError, with the reason, if there is no stabilising solution, none that 32 digits
+/// can find, or no minimum.
 LqrSolution lqr(LqrProblem problem, const LqrOptions& options = {});
 
 /// The same, but X need not be a minimum: R may be indefinite, as in games and H-infinity design.
@@ -124,8 +124,9 @@ struct FiniteLqrSolution {
 /// The best feedback over a finite horizon, in O(n^3) operations a step.
 ///
 /// In discrete time this is the Riccati recursion, at 32 digits if doubles would lose more than
-/// six. In continuous time it composes exact flows of the Riccati differential equation, so
-/// stiffness costs little; the error of each step is held to 1e-10.
+/// five. In continuous time the error of each step is held to 1e-10. Matrices and lists take exact
+/// flows of the Riccati differential equation, at a cost that hardly grows with stiffness; the cost
+/// of functions grows with the horizon times the fastest pole.
 ///
 /// Throws InputError, with the time, if the cost has no minimum.
 FiniteLqrSolution finite_lqr(const LqrProblem& problem, const LqrHorizon& horizon,

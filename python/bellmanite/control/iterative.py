@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, assign, floats
+from ..convert import Floats, Listener, assigned, check_listener, floats, whole_number
 from ..errors import AccuracyError, InputError
+from ..pickling import Versioned
+from ..snapshot import snapshot
 from ..text import counted, figure
-from .regulator_solution import states_like, whole
+from .regulator_solution import states_like
 from .trajectory import Trajectory
 
 Function: TypeAlias = Callable[..., Any]
@@ -26,6 +28,7 @@ class _Model:
 
     functions: dict[str, Function | None]
     time_varying: bool
+    vectorized: bool
     steps: int
     lower: Floats
     upper: Floats
@@ -43,7 +46,32 @@ class _Model:
             "cost_derivatives": [(n + m,), (n + m, n + m)],
             "terminal_derivatives": [(n,), (n, n)],
         }
-        return problem, tuple(self._adapted(name, n, shapes[name]) for name in shapes)
+        single = [self._adapted(name, n, shapes[name]) for name in shapes]
+        batches = [
+            self._batched(name, n, shapes[name][0], alone) if self.vectorized else None
+            for name, alone in zip(("dynamics", "cost"), single, strict=False)
+        ]
+        return problem, (*single, *batches)
+
+    def _batched(self, name: str, n: int, shape: tuple[int, ...], alone: Any) -> Function:
+        function: Any = self.functions[name]
+
+        def call(points: Floats, _: int) -> Floats:
+            rows = points.reshape(-1, n + len(self.lower) + 1)
+            columns = rows.T.copy()
+            steps = [columns[-1].astype(int)] if self.time_varying else []
+            given = function(columns[:n], columns[n:-1], *steps)
+            results = _shaped(given, (*shape, len(rows)), f"the vectorized result of {name}").T
+            # A sum over the whole array, where one over each column is meant, has the right shape.
+            last = alone(rows[-1, :-1].copy(), int(rows[-1, -1]))
+            if abs(results[-1] - last).max() > 1e-9 * (1 + abs(last).max()):
+                raise InputError(
+                    f"{name} gives {results[-1]} for a column of many points, and {last} for that "
+                    "point alone; with vectorized=True it must treat each column by itself"
+                )
+            return np.ascontiguousarray(results)
+
+        return call
 
     def _adapted(self, name: str, n: int, shapes: list[tuple[int, ...]]) -> Function | None:
         function = self.functions[name]
@@ -83,7 +111,7 @@ def _shaped(result: Any, shape: tuple[int, ...], what: str) -> Floats:
     return array.reshape(shape)
 
 
-class IlqrSolution:
+class IlqrSolution(Versioned):
     """A plan, and the feedback u = controls[t] - gain[t] (x - states[t]) that keeps to it.
 
     states, controls: A row for each step, and in `states` one more.
@@ -99,11 +127,11 @@ class IlqrSolution:
         self.history: Floats = core.history
         self.converged = core.converged
         self.iterations = core.iterations
-        self._model = model
+        self._model = replace(model, functions=snapshot(model.functions))
 
     def control(self, state: ArrayLike, time: int = 0) -> Floats:
         """The feedback at a step, within the limits, for a state or for rows of them."""
-        step = whole(time, "time")
+        step = whole_number(time, "time")
         if not 0 <= step < len(self.controls):
             raise InputError(f"time is {step}; it must be from 0 to {len(self.controls) - 1}")
         change = (states_like(state, self.gain) - self.states[step]) @ self.gain[step].T
@@ -145,6 +173,7 @@ def ilqr(
     upper: ArrayLike = np.inf,
     initial_controls: ArrayLike | None = None,
     time_varying: bool = False,
+    vectorized: bool = False,
     dynamics_derivatives: Function | None = None,
     cost_derivatives: Function | None = None,
     terminal_derivatives: Function | None = None,
@@ -152,7 +181,7 @@ def ilqr(
     atol: float | None = None,
     max_iterations: int | None = None,
     time_limit: float | None = None,
-    progress: Callable[[_core.Progress], object] | None = None,
+    progress: Listener | None = None,
 ) -> IlqrSolution:
     """A local minimum of sum_t cost(x, u) + terminal_cost(x), where x[t+1] = dynamics(x, u).
 
@@ -160,6 +189,8 @@ def ilqr(
     lower, upper: The limits of the controls. No function is called beyond them.
     initial_controls: A row for each step, or one for all. The default is zeros.
     time_varying: Whether the functions of (x, u) also take the step.
+    vectorized: Whether `dynamics` and `cost` also take many points at once, as the columns of x and
+        u, so that x[0] is an array. Finite differences then need few calls.
     dynamics_derivatives: (x, u) -> the Jacobians by x and by u.
     cost_derivatives: (x, u) -> the gradient and Hessian by x and then u, as one vector.
     terminal_derivatives: x -> the gradient and Hessian. Any of the three that is left out is taken
@@ -169,13 +200,13 @@ def ilqr(
 
     An iteration takes O(horizon (n + m)^3) operations and, without derivatives, about
     horizon (n + m)^2 / 2 calls of the cost. InputError gives the step, state and control of a NaN.
-    AccuracyError carries the last plan, if no step helps or 2,000 iterations do not end it.
+    AccuracyError carries the last plan, if no step helps or the cost does not stop falling.
     """
-    steps, m = whole(horizon, "horizon"), whole(controls, "controls")
+    steps, m = whole_number(horizon, "horizon"), whole_number(controls, "controls")
     if steps < 1 or not 1 <= m <= 100_000:
-        raise InputError(f"horizon is {steps} and controls is {m}; each must be at least 1")
-    if progress is not None and not callable(progress):
-        raise InputError(f"progress must be a function, not {reprlib.repr(progress)}")
+        raise InputError(
+            f"horizon must be at least 1 and controls from 1 to 100,000, not {steps} and {m}"
+        )
     functions = {
         "dynamics": dynamics,
         "cost": cost,
@@ -185,17 +216,16 @@ def ilqr(
         "terminal_derivatives": terminal_derivatives,
     }
     limits = _spread(lower, (m,), "lower"), _spread(upper, (m,), "upper")
-    model = _Model(functions, bool(time_varying), steps, *limits)
+    model = _Model(functions, bool(time_varying), bool(vectorized), steps, *limits)
     options = _core.IlqrOptions()
     if initial_controls is not None:
         options.initial_controls = _spread(initial_controls, (steps, m), "initial_controls")
     given = {"rtol": rtol, "atol": atol, "max_iterations": max_iterations, "time_limit": time_limit}
-    for name, value in given.items():
-        assign(options, name, value)
     first = floats(start, "start")
-    core, shortfall = _core.ilqr(
-        *model.for_core(_shaped(first, (first.size,), "start")), options, progress
-    )
+    problem = model.for_core(_shaped(first, (first.size,), "start"))
+    # Steps that overflow are tried and dropped, and any NaN that matters is an error.
+    with np.errstate(all="ignore"):
+        core, shortfall = _core.ilqr(*problem, assigned(options, given), check_listener(progress))
     if shortfall is not None:
         raise AccuracyError(shortfall, IlqrSolution(core, model))
     return IlqrSolution(core, model)

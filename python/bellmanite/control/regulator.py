@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, floats, is_sparse
-from ..errors import AccuracyError, InputError
-from .regulator_solution import FiniteLqrSolution, LqrSolution, real, whole
+from ..convert import Floats, Listener, check_listener, floats, is_sparse, real_number, whole_number
+from ..errors import InputError
+from .regulator_solution import FiniteLqrSolution, LqrSolution
 
 Coefficient: TypeAlias = ArrayLike | Callable[[float], ArrayLike]
-Listener: TypeAlias = Callable[[_core.Progress], object]
+
+_DOUBLE = np.dtype(np.float64)
 
 
 @overload
@@ -63,18 +64,17 @@ def lqr(  # type: ignore[misc]
     steps: In continuous time, the equal intervals at whose ends the solution is kept: 100.
 
     It takes O(n^3) operations, for all time or for each step. InputError gives the reason if there
-    is no stabilising solution or no minimum. AccuracyError means that there is one, which is too
-    ill-conditioned to find or to use in doubles.
+    is no stabilising solution, none that 32 digits can find, or no minimum.
     """
     parts = _parts(A, B, Q, R, cross, noise, discrete, discount, discount_rate)
-    threads = _threads(threads, progress)
+    running = _running(threads, progress)
     if horizon is None:
         if terminal is not None or steps is not None:
             raise InputError("terminal and steps need a horizon")
-        return _for_all_time(parts, True, threads, progress)
+        return LqrSolution(_core.lqr(parts, True, *running))
     last = np.empty((0, 0)) if terminal is None else _matrices(terminal, "terminal", 2)
-    steps = None if steps is None else whole(steps, "steps")
-    core = _core.finite_lqr(parts, real(horizon, "horizon"), last, steps, threads, progress)
+    steps = None if steps is None else whole_number(steps, "steps")
+    core = _core.finite_lqr(parts, real_number(horizon, "horizon"), last, steps, *running)
     return FiniteLqrSolution(core)
 
 
@@ -98,22 +98,15 @@ def riccati(
     C' for A and B, and covariances for Q and R, X is the Kalman filter's covariance.
     """
     parts = _parts(A, B, Q, R, cross, None, discrete, None, None)
-    return _for_all_time(parts, False, _threads(threads, progress), progress).cost_to_go.copy()
+    return _core.lqr(parts, False, *_running(threads, progress)).cost_to_go.copy()
 
 
-def _for_all_time(
-    parts: tuple[Any, ...], must_minimise: bool, threads: int, progress: Listener | None
-) -> LqrSolution:
-    core, shortfall = _core.lqr(parts, must_minimise, threads, progress)
-    if shortfall is not None:
-        raise AccuracyError(shortfall, LqrSolution(core))
-    return LqrSolution(core)
-
-
-def _threads(threads: int | None, progress: object) -> int:
-    if progress is not None and not callable(progress):
-        raise InputError(f"progress must be a function, not {reprlib.repr(progress)}")
-    return 0 if threads is None else whole(threads, "threads", 2**31)
+def _running(threads: int | None, progress: Listener | None) -> tuple[int, Listener | None]:
+    if threads is None:
+        return 0, check_listener(progress)
+    if abs(count := whole_number(threads, "threads")) >= 2**31:
+        raise InputError(f"threads cannot be {count}")
+    return count, check_listener(progress)
 
 
 def _parts(
@@ -137,12 +130,15 @@ def _parts(
         None if cross is None else _coefficient(cross, "cross", discrete),
         None if noise is None else _coefficient(noise, "noise", discrete),
         bool(discrete),
-        1.0 if discount is None else real(discount, "discount"),
-        0.0 if discount_rate is None else real(discount_rate, "discount_rate"),
+        1.0 if discount is None else real_number(discount, "discount"),
+        0.0 if discount_rate is None else real_number(discount_rate, "discount_rate"),
     )
 
 
 def _coefficient(given: Coefficient, name: str, discrete: object) -> object:
+    # Converting what needs none would be a fifth of a small solve.
+    if type(given) is np.ndarray and given.dtype is _DOUBLE and given.ndim <= 3:
+        return given
     if not callable(given):
         return _matrices(given, name, 3)
     return _of_time(given, name, int if discrete else float)
@@ -153,9 +149,7 @@ def _of_time(function: Callable[[float], ArrayLike], name: str, kind: type) -> o
 
 
 def _matrices(given: Any, name: str, most_axes: int) -> Floats:
-    if type(given) is not np.ndarray and is_sparse(given):
-        given = given.toarray()
-    array = floats(given, name)
+    array = floats(given.toarray() if is_sparse(given) else given, name)
     if array.ndim > most_axes:
         raise InputError(f"{name} has the shape {array.shape}, which is no matrix")
     return array

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
-import reprlib
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..convert import Floats, floats, read_only
+from ..convert import Floats, floats, read_only, real_number, whole_number
 from ..errors import InputError
+from ..pickling import Versioned
 from ..text import counted, figure
 from .trajectory import Trajectory
 
 
-class LqrSolution:
+class LqrSolution(Versioned):
     """The best feedback u = -gain x for all time, which costs x' cost_to_go x + constant."""
 
     def __init__(self, core: _core.LqrSolution) -> None:
@@ -87,10 +86,14 @@ class LqrSolution:
         """
         if step is None and not self._core.discrete:
             raise InputError("in continuous time, give step: the time between rows")
-        length = 1.0 if step is None else real(step, "step")
+        length = 1.0 if step is None else real_number(step, "step")
         return Trajectory(
             self._core.simulate(
-                floats(start, "start"), whole(steps, "steps"), length, bool(noise), _seed(seed)
+                floats(start, "start"),
+                whole_number(steps, "steps"),
+                length,
+                bool(noise),
+                _seed(seed),
             )
         )
 
@@ -101,7 +104,7 @@ class LqrSolution:
         )
 
 
-class FiniteLqrSolution:
+class FiniteLqrSolution(Versioned):
     """The best feedback u = -gain[k] x, which costs x' cost_to_go[k] x + constant[k] from times[k].
 
     In discrete time, `gain` has no matrix for the last of `times`. A cost is discounted to its own
@@ -141,7 +144,7 @@ class FiniteLqrSolution:
         return len(self.gain) < len(self.times)
 
     def _at(self, table: Floats, time: float) -> Floats:
-        time = whole(time, "time") if self._is_discrete else real(time, "time")
+        time = whole_number(time, "time") if self._is_discrete else real_number(time, "time")
         last = self.times[len(table) - 1]
         if not 0 <= time <= last * (1 + 1e-12):
             raise InputError(f"time is {time}; it must be from 0 to {figure(last)}")
@@ -157,18 +160,6 @@ class FiniteLqrSolution:
             f"{'discrete' if self._is_discrete else 'continuous'} time, "
             f"horizon {figure(self.times[-1])}>"
         )
-
-
-def real(number: Any, name: str) -> float:
-    if not isinstance(number, numbers.Real) or abs(number) > 1e308:
-        raise InputError(f"{name} must be a finite number, not {reprlib.repr(number)}")
-    return float(number)
-
-
-def whole(number: Any, name: str, bound: int = 2**62) -> int:
-    if not isinstance(number, numbers.Real) or not -bound < float(number) < bound or number % 1:
-        raise InputError(f"{name} must be a whole number, not {reprlib.repr(number)}")
-    return int(float(number))
 
 
 def states_like(state: ArrayLike, matrix: Floats) -> Floats:

@@ -6,7 +6,9 @@
 #include "control/lqr/algebraic.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -96,6 +98,7 @@ class LoopCost {
       algebra_.multiply(cost, power_, scratch_,
                         {.add = true, .transpose_left = true, .symmetric = true});
       const double norm = power_.norm();
+      peak = std::max(peak, norm);
       if (!(norm > 0.01 && norm < HUGE_VAL)) return norm <= 0.01 && std::isfinite(cost.norm());
       algebra_.multiply(scratch_, power_, power_);
       std::swap(power_, scratch_);
@@ -103,7 +106,9 @@ class LoopCost {
     return false;
   }
 
+  /// Of the last sum, with the largest norm of a power of the loop.
   int squarings = 0;
+  double peak = 0;
 
  private:
   const Algebra& algebra_;
@@ -122,10 +127,10 @@ class Attempt {
   Attempt(const Algebra& algebra, const System<Wide>& system)
       : algebra_(algebra), system_(system), backup_(algebra) {}
 
-  /// Whether the tolerance was met. If not, `best` may still have been improved.
-  bool run(const Wide* terminal, Stabilising& best) {
+  /// Counts its doublings in `found`, and fills the rest only if it succeeds.
+  bool run(const Wide* terminal, Stabilising& found) {
     is_from_zero_ = terminal == nullptr;
-    return double_from(terminal, best.doublings) && refine(best);
+    return double_from(terminal, found.doublings) && refine(found);
   }
 
  private:
@@ -181,9 +186,11 @@ class Attempt {
     return true;
   }
 
-  bool refine(Stabilising& best) {
+  bool refine(Stabilising& found) {
     constexpr int kMostSteps = 12;
+    constexpr double kTolerance = 1e-10;
     double previous = HUGE_VAL;
+    double previous_by_norm = HUGE_VAL;
     for (int step = 1, stalls = 0;; ++step) {
       if (!back_up(&x_)) return false;
       LoopCost<Numbers> loop(algebra_, working(backup_.closed), system_.discount, shift_);
@@ -197,23 +204,24 @@ class Attempt {
                                       gain_error(rounded(gain_change), rounded(*steer)));
       const double by_entry = std::max(by_norm, entry_error(rounded(change)));
       stalls += by_entry > previous / 2 ? 1 : 0;
-      previous = by_entry;
       const bool is_last = step == kMostSteps || stalls == 4;
       // An entry far below the others may have no digits to give.
       const double error = is_last && kIsWide ? by_norm : by_entry;
-      const bool is_accurate = error <= kRiccatiTolerance;
+      // Where the powers of the loop grow before they decay, one correction may be small by chance.
+      const bool is_trusted = loop.peak < 1e3 || error <= 1e-13 || previous_by_norm <= kTolerance;
+      previous = by_entry;
+      previous_by_norm = by_norm;
       constexpr int kSlow = 10;
-      const bool is_plainly_stable = is_from_zero_ && loop.squarings <= kSlow;
-      if ((is_accurate || (is_last && error < std::min(best.error, 1e-3))) &&
+      const bool is_plainly_stable = !kIsWide && is_from_zero_ && loop.squarings <= kSlow;
+      if (error <= kTolerance && is_trusted &&
           (is_plainly_stable || is_clear_of_boundary(loop, *steer))) {
-        best.x = x_.high;
-        best.x.add(rounded(change));
-        best.gain = backup_.gain.high;
-        best.gain.add(rounded(gain_change));
-        best.error = error;
-        best.is_minimum = backup_.is_minimum();
-        best.survives_rounding = !kIsWide || stabilises(best.gain);
-        if (is_accurate) return true;
+        found.x = x_.high;
+        found.x.add(rounded(change));
+        found.gain = backup_.gain.high;
+        found.gain.add(rounded(gain_change));
+        found.error = error;
+        found.is_minimum = backup_.is_minimum();
+        return true;
       }
       if (is_last) return false;
       x_.add(Wide(std::move(change)));
@@ -270,13 +278,6 @@ class Attempt {
       second += ratio_or_zero(std::abs(rounded(quadratic)(i, i)), size);
     }
     return second <= 0.01 * first;
-  }
-
-  [[nodiscard]] bool stabilises(const Matrix& gain) const {
-    Wide closed = system_.a;
-    algebra_.multiply(closed, system_.b, Wide(gain), {.factor = -1, .add = true});
-    Wide nothing(closed.rows(), closed.rows());
-    return LoopCost<Wide>(algebra_, std::move(closed), system_.discount, shift_).sum(nothing);
   }
 
   const Algebra& algebra_;
@@ -350,24 +351,25 @@ struct Balanced {
 
 Stabilising solve_algebraic(const Algebra& algebra, const System<Wide>& system,
                             double discount_rate) {
-  Stabilising best;
-  if (Attempt<Matrix>(algebra, system).run(nullptr, best)) return best;
+  Stabilising found;
+  if (Attempt<Matrix>(algebra, system).run(nullptr, found)) return found;
 
-  best = {.x = {}, .gain = {}, .doublings = best.doublings};
   const Balanced balanced(algebra, system);
   // An odd factor keeps the terminal cost off the equation's other solutions.
   const Wide modest = balanced.terminal(1.37);
-  if (!Attempt<Matrix>(algebra, balanced.system).run(&modest, best)) {
+  if (!Attempt<Matrix>(algebra, balanced.system).run(&modest, found)) {
     check_structure(algebra, balanced.system, discount_rate);
     const Wide large = balanced.terminal(1.37e8);
-    for (const Wide* terminal : {&modest, static_cast<const Wide*>(nullptr), &large}) {
-      if (Attempt<Wide>(algebra, balanced.system).run(terminal, best)) break;
+    const auto succeeds_from = [&](const Wide* terminal) {
+      return Attempt<Wide>(algebra, balanced.system).run(terminal, found);
+    };
+    if (!succeeds_from(&modest) && !succeeds_from(nullptr) && !succeeds_from(&large)) {
+      explain_failure(algebra, balanced.system, discount_rate);
     }
   }
-  if (best.error == HUGE_VAL) explain_failure(algebra, balanced.system, discount_rate);
-  change_units(best.x, balanced.units, -1, -1);
-  change_units(best.gain, balanced.units, 0, -1);
-  return best;
+  change_units(found.x, balanced.units, -1, -1);
+  change_units(found.gain, balanced.units, 0, -1);
+  return found;
 }
 
 }  // namespace bellmanite::quadratic

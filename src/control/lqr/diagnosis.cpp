@@ -71,8 +71,9 @@ class Examination {
     }
     if (!is_semidefinite(system_.r.high) || !is_semidefinite(net_cost())) {
       detail::refuse(
-          "there is no stabilising solution: the cost is indefinite, and the equation has "
-          "eigenvalues on the {}, so that some oscillation of the controls lowers it without end",
+          "there is no stabilising solution: the cost is indefinite, and as far as 32 digits can "
+          "tell the equation has eigenvalues on the {}, so that some oscillation of the controls "
+          "costs nothing or less",
           boundary());
     }
     detail::refuse(
@@ -130,12 +131,12 @@ class Examination {
 void check_structure(const Algebra& algebra, const System<Wide>& system, double discount_rate) {
   const Examination examination(algebra, system, discount_rate);
   examination.refuse_idle_control();
-  examination.refuse_hidden_modes({1e-14, 1e-15, ""});
+  examination.refuse_hidden_modes({1e-14, 1e-15, " (to within rounding)"});
 }
 
 void explain_failure(const Algebra& algebra, const System<Wide>& system, double discount_rate) {
   const Examination examination(algebra, system, discount_rate);
-  examination.refuse_hidden_modes({1e-14, 1e-7, ""});
+  examination.refuse_hidden_modes({1e-14, 1e-7, " (to within rounding)"});
   // Rounding spreads the eigenvalues of a Jordan block far apart.
   examination.refuse_hidden_modes({1e-9, 1e-4, " (or barely)"});
   examination.refuse_by_kind();

@@ -57,7 +57,52 @@ double NonlinearModel::cost(std::span<const double> point, std::int64_t step) co
   return problem_.terminal_cost ? problem_.terminal_cost(point) : 0;
 }
 
-void NonlinearModel::expand(std::span<const double> point, std::int64_t step, Expansion& out) {
+void NonlinearModel::Batch::call(std::span<const double> point, std::int64_t step,
+                                 std::span<double> result) {
+  if (is_noting) {
+    points.insert(points.end(), point.begin(), point.end());
+    points.push_back(static_cast<double>(step));
+    results.resize(results.size() + result.size());
+  } else {
+    std::copy_n(&results[replayed], result.size(), result.begin());
+    replayed += result.size();
+  }
+}
+
+void NonlinearModel::expand(const control::IlqrSolution& plan, detail::Monitor& monitor,
+                            std::vector<Expansion>& out) {
+  const std::int64_t size = states + controls;
+  constexpr std::int64_t kNumbersInBatch = 1 << 17;
+  const std::int64_t run = std::max<std::int64_t>(1, kNumbersInBatch / (size * size * size));
+  std::vector<double> point(size);
+  const auto point_at = [&](std::int64_t step) -> const std::vector<double>& {
+    std::copy_n(&plan.states[step * states], states, point.begin());
+    std::copy_n(&plan.controls[step * controls], controls, point.begin() + states);
+    return point;
+  };
+  for (std::int64_t first = 0; first < steps; first += run) {
+    const std::int64_t end = std::min(steps, first + run);
+    const auto prepare = [&](Batch& batch, const auto& function, auto difference) {
+      if (!function) return;
+      batch = {.is_noting = true, .points = {}, .results = {}};
+      for (std::int64_t step = first; step < end; ++step)
+        (this->*difference)(point_at(step), step, out[step]);
+      function(batch.points, batch.results);
+      batch.is_noting = false;
+    };
+    if (!problem_.dynamics_derivatives)
+      prepare(moves_, problem_.batch_dynamics, &NonlinearModel::difference_dynamics);
+    if (!problem_.cost_derivatives)
+      prepare(costs_, problem_.batch_cost, &NonlinearModel::difference_cost);
+    for (std::int64_t step = first; step < end; ++step) {
+      expand_at(point_at(step), step, out[step]);
+      monitor.count_work(100 * size * size);
+    }
+  }
+  expand_at(std::span(plan.states).last(states), steps, out[steps]);
+}
+
+void NonlinearModel::expand_at(std::span<const double> point, std::int64_t step, Expansion& out) {
   const std::int64_t size = std::ssize(point);
   const auto state = point.first(states);
   const auto control = point.subspan(states);
@@ -95,12 +140,15 @@ void NonlinearModel::difference_dynamics(std::span<const double> point, std::int
   moved_.assign(point.begin(), point.end());
   ahead_.resize(states);
   behind_.resize(states);
+  const auto move_into = [&](std::span<double> next) {
+    problem_.batch_dynamics ? moves_.call(moved_, step, next) : move(moved_, step, next);
+  };
   for (std::int64_t j = 0; j < std::ssize(point); ++j) {
     const double width = 4e-6 * std::max(1.0, std::abs(point[j]));
     const double high = moved_[j] = std::min(point[j] + width, upper[j]);
-    move(moved_, step, ahead_);
+    move_into(ahead_);
     const double low = moved_[j] = std::max(point[j] - width, lower[j]);
-    move(moved_, step, behind_);
+    move_into(behind_);
     moved_[j] = point[j];
     for (std::int64_t i = 0; i < states; ++i) {
       out.jacobian(i, j) = high > low ? (ahead_[i] - behind_[i]) / (high - low) : 0;
@@ -127,19 +175,25 @@ void NonlinearModel::difference_cost(std::span<const double> point, std::int64_t
   const auto shift = [&](std::int64_t i, double widths) {
     moved_[i] = std::clamp(centre[i] + widths * widths_[i], lower[i], upper[i]);
   };
-  const double here = cost(moved_, step);
+  const auto moved_cost = [&] {
+    if (!problem_.batch_cost || step == steps) return cost(moved_, step);
+    double result = 0;
+    costs_.call(moved_, step, {&result, 1});
+    return result;
+  };
+  const double here = moved_cost();
   for (std::int64_t i = 0; i < size; ++i) {
     if (widths_[i] == 0) continue;
     shift(i, -1);
-    const double before = cost(moved_, step);
+    const double before = moved_cost();
     shift(i, 1);
-    ahead_[i] = cost(moved_, step);
+    ahead_[i] = moved_cost();
     out.gradient(0, i) = (ahead_[i] - before) / (2 * widths_[i]);
     out.hessian(i, i) = ((ahead_[i] - here) - (here - before)) / (widths_[i] * widths_[i]);
     for (std::int64_t j = 0; j < i; ++j) {
       if (widths_[j] == 0) continue;
       shift(j, 1);
-      const double both = (cost(moved_, step) - ahead_[i]) - (ahead_[j] - here);
+      const double both = (moved_cost() - ahead_[i]) - (ahead_[j] - here);
       out.hessian(i, j) = out.hessian(j, i) = both / (widths_[i] * widths_[j]);
       shift(j, 0);
     }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/monitor.hpp"
 #include "bellmanite/control/ilqr.hpp"
 #include "dense/matrix.hpp"
 
@@ -26,7 +27,9 @@ class NonlinearModel {
 
   void move(std::span<const double> point, std::int64_t step, std::span<double> next) const;
   [[nodiscard]] double cost(std::span<const double> point, std::int64_t step) const;
-  void expand(std::span<const double> point, std::int64_t step, Expansion& out);
+  /// About each step of a plan, and its end.
+  void expand(const control::IlqrSolution& plan, detail::Monitor& monitor,
+              std::vector<Expansion>& out);
 
   /// Says that `what` is not finite at a point.
   [[noreturn]] void refuse_at(const char* what, std::span<const double> point,
@@ -39,10 +42,22 @@ class NonlinearModel {
   std::vector<double> lower, upper;
 
  private:
+  /// The calls that a run of steps needs are first only noted, then made at once, and then
+  /// replayed.
+  struct Batch {
+    void call(std::span<const double> point, std::int64_t step, std::span<double> result);
+
+    bool is_noting = false;
+    std::vector<double> points, results;
+    std::size_t replayed = 0;
+  };
+
+  void expand_at(std::span<const double> point, std::int64_t step, Expansion& out);
   void difference_dynamics(std::span<const double> point, std::int64_t step, Expansion& out);
   void difference_cost(std::span<const double> point, std::int64_t step, Expansion& out);
 
   const control::IlqrProblem& problem_;
+  Batch moves_, costs_;
   std::vector<double> moved_, widths_, ahead_, behind_;
 };
 

@@ -83,7 +83,7 @@ class Planner {
   IlqrSolution run() {
     constexpr std::int64_t kMostIterations = 2000;
     for (;; monitor_.progress.iterations = ++plan_.iterations) {
-      expand();
+      model_.expand(plan_, monitor_, expansions_);
       solve_with_damping(damping_ <= kLeastDamping ? 0 : damping_ / 4);
       // Heavy damping makes any point look like a minimum.
       if (is_stationary() && damping_ > 0) solve_with_damping(0);
@@ -95,8 +95,9 @@ class Planner {
         break;
       }
       if (monitor_.at_limit()) break;
+      if (plan_.cost < -1e100) give_up("the cost falls without end");
       if (!options_.max_iterations && plan_.iterations == kMostIterations) {
-        give_up("2,000 iterations did not reach a minimum; the cost may have none");
+        give_up("2,000 iterations did not reach a minimum; max_iterations allows more");
       }
       while (!search_along_step()) {
         if (is_stationary()) {
@@ -153,20 +154,6 @@ class Planner {
     std::swap(plan_.controls, trial_.controls);
     plan_.cost = trial_.cost;
     plan_.history.push_back(plan_.cost);
-  }
-
-  void expand() {
-    std::vector<double> point;
-    for (std::int64_t step = 0; step <= model_.steps; ++step) {
-      const double* const state = &plan_.states[step * n_];
-      point.assign(state, state + n_);
-      if (step < model_.steps) {
-        const double* const control = &plan_.controls[step * m_];
-        point.insert(point.end(), control, control + m_);
-      }
-      model_.expand(point, step, expansions_[step]);
-      monitor_.count_work(100 * (n_ + m_) * (n_ + m_));
-    }
   }
 
   /// Raises the damping from `least` until the problem about the plan has a minimum.

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/refuse.hpp"
-#include "bellmanite/solution.hpp"
 #include "control/lqr/algebraic.hpp"
 #include "control/lqr/call.hpp"
 #include "control/lqr/problem.hpp"
@@ -27,32 +26,20 @@ LqrSolution solve_for_all_time(LqrProblem problem, const LqrOptions& options, bo
         "no gain is best: at the stabilising solution X, R + B'XB is singular or has a negative "
         "eigenvalue; riccati() gives X where it is a saddle point");
   }
+  if (!std::isfinite(found.x.norm() + found.gain.norm())) {
+    detail::refuse("the solution is beyond the range of doubles; choose other units");
+  }
 
   const double average = quadratic::trace_of_product(noise, found.x);
   const double lifetime =
       system.discrete ? problem.discount / (1 - problem.discount) : 1 / problem.discount_rate;
-  LqrSolution solution{.problem = std::move(problem),
-                       .cost_to_go = quadratic::published(found.x),
-                       .gain = quadratic::published(found.gain),
-                       .constant = average == 0 ? 0 : average * lifetime,
-                       .average_cost = average,
-                       .error_estimate = found.error,
-                       .iterations = found.doublings};
-  if (!std::isfinite(found.x.norm() + found.gain.norm())) {
-    detail::refuse("the solution is beyond the range of doubles; choose other units");
-  }
-  if (found.error > quadratic::kRiccatiTolerance) {
-    throw AccuracyErrorOf<LqrSolution>(
-        "the Riccati equation is too ill-conditioned to solve to 1e-10, even with 32 digits",
-        std::move(solution));
-  }
-  if (must_minimise && !found.survives_rounding) {
-    throw AccuracyErrorOf<LqrSolution>(
-        "the controls reach the unstable modes so weakly that the best gain, once it is rounded to "
-        "doubles, does not stabilise them",
-        std::move(solution));
-  }
-  return solution;
+  return {.problem = std::move(problem),
+          .cost_to_go = quadratic::published(found.x),
+          .gain = quadratic::published(found.gain),
+          .constant = average == 0 ? 0 : average * lifetime,
+          .average_cost = average,
+          .error_estimate = found.error,
+          .iterations = found.doublings};
 }
 
 }  // namespace
