@@ -61,6 +61,16 @@ class Timing:
         return min(self.after_building)
 
 
+def fastest_call(work: Callable[[], T], seconds: float = 0.05) -> tuple[float, T]:
+    """The least time of a call and its result, over as many as fill `seconds`. Two, unless long."""
+    times: list[float] = []
+    while sum(times) < (10 if len(times) < 2 else 1) * seconds:
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
 def in_child(work: Callable[[], T]) -> T:
     """Runs `work` where its threads, its memory and its death touch no other measurement."""
     receiver, sender = PROCESSES.Pipe(duplex=False)

@@ -9,7 +9,9 @@ from .. import _core
 from ..formats import FORMATS
 from ..lazy import function_at
 from .align_arguments import add_align
+from .hmm_arguments import add_hmm
 from .learn_arguments import add_learn
+from .paths_arguments import add_paths
 from .search_arguments import add_search
 from .source import EXAMPLES
 
@@ -121,6 +123,8 @@ def build_parser() -> ArgumentParser:
     _add_analyses(command)
     add_learn(command, _add_model, _add_objective)
     add_search(command, _add_model, _add_objective)
+    add_paths(command, _add_json)
+    add_hmm(command, _add_json)
     add_align(command)
 
     check = command(

@@ -50,6 +50,7 @@ class Header(NamedTuple):
 
     def lacks(self, required: Required) -> list[str]:
         kinds = {name.partition(":")[0] for name in self.names} | set(self.cells)
+        kinds |= set(map(word_of, self.cells))
         return [choices[0] for choices in required if kinds.isdisjoint(choices)]
 
     def without(self, columns: Sequence[str]) -> str:
@@ -109,6 +110,12 @@ def find_header(candidates: Iterable[Header], required: Required, source: str, u
         raise NoHeaderError(f"{source}: found no header with the columns {wanted}")
     place = f"{source}, {unit} {closest.number}" if closest.number else source
     raise NoHeaderError(f"{place}: {closest.without(closest.lacks(required))}", closest)
+
+
+def word_of(cell: str) -> str:
+    """A column's name whatever its case, spacing and remark: fromnode, for `From node (ID)`."""
+    key = _key(cell)
+    return key.word + key.suffix
 
 
 def _key(cell: str) -> _Key:

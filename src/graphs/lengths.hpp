@@ -1,0 +1,56 @@
+#pragma once
+
+// The arithmetic of path lengths.
+
+#include <cmath>
+#include <cstdint>
+
+#include "bellmanite/graphs.hpp"
+
+namespace bellmanite::graphs {
+
+__extension__ using Int128 = __int128;
+
+/// Exact, in a `Sum` that no path overflows.
+template <typename Sum>
+struct WholeLengths {
+  using Weight = std::int64_t;
+  using Length = Sum;
+  static constexpr bool kRounds = false;
+  static constexpr Length kFar = Sum{1} << (8 * sizeof(Sum) - 2);
+
+  [[nodiscard]] Length extend(Length length, Weight weight) const { return length + weight; }
+  static bool is_shorter(Length left, Length right) { return left < right; }
+  static Sum value(Length length) { return length; }
+};
+
+/// The plain sum of the weights, and beside it what rounding has lost, plus the doubt in each
+/// weight.
+struct RoundedLengths {
+  using Weight = double;
+  struct Length {
+    double sum = 0;
+    double rest = 0;
+  };
+  static constexpr bool kRounds = true;
+  static constexpr Length kFar{kUnreached<double>, 0};
+
+  double rtol;
+  double atol;
+
+  [[nodiscard]] Length extend(Length length, Weight weight) const {
+    const double sum = length.sum + weight;
+    const double from_weight = sum - length.sum;
+    const double lost = (length.sum - (sum - from_weight)) + (weight - from_weight);
+    return {sum, length.rest + (lost + (rtol * std::abs(weight) + atol))};
+  }
+  /// By far more than the rests' own rounding, which so can neither close a cycle nor go on for
+  /// ever.
+  static bool is_shorter(Length left, Length right) {
+    constexpr double kMargin = 0x1p-30;
+    return (left.sum - right.sum) + (left.rest - right.rest) < -kMargin * std::abs(left.rest);
+  }
+  static double value(Length length) { return length.sum; }
+};
+
+}  // namespace bellmanite::graphs

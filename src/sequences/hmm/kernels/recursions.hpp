@@ -1,0 +1,286 @@
+#pragma once
+
+// The recursions, written once over an arithmetic `A` and vectors `V`. With kNarrow a row is a
+// single vector, and what one step hands to the next stays in a register.
+
+#include "sequences/hmm/kernels/arithmetic.hpp"
+
+namespace bellmanite::sequences::hmm {
+namespace {
+
+/// A row that is multiplied by a matrix at every step.
+template <typename A, typename V, bool kNarrow>
+class RunningRow {
+ public:
+  using Number = typename A::Number;
+
+  RunningRow(Shape shape, TiledMatrix matrix, double* row)
+      : width_(shape.width), matrix_(matrix), row_(row) {
+    if constexpr (kNarrow) held_ = A::load(row, V::kLanes);
+  }
+  RunningRow(const RunningRow&) = delete;
+  RunningRow& operator=(const RunningRow&) = delete;
+  ~RunningRow() {
+    if constexpr (kNarrow) A::store(row_, V::kLanes, held_);
+  }
+
+  [[nodiscard]] std::int64_t width() const { return kNarrow ? V::kLanes : width_; }
+
+  /// Replaces the row by weigh(row) * matrix. `weigh(column, number)` gets each vector in turn, and
+  /// `see(number)` each of the result. Unless kNarrow, the weighed row is left in `weighed`.
+  template <typename Weigh, typename See>
+  [[gnu::always_inline]] void step(double* weighed, const Weigh& weigh, const See& see) {
+    if constexpr (kNarrow) {
+      held_ = A::tidy(sum_of_lanes<0, V::kLanes>(weigh(0, held_)));
+      see(held_);
+    } else {
+      for (std::int64_t column = 0; column < width_; column += V::kLanes) {
+        A::store(weighed + column, width_, weigh(column, A::load(row_ + column, width_)));
+      }
+      for (std::int64_t vector = 0; vector * V::kLanes < width_; ++vector) {
+        const Number sum = A::tidy(sum_of_tiles(weighed, vector));
+        A::store(row_ + vector * V::kLanes, width_, sum);
+        see(sum);
+      }
+    }
+  }
+
+  void multiply(Number factor) {
+    if constexpr (kNarrow) {
+      held_ = A::times(held_, factor);
+    } else {
+      for (std::int64_t column = 0; column < width_; column += V::kLanes) {
+        A::store(row_ + column, width_, A::times(A::load(row_ + column, width_), factor));
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] Number entries(std::int64_t vector) const {
+    return A::load(matrix_.numbers + vector * A::kPlanes * V::kLanes, V::kLanes);
+  }
+
+  template <int kFirst, int kCount>
+  [[gnu::always_inline, nodiscard]] Number sum_of_lanes(Number weighed) const {
+    if constexpr (kCount == 1) {
+      return A::times(A::template spread<kFirst>(weighed), entries(kFirst));
+    } else {
+      return A::plus(sum_of_lanes<kFirst, kCount / 2>(weighed),
+                     sum_of_lanes<kFirst + kCount / 2, kCount / 2>(weighed));
+    }
+  }
+
+  [[gnu::always_inline]] Number sum_of_tiles(const double* weighed, std::int64_t vector) const {
+    const auto term = [&](std::int64_t tile, int row) {
+      return A::times(A::load_one(weighed + matrix_.top_rows[tile] + row, width_),
+                      entries(tile * kTileRows + row));
+    };
+    std::int64_t tile = matrix_.first_tiles[vector];
+    const std::int64_t end = matrix_.first_tiles[vector + 1];
+    if (tile == end) return A::zero();
+    Number sums[kTileRows] = {term(tile, 0), term(tile, 1), term(tile, 2), term(tile, 3)};
+    while (++tile < end) {
+#pragma GCC unroll 4
+      for (int row = 0; row < kTileRows; ++row) sums[row] = A::plus(sums[row], term(tile, row));
+    }
+    return A::plus(A::plus(sums[0], sums[1]), A::plus(sums[2], sums[3]));
+  }
+
+  std::int64_t width_;
+  TiledMatrix matrix_;
+  double* row_;
+  Number held_{};
+};
+
+template <typename A, typename V, bool kNarrow>
+[[gnu::flatten]] ForwardOutcome forward(const ForwardSteps& given) {
+  using Number = typename A::Number;
+  using Doubles = typename V::Doubles;
+  constexpr bool kScales = A::kKind == Arithmetic::kScaled;
+  constexpr double kRescaleBelow = 0x1p-128;
+
+  const ForwardSteps steps = given;
+  RunningRow<A, V, kNarrow> prediction(steps.shape, steps.transitions, steps.prediction);
+  const std::int64_t width = prediction.width();
+  const std::int64_t stride = A::kPlanes * width;
+  double log_scale = 0;
+  double doublings = 0;
+  Doubles least = V::all(1);
+  Doubles top{};
+  for (std::int64_t column = 0; kScales && column < width; column += V::kLanes) {
+    top = V::max(top, V::read(steps.prediction + column));
+  }
+  for (std::int64_t step = 0; step < steps.count; ++step) {
+    const std::int64_t pick = steps.emissions.picks[step];
+    const double* const emissions = steps.emissions.rows + pick * stride;
+    double* const alpha = steps.alphas + step * stride;
+    log_scale += steps.emissions.log_scales[pick];
+
+    Doubles gain = V::all(1);
+    if constexpr (kScales) {
+      top = V::template across<MaxPlus>(top);
+      if (top[0] < kRescaleBelow) [[unlikely]] {
+        if (top[0] < kLeastTrusted) return {0, false};
+        doublings -= V::exponent_of(top)[0];
+        gain = V::power_of_two(-V::exponent_of(top));
+        prediction.multiply(gain);
+      }
+      top = Doubles{};
+    }
+    const auto weigh = [&](std::int64_t column, Number predicted) {
+      const Number emitted = A::load(emissions + column, width);
+      Number factor = emitted;
+      if constexpr (kScales) factor = emitted > kFaint ? emitted : Doubles{};
+      Number product = A::times(predicted, factor);
+      A::store(alpha + column, width, product);
+      if constexpr (kScales) {
+        const auto is_possible = predicted > 0;
+        const Doubles floor = V::min(V::all(kFloor), emitted * (kFloor / kFaint));
+        product = V::max(is_possible ? floor : Doubles{}, product);
+        factor = is_possible ? factor * gain : Doubles{};
+      }
+      if (steps.factors != nullptr) A::store(steps.factors + step * stride + column, width, factor);
+      return product;
+    };
+    prediction.step(kScales ? steps.scratch_row : alpha, weigh, [&](Number predicted) {
+      if constexpr (kScales) {
+        top = V::max(top, predicted);
+        least = V::min(least, predicted > 0 ? predicted : V::all(1));
+      }
+    });
+  }
+  constexpr double kLogOfTwo = 0x1.62e42fefa39efp-1;
+  const bool is_trusted = !kScales || (-V::template across<MaxPlus>(-least)[0] >= kLeastTrusted &&
+                                       V::template across<MaxPlus>(top)[0] > 0);
+  return {log_scale - doublings * kLogOfTwo, is_trusted};
+}
+
+template <typename A, typename V, bool kNarrow>
+[[gnu::flatten]] void backward(const BackwardSteps& given) {
+  using Number = typename A::Number;
+  const BackwardSteps steps = given;
+  RunningRow<A, V, kNarrow> beta(steps.shape, steps.transposed, steps.beta);
+  const std::int64_t width = beta.width();
+  for (std::int64_t step = steps.count - 1; step >= 0; --step) {
+    const double* const alpha = steps.alphas + step * A::kPlanes * width;
+    double* const factors = steps.factors + step * A::kPlanes * width;
+    const auto weigh = [&](std::int64_t column, Number future) {
+      const auto posterior = A::plain(A::times(A::load(alpha + column, width), future));
+      V::write(steps.posteriors + step * width + column, V::min(V::all(1), posterior));
+      const Number weighed = A::times(A::load(factors + column, width), future);
+      if constexpr (kNarrow) A::store(factors, width, weighed);
+      return weighed;
+    };
+    beta.step(factors, weigh, [](Number /*future*/) {});
+  }
+}
+
+template <typename A, typename V>
+[[gnu::flatten]] void count_transitions(const TransitionCounting& given) {
+  constexpr int kRows = V::kLanes < kTileRows ? V::kLanes : kTileRows;
+  const TransitionCounting with = given;
+  const std::int64_t width = with.shape.width;
+  const std::int64_t stride = A::kPlanes * width;
+  const auto add = [&](std::int64_t first_vector, std::int64_t top_row, std::int64_t column) {
+    typename A::Number transitions[kRows];
+    typename V::Doubles sums[kRows] = {};
+#pragma GCC unroll 4
+    for (int row = 0; row < kRows; ++row) {
+      const std::int64_t at = (first_vector + row) * A::kPlanes * V::kLanes;
+      transitions[row] = A::load(with.transposed.numbers + at, V::kLanes);
+    }
+    for (std::int64_t step = 0; step < with.count; ++step) {
+      const auto alpha = A::load(with.alphas + step * stride + column, width);
+#pragma GCC unroll 4
+      for (int row = 0; row < kRows; ++row) {
+        const auto next = A::load_one(with.next_factors + step * stride + top_row + row, width);
+        sums[row] += A::plain(A::times(A::times(alpha, transitions[row]), next));
+      }
+    }
+#pragma GCC unroll 4
+    for (int row = 0; row < kRows; ++row) {
+      double* const counts = with.counts + (top_row + row) * width + column;
+      V::write(counts, V::read(counts) + sums[row]);
+    }
+  };
+  const std::int64_t rows_in_tile = width < kTileRows ? width : kTileRows;
+  for (std::int64_t vector = 0; vector * V::kLanes < width; ++vector) {
+    const std::int32_t* const tiles = with.transposed.first_tiles + vector;
+    for (std::int64_t tile = tiles[0]; tile < tiles[1]; ++tile) {
+      for (std::int64_t row = 0; row < rows_in_tile; row += kRows) {
+        add(tile * kTileRows + row, with.transposed.top_rows[tile] + row, vector * V::kLanes);
+      }
+    }
+  }
+}
+
+template <typename A, typename V>
+void normalize(Shape shape, const double* rows, std::int64_t count, double* probabilities) {
+  using Doubles = typename V::Doubles;
+  const std::int64_t width = shape.width;
+  for (std::int64_t step = 0; step < count; ++step) {
+    const double* const row = rows + step * A::kPlanes * width;
+    double* const out = probabilities + step * width;
+    Doubles top = V::all(MaxPlus::kZero);
+    if constexpr (A::kPlanes == 2) {
+      for (std::int64_t at = 0; at < width; at += V::kLanes) {
+        top = V::max(top, V::read(row + width + at));
+      }
+      top = V::template across<MaxPlus>(top);
+    }
+    Doubles sum{};
+    for (std::int64_t at = 0; at < width; at += V::kLanes) {
+      auto number = A::load(row + at, width);
+      if constexpr (A::kPlanes == 2) number.exponent -= top;
+      V::write(out + at, A::plain(number));
+      sum += A::plain(number);
+    }
+    sum = V::template across<SumProduct>(sum);
+    for (std::int64_t at = 0; at < width; at += V::kLanes) {
+      V::write(out + at, V::read(out + at) / sum);
+    }
+  }
+}
+
+/// The forward pass keeps no choices: a path needs only one for each step, which is made again
+/// here.
+template <typename V, bool kNarrow>
+void trace(const TraceSteps& given) {
+  using Doubles = typename V::Doubles;
+  using Bits = typename V::Bits;
+  const TraceSteps steps = given;
+  const std::int64_t width = kNarrow ? V::kLanes : steps.shape.width;
+  std::int64_t state = steps.next_state;
+  Doubles lane_numbers;
+  for (int lane = 0; lane < V::kLanes; ++lane) lane_numbers[lane] = lane;
+  for (std::int64_t step = steps.count - 1; step >= 0; --step) {
+    const double* const alpha = steps.alphas + step * width;
+    if constexpr (kNarrow) {
+      // The choices for all next states wait for nothing, so only the look-up is in series.
+      Doubles best = alpha[0] + V::read(steps.transitions);
+      Bits choices{};
+#pragma GCC unroll 8
+      for (int from = 1; from < V::kLanes; ++from) {
+        const Doubles score = alpha[from] + V::read(steps.transitions + from * width);
+        choices = score > best ? Bits{} + from : choices;
+        best = V::max(best, score);
+      }
+      state = choices[state];
+    } else {
+      const double* const into = steps.transposed + state * width;
+      Doubles best = V::all(MaxPlus::kZero);
+      Doubles choices{};
+      for (std::int64_t at = 0; at < width; at += V::kLanes) {
+        const Doubles score = V::read(alpha + at) + V::read(into + at);
+        choices = score > best ? lane_numbers + static_cast<double>(at) : choices;
+        best = V::max(best, score);
+      }
+      choices = best == V::template across<MaxPlus>(best) ? -choices : V::all(MaxPlus::kZero);
+      state = -static_cast<std::int64_t>(V::template across<MaxPlus>(choices)[0]);
+    }
+    steps.states[step] = static_cast<std::int32_t>(state);
+  }
+}
+
+}  // namespace
+}  // namespace bellmanite::sequences::hmm

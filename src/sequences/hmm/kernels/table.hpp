@@ -1,0 +1,36 @@
+#pragma once
+
+#include "sequences/hmm/kernels/emissions.hpp"
+#include "sequences/hmm/kernels/recursions.hpp"
+
+namespace bellmanite::sequences::hmm {
+namespace {
+
+template <typename A, typename V, bool kNarrow>
+constexpr ArithmeticKernels summing_kernels() {
+  return {encode<A, V, kNarrow>, forward<A, V, kNarrow>, backward<A, V, kNarrow>,
+          count_transitions<A, V>, normalize<A, V>};
+}
+
+template <int kLanes, bool kNarrow>
+constexpr RowKernels row_kernels() {
+  using V = Vectors<kLanes>;
+  return {{{encode<Best<V>, V, kNarrow>, forward<Best<V>, V, kNarrow>, nullptr, nullptr, nullptr},
+           summing_kernels<Scaled<V>, V, kNarrow>(),
+           summing_kernels<Wide<V>, V, kNarrow>()},
+          trace<V, kNarrow>,
+          log_densities<V>,
+          add_moments<V>,
+          add_symbols<V>};
+}
+
+template <int kMostLanes>
+constexpr Kernels make_kernels() {
+  Kernels kernels{kMostLanes, {row_kernels<2, true>()}, row_kernels<kMostLanes, false>()};
+  if constexpr (kMostLanes >= 4) kernels.narrow[1] = row_kernels<4, true>();
+  if constexpr (kMostLanes >= 8) kernels.narrow[2] = row_kernels<8, true>();
+  return kernels;
+}
+
+}  // namespace
+}  // namespace bellmanite::sequences::hmm
