@@ -6,4 +6,5 @@
 #include "bellmanite/control/hjb.hpp"
 #include "bellmanite/control/ilqr.hpp"
 #include "bellmanite/control/lqr.hpp"
+#include "bellmanite/control/reachable_set.hpp"
 #include "bellmanite/control/trajectory.hpp"

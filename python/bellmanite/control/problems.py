@@ -1,4 +1,4 @@
-"""Ready-made problems for `solve_hjb`. `dataclasses.replace` changes any part of one."""
+"""Ready-made problems of control on a grid. `dataclasses.replace` changes any part of one."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from ..convert import Floats
 from .grid import Grid
 from .hjb_problem import Box, HjbProblem
+from .reach_problem import two_aircraft as two_aircraft
 
 Disc = tuple[float, float, float]
 
