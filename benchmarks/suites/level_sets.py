@@ -5,14 +5,13 @@ time includes calling the NumPy dynamics and keeping the snapshots.
 """
 
 import argparse
-import time
 
 import numpy as np
 
 from bellmanite import control
 
 from ..report import Row, print_table
-from ..timing import in_child
+from ..timing import fastest, in_child
 
 ACCURACIES = {"upwind1": "low", "eno2": "medium", "weno3": "high", "weno5": "very_high"}
 
@@ -60,22 +59,21 @@ def peer(problem: control.ReachProblem, scheme: str, single: bool) -> tuple[floa
         ACCURACIES[scheme], hamiltonian_postprocessor=hj.solver.backwards_reachable_tube
     )
     first = jnp.asarray(problem.target(problem.grid.states))
-    for horizon in (1e-4, problem.horizon):  # The first call compiles.
-        start = time.perf_counter()
+
+    def run(horizon: float) -> np.ndarray:
         values = hj.step(settings, dynamics, grid, 0.0, first, -horizon, progress_bar=False)
-        values.block_until_ready()
-    return time.perf_counter() - start, np.asarray(values)
+        return np.asarray(values)
+
+    run(1e-4)  # This compiles it.
+    return fastest(lambda: run(problem.horizon), 2)
 
 
 def race(name: str, problem: control.ReachProblem, scheme: str, single: bool) -> Row:
     theirs, expected = in_child(lambda: peer(problem, scheme, single))
 
     def ours(threads: int) -> tuple[float, np.ndarray]:
-        start = time.perf_counter()
-        found = control.reachable_set(
-            problem, scheme=scheme, single_precision=single, epsilon=1e-6, threads=threads
-        )
-        return time.perf_counter() - start, found.values
+        options = {"single_precision": single, "epsilon": 1e-6, "threads": threads}
+        return fastest(lambda: control.reachable_set(problem, scheme=scheme, **options).values, 2)
 
     (alone, _), (seconds, values) = ours(1), ours(0)
     difference = float(np.abs(values - expected).max())

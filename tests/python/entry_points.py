@@ -73,6 +73,9 @@ OPTIONS = [learn.Option("on", ["a"], {"a": "go"})]
 AXES = Figure().subplots()
 ALIGNER, PAIR_HMM = bm.sequences.Aligner(), bm.sequences.PairHmm()
 LOG = [("a", "go", 1, "a")]
+LINE, DRIFT = bm.control.Grid((-1, 1, 5)), bm.control.AffineDynamics(1)
+REACH = bm.control.ReachProblem(LINE, DRIFT, target=np.sin, horizon=1)
+TUBE = bm.control.reachable_set(REACH)
 
 MAKING = {"start": None, "terminal": None, "state_sets": None, "state_labels": None}
 MAKING |= {"action_labels": None, "normalize": False, "rates": False, "threads": 1}
@@ -160,6 +163,10 @@ CALLS = {
     "solve_soft": call(economics.solve_soft, MDP, 0.9, temperature=1, **SOLVING),
     "lqr": call(bm.control.lqr, 1, 1, 1, 1, discrete=True, cross=0, noise=1, discount=0.9, threads=1, progress=None),
     "finite lqr": call(bm.control.lqr, 1, 1, 1, 1, discrete=False, discount_rate=1, horizon=1, terminal=1, steps=2),
+    "reachable_set": call(bm.control.reachable_set, REACH, scheme="eno2", single_precision=False, cfl=None, epsilon=None, snapshots=2, max_iterations=9, time_limit=9, threads=1, progress=None),
+    "tube control": call(TUBE.control, 0.5, time=0),
+    "tube simulate": call(TUBE.simulate, 0.5, time=0, duration=1, step=0.5, control=None),
+    "signed_distance": call(bm.control.signed_distance, LINE, [-1, 0, 1, 2, 3]),
     "riccati": call(bm.control.riccati, 1, 1, 1, 1, discrete=False, cross=0),
     "lqr simulate": call(bm.control.lqr(1, 1, 1, 1, discrete=False).simulate, 1, 2, step=1, seed=0),
     "ilqr": call(bm.control.ilqr, np.add, np.hypot, 1, horizon=2, controls=1, terminal_cost=None, lower=-2, upper=2, initial_controls=0, cost_derivatives=None, rtol=None, max_iterations=1, time_limit=None, progress=None),
@@ -257,6 +264,7 @@ CALLBACKS = {
     "Savings": lambda throw: economics.endogenous_grid(economics.Savings(**SAVINGS | {"resources": throw})),
     "solve_continuous": lambda throw: economics.solve_continuous(throw, grid=V, discount=0.5),
     "lqr": lambda throw: bm.control.lqr(throw, 1, 1, 1, discrete=False, horizon=1),
+    "reachable_set": lambda throw: bm.control.reachable_set(bm.control.ReachProblem(LINE, DRIFT, target=throw, horizon=1)),
     "ilqr": lambda throw: bm.control.ilqr(np.add, throw, 1, horizon=2),
     "features": lambda throw: learn.linear_sarsa(CAR, throw),
     "behavior": lambda throw: learn.linear_td(CAR, behavior=throw),
@@ -275,6 +283,9 @@ LONG = {
         np.linspace(0.5, 0.9, 9999),
     ),
     "lqr": lambda: call(bm.control.lqr, *[np.eye(1500)] * 4, discrete=False, threads=1),
+    "reachable_set": lambda: call(
+        bm.control.reachable_set, bm.control.problems.two_aircraft(horizon=999)
+    ),
     "finite lqr": lambda: call(bm.control.lqr, np.sin, 1, 1, 1, discrete=False, horizon=1e6),
     "ilqr": lambda: call(bm.control.ilqr, np.add, np.dot, [1] * 30, controls=30, horizon=999),
     "q_learning": lambda: call(learn.q_learning, MDP, steps=1e15),
