@@ -11,8 +11,10 @@ import numpy as np
 from bellmanite import control
 
 from ..report import Row, print_table
-from ..timing import fastest, in_child
+from ..timing import fastest_call, in_child
 
+# Long enough that each side gets at least two runs.
+SECONDS = 0.6
 ACCURACIES = {"upwind1": "low", "eno2": "medium", "weno3": "high", "weno5": "very_high"}
 
 
@@ -65,7 +67,7 @@ def peer(problem: control.ReachProblem, scheme: str, single: bool) -> tuple[floa
         return np.asarray(values)
 
     run(1e-4)  # This compiles it.
-    return fastest(lambda: run(problem.horizon), 2)
+    return fastest_call(lambda: run(problem.horizon), SECONDS)
 
 
 def race(name: str, problem: control.ReachProblem, scheme: str, single: bool) -> Row:
@@ -73,7 +75,9 @@ def race(name: str, problem: control.ReachProblem, scheme: str, single: bool) ->
 
     def ours(threads: int) -> tuple[float, np.ndarray]:
         options = {"single_precision": single, "epsilon": 1e-6, "threads": threads}
-        return fastest(lambda: control.reachable_set(problem, scheme=scheme, **options).values, 2)
+        return fastest_call(
+            lambda: control.reachable_set(problem, scheme=scheme, **options).values, SECONDS
+        )
 
     (alone, _), (seconds, values) = ours(1), ours(0)
     difference = float(np.abs(values - expected).max())

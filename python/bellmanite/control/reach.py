@@ -117,7 +117,7 @@ class ReachableSet:
         return ReachGridError(*self._core.grid_error(self._options))
 
     def plot(self, *, time: float | None = None, **options: Any) -> Any:
-        """The values with the set's boundary. `at=`, `trajectories=` and `ax=` are as for a grid."""
+        """The values with the set's boundary. It takes the options of `Grid.plot`."""
         values = self.values if time is None else self.values_at(time)
         defaults = {"level": 0.0, "title": "Reachable set", "label": "value"}
         return self.grid.plot(values, **(defaults | options))
@@ -161,7 +161,7 @@ def reachable_set(
 
     scheme: "weno5", "weno3", "eno2" or "upwind1", with TVD Runge-Kutta of order 3, 3, 2 or 1.
     cfl: The share of a cell that the fastest state crosses in a step; by default 0.75.
-    epsilon: WENO's floor on roughness, as a squared slope. By default it follows the target's units.
+    epsilon: WENO's floor on roughness, as a squared slope. By default it scales with the target.
     snapshots: In how many intervals of time values are kept: 32, or as few as 4 within 256 MB.
     max_iterations, time_limit: Reaching one returns quietly, with `converged` false.
     """

@@ -280,6 +280,12 @@ std::vector<Trajectory> ReachableSet::simulate(std::span<const double> states,
       (problem_.forward || level_set::varies_in_time(problem_))) {
     detail::refuse("duration is {}, but the feedback is known for only {}", length, duration);
   }
+  if (options.control.fill && level_set::controls_of(problem_).components() == 0) {
+    detail::refuse("the dynamics have no control to replace");
+  }
+  if (options.disturbance.fill && level_set::disturbances_of(problem_).components() == 0) {
+    detail::refuse("the dynamics have no disturbance to replace");
+  }
   SolveOptions watched;
   watched.progress = options.progress;
   detail::Monitor monitor(watched);
