@@ -57,7 +57,7 @@ def by_pencil(A: Any, B: Any, Q: Any, R: Any, discrete: bool, N: Any = None) -> 
 
 
 def gap(found: Any, truth: Any) -> float:
-    return float(abs(found - truth).max() / abs(truth).max())
+    return float(abs(found - truth).max() / (abs(truth).max() or 1))
 
 
 def measure(n: int, m: int, discrete: bool, seed: int) -> Row:
@@ -80,7 +80,7 @@ def measure(n: int, m: int, discrete: bool, seed: int) -> Row:
     slycot_seconds, slycot_X = time_peer(partial(by_schur, *problem), n)
     if n <= 100:  # Beyond that it is several times slower.
         slycot_seconds = min(slycot_seconds, time_peer(partial(by_pencil, *problem), n)[0])
-    if min(gap(scipy_X, X), gap(slycot_X, X)) > 1e-9:
+    if not min(gap(scipy_X, X), gap(slycot_X, X)) <= 1e-9:
         raise SystemExit(f"at n = {n}, the solution is far from both peers'")
     return {
         "time": "discrete" if discrete else "continuous",
@@ -117,7 +117,7 @@ def count_right(kind: str, seeds: range, oracle: Any) -> Row:
                         errors[name].append(gap(peer(A, B, Q, R, discrete, N), X))
                 except (ArithmeticError, ValueError):
                     errors[name].append(np.inf)
-    if max(errors["ours"]) > 1e-9:
+    if not np.max(errors["ours"]) <= 1e-9:
         raise SystemExit(f"a solution of the kind {kind} is wrong")
     row |= {f"{name} to 1e-9": sum(e <= 1e-9 for e in found) for name, found in errors.items()}
     return row | {"we refuse": refused, "our worst error": max(errors["ours"])}

@@ -55,5 +55,7 @@ struct Wide {
 
 inline const Matrix& rounded(const Matrix& matrix) { return matrix; }
 inline const Matrix& rounded(const Wide& matrix) { return matrix.high; }
+void rounded(Matrix&&) = delete;
+void rounded(Wide&&) = delete;
 
 }  // namespace bellmanite::dense

@@ -153,6 +153,7 @@ class Attempt {
     return result;
   }
 
+  static void working(Wide&&) = delete;
   static const Numbers& working(const Wide& numbers) {
     if constexpr (kIsWide) {
       return numbers;
