@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.hpp"
+#include "interruptible.hpp"
 #include "topics.hpp"
 #include "watch.hpp"
 
@@ -30,7 +31,8 @@ std::vector<Output<double>> strategy_arrays(std::span<const std::vector<double>>
 
 /// A result, and why it missed its accuracy if it did. Python raises the error, with labels.
 template <class Solver>
-auto run_game_solver(const games::Options& options, const Listener& listener, const Solver& solver) {
+auto run_game_solver(const games::Options& options, const Listener& listener,
+                     const Solver& solver) {
   using Found = decltype(solver(options));
   return watch(options, listener,
                [&](const games::Options& watched) -> std::pair<Found, std::optional<std::string>> {
@@ -72,7 +74,7 @@ void bind_game_model(nb::module_& module) {
                      const Input<ActionIndex>& parts) {
                     return without_gil([&] { return Game(joint, actions, span_of(parts)); });
                   })
-      .def_static("soccer", &games::soccer, nb::call_guard<nb::gil_scoped_release>())
+      .def_static("soccer", &games::soccer, nb::call_guard<Interruptible>())
       .def_prop_ro("mdp", &Game::mdp)
       .def_prop_ro("is_zero_sum", &Game::is_zero_sum)
       .def_prop_ro("is_turn_based", &Game::is_turn_based)
@@ -81,7 +83,8 @@ void bind_game_model(nb::module_& module) {
       .def("uniform_strategies",
            [](const Game& self) { return strategy_arrays(self.uniform_strategies()); })
       .def("against", [](const Game& self, const StrategyInputs& inputs, int player) {
-        return without_gil([&] { return self.against(strategies_of(inputs), player); });
+        const Interruptible interruptible;
+        return self.against(strategies_of(inputs), player);
       });
 }
 
@@ -165,7 +168,8 @@ void bind_minimax_q(nb::module_& module) {
   def_array(training, "opponent", &Training::opponent);
   training.def(nb::init<>())
       .def_rw("steps", &Training::steps)
-      .def_rw("max_steps", &Training::max_steps)
+      .def_rw("max_episode_steps", &Training::max_episode_steps)
+      .def_rw("time_limit", &Training::time_limit)
       .def_rw("exploring_starts", &Training::exploring_starts);
 
   nb::class_<MinimaxQ>(module, "MinimaxQ")

@@ -23,12 +23,15 @@ void assess_player(const GameModel& game, int player, const Patience& patience, 
 
   detail::Tolerance allowed = call.tolerance;
   if (allowed.forgives_cancellation) {
-    const auto size = [](const detail::RewardFacts& facts) { return std::max(-facts.low, facts.high); };
+    const auto size = [](const detail::RewardFacts& facts) {
+      return std::max(-facts.low, facts.high);
+    };
     double largest = size(chain.model().rewards[0].facts);
     for (StateIndex state = 0; state < game.states(); ++state) {
       largest = std::max({largest, rough.lower[state], -rough.upper[state]});
     }
-    const double noise = 64 * detail::kRoundoff * size(game.reward(player).facts) * patience.horizon;
+    const double noise =
+        64 * detail::kRoundoff * size(game.reward(player).facts) * patience.horizon;
     allowed.absolute = std::max(allowed.at(largest), noise) + 0x1p-900;
     allowed.relative = 0;
   }
@@ -45,12 +48,14 @@ void assess_player(const GameModel& game, int player, const Patience& patience, 
     const double upper = profile.upper.emplace_back(std::min(rough.upper[state], own.upper[state]));
     const double value = profile.values.emplace_back(std::clamp(own.values[state], lower, upper));
     constexpr double kUpward = 1 + 2 * detail::kRoundoff;
-    profile.error_bound = std::max({profile.error_bound, (upper - value) * kUpward, (value - lower) * kUpward});
+    profile.error_bound =
+        std::max({profile.error_bound, (upper - value) * kUpward, (value - lower) * kUpward});
     const double gain = profile.state_gains.emplace_back((best.upper[state] - lower) * kUpward);
     largest_gain = std::max(largest_gain, gain);
     if (found.deviation || gain <= allowed.within(lower, upper)) continue;
-    found.deviation = fmt::format("{}: player {} may gain {:.2g} by deviating, and {:.2g} is allowed",
-                                  game.joint.place(state), player, gain, allowed.within(lower, upper));
+    found.deviation =
+        fmt::format("{}: player {} may gain {:.2g} by deviating, and {:.2g} is allowed",
+                    game.joint.place(state), player, gain, allowed.within(lower, upper));
   }
 }
 
@@ -64,22 +69,25 @@ Patience::Patience(const GameModel& game, const std::vector<double>& given, Call
   for (const double discount : given) horizon = std::max(horizon, horizon_of(game, discount, call));
 }
 
-Assessment assess(const GameModel& game, Strategies strategies, const Patience& patience, Call& call) {
+Assessment assess(const GameModel& game, Strategies strategies, const Patience& patience,
+                  Call& call) {
   Assessment found;
   found.profile.strategies = std::move(strategies);
   found.profile.converged = true;
-  for (int player = 0; player < game.players(); ++player) assess_player(game, player, patience, call, found);
+  for (int player = 0; player < game.players(); ++player)
+    assess_player(game, player, patience, call, found);
   found.profile.iterations = call.monitor.progress.iterations;
   found.profile.seconds = call.monitor.seconds();
   return found;
 }
 
-Profile evaluate(const Game& game, const Strategies& strategies, const std::vector<double>& discounts,
-                 const Options& options) {
+Profile evaluate(const Game& game, const Strategies& strategies,
+                 const std::vector<double>& discounts, const Options& options) {
   if (options.method != Method::kAuto) detail::refuse("an evaluation has no choice of method");
   Call call(options);
   game.model().check_strategies(strategies);
-  Assessment found = assess(game.model(), strategies, Patience(game.model(), discounts, call), call);
+  Assessment found =
+      assess(game.model(), strategies, Patience(game.model(), discounts, call), call);
   if (found.inaccuracy) throw AccuracyErrorOf(*found.inaccuracy, std::move(found.profile));
   return std::move(found.profile);
 }

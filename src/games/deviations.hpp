@@ -27,6 +27,7 @@ struct Assessment {
 };
 
 /// Solves each player's values and best response as Mdps.
-Assessment assess(const GameModel& game, Strategies strategies, const Patience& patience, Call& call);
+Assessment assess(const GameModel& game, Strategies strategies, const Patience& patience,
+                  Call& call);
 
 }  // namespace bellmanite::games

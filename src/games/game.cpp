@@ -18,7 +18,8 @@ Labels labels_in(const std::vector<const Label*>& column) {
   for (const Label* label : column) {
     if (!seen.insert(*label).second) continue;
     distinct.push_back(*label);
-    if (const auto* number = std::get_if<std::int64_t>(&label->value())) integers.push_back(*number);
+    if (const auto* number = std::get_if<std::int64_t>(&label->value()))
+      integers.push_back(*number);
   }
   if (integers.size() < distinct.size()) return Labels(std::move(distinct));
   std::ranges::sort(integers);

@@ -81,7 +81,8 @@ void GameModel::arrange(StateIndex state, std::span<const ActionIndex> parts) {
     std::int64_t cell = 0;
     for (int player = 0; player < players(); ++player) {
       const auto own = part_in(choices[player], state, choices[player].actions);
-      cell = cell * std::ssize(own) + (std::ranges::lower_bound(own, part(pair, player)) - own.begin());
+      cell = cell * std::ssize(own) +
+             (std::ranges::lower_bound(own, part(pair, player)) - own.begin());
     }
     PairIndex& held = pair_of_cell[joint.first_pair[state] + cell];
     if (held >= 0) {
@@ -136,7 +137,8 @@ void GameModel::check_strategy(std::span<const double> strategy, int player) con
              actions[player][own.actions[choice]].text(), player, strategy[choice]);
     }
     if (count_in(own, state) > 0 && std::abs(sum - 1) > detail::kSumTolerance) {
-      refuse("{}: player {}'s probabilities sum to {:.12g}, not 1", joint.place(state), player, sum);
+      refuse("{}: player {}'s probabilities sum to {:.12g}, not 1", joint.place(state), player,
+             sum);
     }
   }
 }

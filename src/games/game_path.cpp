@@ -26,7 +26,8 @@ GameEquations::GameEquations(const GameModel& game, const std::vector<double>& d
   detail::require_memory(8.0 * static_cast<double>(measured()) * game.states(), "the homotopy");
   reaches_.reshape(static_cast<std::int64_t>(measured()), game.states());
   origin_.resize(measured());
-  for (const std::vector<double>& own : values) origin_.insert(origin_.end(), own.begin(), own.end());
+  for (const std::vector<double>& own : values)
+    origin_.insert(origin_.end(), own.begin(), own.end());
   set_payoffs(origin_);
   for (int player = 0; player < game.players(); ++player) {
     scratch_.clear();
@@ -56,7 +57,8 @@ std::vector<double> GameEquations::point_of(const Strategies& strategies) {
   return x;
 }
 
-void GameEquations::read_strategies(std::span<const double> x, double blur, Strategies& strategies) {
+void GameEquations::read_strategies(std::span<const double> x, double blur,
+                                    Strategies& strategies) {
   for (const StateIndex state : live_) {
     stages_[state].read_strategies(own_part(x, state), blur, strategies);
   }
@@ -106,8 +108,9 @@ void GameEquations::write_reaches(StateIndex state) {
       double* const row = reach(state, picks[player]);
       const double weight = chances[player] * discounts_[player];
       row[state] -= chances[player];
-      game_.joint.transitions.for_each(
-          cells[cell], [&](StateIndex next, double probability) { row[next] += weight * probability; });
+      game_.joint.transitions.for_each(cells[cell], [&](StateIndex next, double probability) {
+        row[next] += weight * probability;
+      });
     }
   });
 }
@@ -130,7 +133,8 @@ void GameEquations::eliminate(StateIndex state, std::span<double> newton, std::s
     row[player * states + state] = 0;
     for (int k = 0; k < game_.players(); ++k) {
       for (int a = stage.first_action(k); a < stage.first_action(k + 1); ++a) {
-        const double weight = (k == player ? stage.probability(a) : 0) - (1 - blur_ * blur_) * scratch_[a];
+        const double weight =
+            (k == player ? stage.probability(a) : 0) - (1 - blur_ * blur_) * scratch_[a];
         const double* const from = reach(state, a);
         double* const to = row + k * states;
         for (std::int64_t next = 0; next < states; ++next) to[next] += weight * from[next];

@@ -37,7 +37,8 @@ class GameEquations final : public Homotopy {
   }
   template <typename Number>
   [[nodiscard]] std::span<Number> values_part(std::span<Number> all, int player) const {
-    return all.subspan(measured() + static_cast<std::size_t>(player) * game_.states(), game_.states());
+    return all.subspan(measured() + static_cast<std::size_t>(player) * game_.states(),
+                       game_.states());
   }
   [[nodiscard]] double* reach(StateIndex state, int action) {
     return reaches_.row(static_cast<std::int64_t>(first_unknown_[state]) + action);

@@ -13,7 +13,10 @@ class Inducer {
   Inducer(const GameModel& game, const Strategies& strategies, int chooser)
       : game_(game), rows_(game.joint.transitions), strategies_(strategies), chooser_(chooser) {}
 
-  Mdp run(int payee, Rounding rounding, detail::Team& team) {
+  /// pay(state, cells, facts) gives a row's reward.
+  Mdp run(detail::Team& team,
+          const std::function<double(StateIndex, std::span<const PairIndex>, detail::RewardFacts&)>&
+              pay) {
     std::int64_t pairs = 0;
     std::int64_t entries = 0;
     for (StateIndex state = 0; state < game_.states(); ++state) {
@@ -30,7 +33,7 @@ class Inducer {
     for (StateIndex state = 0; state < game_.states(); ++state) {
       team.count_work(game_.joint.work(state));
       for_each_choice(state, [&](std::span<const PairIndex> cells) {
-        reward.expected[writer.pairs()] = mean(cells, payee, rounding, reward.facts);
+        reward.expected[writer.pairs()] = pay(state, cells, reward.facts);
         write_row(cells, writer);
       });
       writer.end_state();
@@ -50,6 +53,33 @@ class Inducer {
     detail::measure(reward.expected, reward.facts);
     model->rewards.push_back(std::move(reward));
     return Mdp(std::move(model));
+  }
+
+  double mean(std::span<const PairIndex> cells, int payee, Rounding rounding,
+              detail::RewardFacts& facts) const {
+    const detail::Reward& reward = game_.reward(payee);
+    long double sum = 0;
+    long double size = 0;
+    long double total = 0;
+    for (const Term& term : terms_) {
+      const long double weight = term.weight;
+      sum += weight * reward.expected[cells[term.cell]];
+      size += weight * std::abs(reward.expected[cells[term.cell]]);
+      total += weight;
+    }
+    const long double mean = game_.sign(payee) * sum / total + 0;
+    // The weights' products count above and below the line, and half an ulp is for typed decimals.
+    const long double relative = reward.facts.relative_error + 2 * game_.players() * kRoundoff +
+                                 (2 * terms_.size() + 4) * kLongRoundoff;
+    const long double error = relative * size / total + reward.facts.absolute_error;
+    if (rounding == Rounding::kDown) return rounded_down(mean - error);
+    if (rounding == Rounding::kUp) return rounded_up(mean + error);
+    facts.relative_error = rounded_up(2 * relative + kRoundoff);
+    const bool underflows = mean != 0 && std::abs(mean) < detail::kUnderflow;
+    if (error > 2 * relative * std::abs(mean) || underflows) {
+      facts.absolute_error = std::max(facts.absolute_error, rounded_up(error) + detail::kUnderflow);
+    }
+    return static_cast<double>(mean);
   }
 
  private:
@@ -85,7 +115,8 @@ class Inducer {
     }
     most_terms_ = std::max(most_terms_, std::ssize(terms_));
     const std::int64_t count = chooser_ == kNobody ? 1 : count_in(game_.choices[chooser_], state);
-    for (std::int64_t choice = 0; choice < count; ++choice) visit(cells.subspan(choice * own_stride));
+    for (std::int64_t choice = 0; choice < count; ++choice)
+      visit(cells.subspan(choice * own_stride));
   }
 
   [[nodiscard]] std::int64_t entries_of(std::span<const PairIndex> cells) const {
@@ -117,32 +148,6 @@ class Inducer {
     writer.end_row(total);
   }
 
-  double mean(std::span<const PairIndex> cells, int payee, Rounding rounding, detail::RewardFacts& facts) const {
-    const detail::Reward& reward = game_.reward(payee);
-    long double sum = 0;
-    long double size = 0;
-    long double total = 0;
-    for (const Term& term : terms_) {
-      const long double weight = term.weight;
-      sum += weight * reward.expected[cells[term.cell]];
-      size += weight * std::abs(reward.expected[cells[term.cell]]);
-      total += weight;
-    }
-    const long double mean = game_.sign(payee) * sum / total + 0;
-    // The weights' products count above and below the line, and half an ulp is for typed decimals.
-    const long double relative = reward.facts.relative_error + 2 * game_.players() * kRoundoff +
-                                 (2 * terms_.size() + 4) * kLongRoundoff;
-    const long double error = relative * size / total + reward.facts.absolute_error;
-    if (rounding == Rounding::kDown) return rounded_down(mean - error);
-    if (rounding == Rounding::kUp) return rounded_up(mean + error);
-    facts.relative_error = rounded_up(2 * relative + kRoundoff);
-    const bool underflows = mean != 0 && std::abs(mean) < detail::kUnderflow;
-    if (error > 2 * relative * std::abs(mean) || underflows) {
-      facts.absolute_error = std::max(facts.absolute_error, rounded_up(error) + detail::kUnderflow);
-    }
-    return static_cast<double>(mean);
-  }
-
   const GameModel& game_;
   const detail::Transitions& rows_;
   const Strategies& strategies_;
@@ -155,9 +160,20 @@ class Inducer {
 
 }  // namespace
 
-Mdp induced_mdp(const GameModel& game, const Strategies& strategies, int chooser,
-                int payee, detail::Team& team, Rounding rounding) {
-  return Inducer(game, strategies, chooser).run(payee, rounding, team);
+Mdp induced_mdp(const GameModel& game, const Strategies& strategies, int chooser, int payee,
+                detail::Team& team, Rounding rounding) {
+  Inducer inducer(game, strategies, chooser);
+  return inducer.run(team, [&](StateIndex /*state*/, std::span<const PairIndex> cells,
+                               detail::RewardFacts& facts) {
+    return inducer.mean(cells, payee, rounding, facts);
+  });
+}
+
+Mdp induced_chain(const GameModel& game, const Strategies& strategies,
+                  std::span<const double> rewards, detail::Team& team) {
+  return Inducer(game, strategies, kNobody)
+      .run(team, [&](StateIndex state, std::span<const PairIndex> /*cells*/,
+                     detail::RewardFacts& /*facts*/) { return rewards[state]; });
 }
 
 }  // namespace bellmanite::games

@@ -16,4 +16,8 @@ enum class Rounding : std::uint8_t { kNearest, kDown, kUp };
 Mdp induced_mdp(const GameModel& game, const Strategies& strategies, int chooser, int payee,
                 detail::Team& team, Rounding rounding = Rounding::kNearest);
 
+/// The Markov chain of the strategies, with a reward for each state in place of the game's.
+Mdp induced_chain(const GameModel& game, const Strategies& strategies,
+                  std::span<const double> rewards, detail::Team& team);
+
 }  // namespace bellmanite::games

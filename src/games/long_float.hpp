@@ -18,7 +18,8 @@ class LongFloat {
   LongFloat(double number, int power = 0) {
     if (number == 0) return;
     int exponent = 0;
-    const auto digits = static_cast<std::uint64_t>(std::frexp(std::abs(number), &exponent) * 0x1p53);
+    const auto digits =
+        static_cast<std::uint64_t>(std::frexp(std::abs(number), &exponent) * 0x1p53);
     const int lowest = exponent - 53 + power;
     const __uint128_t shifted = static_cast<__uint128_t>(digits) << (lowest & 63);
     *this = normalized(std::array{high(shifted), low(shifted)}, number < 0, (lowest >> 6) + 1);

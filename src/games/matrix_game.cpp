@@ -14,7 +14,8 @@ MatrixSolution matrix_game(std::span<const double> payoffs, std::int64_t rows, s
                    columns);
   }
   if (rows * columns != std::ssize(payoffs)) {
-    detail::refuse("there are {} payoffs for {} rows and {} columns", payoffs.size(), rows, columns);
+    detail::refuse("there are {} payoffs for {} rows and {} columns", payoffs.size(), rows,
+                   columns);
   }
   if (options.method != Method::kAuto) detail::refuse("a matrix game has no choice of method");
   Call call(options);
@@ -31,6 +32,7 @@ MatrixSolution matrix_game(std::span<const double> payoffs, std::int64_t rows, s
   MinimaxSolver solver;
   solver.absolute_tolerance = call.tolerance.absolute;
   solver.relative_tolerance = call.tolerance.relative;
+  solver.is_thorough = true;
   bool at_limit = false;
   solver.interruption = [&] {
     at_limit = call.monitor.at_limit();
@@ -42,8 +44,8 @@ MatrixSolution matrix_game(std::span<const double> payoffs, std::int64_t rows, s
   solution.value = found.value;
   solution.lower = found.lower;
   solution.upper = found.upper;
-  solution.error_bound = std::max(found.upper - found.value, found.value - found.lower) *
-                         (1 + 2 * detail::kRoundoff);
+  solution.error_bound =
+      std::max(found.upper - found.value, found.value - found.lower) * (1 + 2 * detail::kRoundoff);
   const double allowed = call.tolerance.within(found.lower, found.upper);
   solution.converged =
       solution.error_bound <= allowed || (found.is_tight && call.tolerance.forgives_cancellation);

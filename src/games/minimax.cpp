@@ -64,7 +64,7 @@ MinimaxValue MinimaxSolver::solve(std::span<const double> payoffs, std::span<dou
   trial_x_.resize(x.size());
   trial_y_.resize(y.size());
   frame_evenly();
-  if (!attempt(in_doubles_, 0)) {
+  if (!attempt(in_doubles_, 0, !is_thorough)) {
     frame_balanced();
     if (!attempt_both_sides(Simplex<double>()) && !attempt_both_sides(Simplex<LongFloat<4>>()) &&
         !attempt_both_sides(Simplex<LongFloat<17>>())) {
@@ -140,7 +140,7 @@ void MinimaxSolver::frame_balanced() {
 }
 
 template <typename Number>
-bool MinimaxSolver::attempt(Simplex<Number>& simplex, double tilt) {
+bool MinimaxSolver::attempt(Simplex<Number>& simplex, double tilt, bool may_settle) {
   constexpr int kRounds = 3;
   game_.tilt = tilt;
   simplex.start(game_, rows_, columns_, interruption);
@@ -150,14 +150,14 @@ bool MinimaxSolver::attempt(Simplex<Number>& simplex, double tilt) {
     simplex.read(trial_x_, trial_y_);
     judge_trials(is_optimal);
   }
-  return is_near_enough() || (interruption && interruption());
+  return best_.is_tight || (may_settle && is_near_enough()) || (interruption && interruption());
 }
 
 /// Rounding a strategy to doubles costs most against the replies whose payoffs are largest. Solving
 /// a game that is a little worse for that player leaves a margin against just those.
 template <typename Number>
-bool MinimaxSolver::attempt_both_sides(Simplex<Number>&& simplex) {
-  return attempt(simplex, -slack() / 4) || attempt(simplex, slack() / 4);
+bool MinimaxSolver::attempt_both_sides(Simplex<Number> simplex) {
+  return attempt(simplex, -slack() / 4, !is_thorough) || attempt(simplex, slack() / 4, true);
 }
 
 void MinimaxSolver::judge_trials(bool are_optimal) {
@@ -192,8 +192,7 @@ double MinimaxSolver::slack() const {
 
 bool MinimaxSolver::is_near_enough() const {
   const double size = std::max({best_.lower, -best_.upper, 0.0});
-  return best_.is_tight ||
-         best_.upper - best_.lower <= absolute_tolerance + relative_tolerance * size;
+  return best_.upper - best_.lower <= absolute_tolerance + relative_tolerance * size;
 }
 
 }  // namespace bellmanite::games

@@ -31,6 +31,8 @@ class MinimaxSolver {
   /// The distance between the bounds at which the dearer ways are not tried.
   double absolute_tolerance = 0;
   double relative_tolerance = 0;
+  /// Whether to try all the ways in doubles, which are cheap, before settling for near enough.
+  bool is_thorough = false;
   Interruption interruption;
 
  private:
@@ -39,9 +41,9 @@ class MinimaxSolver {
   void frame_evenly();
   void frame_balanced();
   template <typename Number>
-  bool attempt(Simplex<Number>& simplex, double tilt);
+  bool attempt(Simplex<Number>& simplex, double tilt, bool may_settle);
   template <typename Number>
-  bool attempt_both_sides(Simplex<Number>&& simplex);
+  bool attempt_both_sides(Simplex<Number> simplex);
   /// Keeps each trial strategy if it is proven better than the one held.
   void judge_trials(bool are_optimal);
   [[nodiscard]] double slack() const;

@@ -22,9 +22,11 @@ class MinimaxQ::Learner {
     for (const auto& [name, share] : {std::pair("epsilon", options.epsilon.value_or(0)),
                                       std::pair("step_size", options.step_size.value_or(0)),
                                       std::pair("step_decay", options.step_decay)}) {
-      if (!(share >= 0 && share <= 1)) detail::refuse("{} is {}; it must be from 0 to 1", name, share);
+      if (!(share >= 0 && share <= 1))
+        detail::refuse("{} is {}; it must be from 0 to 1", name, share);
     }
-    if (options.step_decay != 1 && !options.step_size) detail::refuse("step_decay needs a step_size");
+    if (options.step_decay != 1 && !options.step_size)
+      detail::refuse("step_decay needs a step_size");
     if (!std::isfinite(options.initial)) detail::refuse("initial is {}", options.initial);
     solver_.absolute_tolerance = detail::kInfinity;
     for (StateIndex state = 0; state < states(); ++state) {
@@ -43,23 +45,28 @@ class MinimaxQ::Learner {
   void train(const Training& training) {
     if (!game_) detail::refuse("this learner has no game to play; teach it with update");
     if (training.steps < 0) detail::refuse("steps is {}; it must be 0 or more", training.steps);
-    if (training.max_steps < 0) {
-      detail::refuse("max_steps is {}; it must be 0 or more", training.max_steps);
+    if (training.max_episode_steps < 0) {
+      detail::refuse("max_episode_steps is {}; it must be 0 or more", training.max_episode_steps);
     }
     const GameModel& game = game_->model();
     if (!training.opponent.empty()) game.check_strategy(training.opponent, 1);
-    const SolveOptions watching{.progress = training.progress};
+    const SolveOptions watching{.time_limit = training.time_limit, .progress = training.progress};
+    detail::check_options(watching);
     detail::Monitor monitor(watching);
     monitor.progress.total_iterations = training.steps;
     detail::Team team(1, &monitor);
     std::vector<double> starts = game.joint.start;
     if (training.exploring_starts || starts.empty()) starts.assign(states(), 1);
-    for (StateIndex state = 0; state < states(); ++state) starts[state] *= is_terminal(state) ? 0 : 1;
+    for (StateIndex state = 0; state < states(); ++state)
+      starts[state] *= is_terminal(state) ? 0 : 1;
     if (std::ranges::max(starts) == 0) detail::refuse("the game starts only in terminal states");
     const detail::AliasTables tables(game.joint, game.reward(0), team, starts);
 
+    constexpr std::int64_t kCellsBetweenLooks = 1 << 14;
+    std::int64_t work = 0;
     for (std::int64_t& done = monitor.progress.iterations; done < training.steps; ++done) {
-      if (!playing_ || (training.max_steps > 0 && episode_steps_ >= training.max_steps)) {
+      if (!playing_ ||
+          (training.max_episode_steps > 0 && episode_steps_ >= training.max_episode_steps)) {
         playing_ = tables.start(random_.bits());
         episode_steps_ = 0;
       }
@@ -73,7 +80,10 @@ class MinimaxQ::Learner {
       learn(state, cell, outcome.reward, value(outcome.next_state));
       playing_ = is_terminal(outcome.next_state) ? std::nullopt : std::optional(outcome.next_state);
       ++episode_steps_;
-      monitor.count_work(16 * (first_cell_[state + 1] - first_cell_[state]));
+      work += first_cell_[state + 1] - first_cell_[state];
+      if (work < kCellsBetweenLooks) continue;
+      work = 0;
+      if (monitor.out_of_time()) return;
     }
   }
 
@@ -133,7 +143,9 @@ class MinimaxQ::Learner {
   [[nodiscard]] StateIndex states() const {
     return static_cast<StateIndex>(choices_[0].first.size() - 1);
   }
-  [[nodiscard]] bool is_terminal(StateIndex state) const { return count_in(choices_[0], state) == 0; }
+  [[nodiscard]] bool is_terminal(StateIndex state) const {
+    return count_in(choices_[0], state) == 0;
+  }
   [[nodiscard]] std::string place(StateIndex state) const {
     return game_ ? game_->model().joint.place(state) : "state " + std::to_string(state);
   }
@@ -142,7 +154,8 @@ class MinimaxQ::Learner {
       detail::refuse("state {} is not among the {} states", state, states());
     }
   }
-  [[nodiscard]] std::int64_t cell_at(StateIndex state, std::int64_t row, std::int64_t column) const {
+  [[nodiscard]] std::int64_t cell_at(StateIndex state, std::int64_t row,
+                                     std::int64_t column) const {
     return first_cell_[state] + row * count_in(choices_[1], state) + column;
   }
   std::span<double> strategy(int player, StateIndex state) {

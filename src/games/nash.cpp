@@ -39,16 +39,23 @@ class NashSearch {
     }
     if (!by_path_alone && game_.is_zero_sum && patience_.discounts[0] == patience_.discounts[1]) {
       solve_as_zero_sum();
-    } else if (by_path_alone || (!iterate() && may_follow_path())) {
-      follow_paths();
+    } else {
+      // The lengths of paths have a heavy tail, so a fresh start often beats going on.
+      constexpr int kAttempts = 7;
+      for (int attempt = 0; attempt < kAttempts; ++attempt) {
+        if (!by_path_alone && iterate(attempt)) break;
+        if (!by_path_alone && !may_follow_path()) break;
+        if (follow_path(std::int64_t{1000} << attempt)) break;
+      }
     }
     if (!found_) prove();
     Profile& profile = found_->profile;
     profile.converged = !found_->deviation;
     profile.method = method_;
     if (profile.converged || call_.monitor.at_limit()) return std::move(profile);
-    const char* advice = fits_homotopy() ? "try another seed, or allow more with atol or rtol"
-                                         : "try another seed; the game is too large for the homotopy";
+    const char* advice = fits_homotopy()
+                             ? "try another seed, or allow more with atol or rtol"
+                             : "try another seed; the game is too large for the homotopy";
     throw AccuracyErrorOf("no equilibrium was found. " + *found_->deviation + "; " + advice,
                           std::move(profile));
   }
@@ -73,9 +80,13 @@ class NashSearch {
     }
   };
 
-  [[nodiscard]] std::int64_t order() const { return std::int64_t{game_.states()} * game_.players(); }
+  [[nodiscard]] std::int64_t order() const {
+    return std::int64_t{game_.states()} * game_.players();
+  }
   [[nodiscard]] bool fits_homotopy() const { return order() <= kLargestHomotopy; }
-  [[nodiscard]] bool may_follow_path() const { return options_.method == Method::kAuto && fits_homotopy(); }
+  [[nodiscard]] bool may_follow_path() const {
+    return options_.method == Method::kAuto && fits_homotopy();
+  }
 
   /// Says whether the search is over.
   bool prove() {
@@ -98,12 +109,13 @@ class NashSearch {
     }
   }
 
-  void draw_weights() {
+  /// Uneven weights lead to a wider range of equilibria.
+  void draw_weights(bool uneven) {
     weights_ = strategies_;
     for (int player = 0; player < game_.players(); ++player) {
       for (StateIndex state = 0; state < game_.states(); ++state) {
         const auto own = part_in(game_.choices[player], state, weights_[player]);
-        for (double& weight : own) weight = 0.5 + random_.uniform();
+        for (double& weight : own) weight = std::pow(0.5 + random_.uniform(), uneven ? 8 : 1);
         const double total = std::reduce(own.begin(), own.end());
         for (double& weight : own) weight /= total;
       }
@@ -123,11 +135,13 @@ class NashSearch {
   void update_values(double share, double roughness) {
     for (int player = 0; player < game_.players(); ++player) {
       std::vector<double>& values = values_[player];
-      SolveOptions accuracy{.rtol = demand_ * call_.tolerance.relative / 16,
-                            .atol = goal(player, 0) / 16 + roughness * goal(player, largest_values_[player]),
-                            .initial_values = values};
-      const Solution worth = call_.solve(induced_mdp(game_, strategies_, kNobody, player, call_.team),
-                                         patience_.discounts[player], std::move(accuracy));
+      SolveOptions accuracy{
+          .rtol = demand_ * call_.tolerance.relative / 16,
+          .atol = goal(player, 0) / 16 + roughness * goal(player, largest_values_[player]),
+          .initial_values = values};
+      const Solution worth =
+          call_.solve(induced_mdp(game_, strategies_, kNobody, player, call_.team),
+                      patience_.discounts[player], std::move(accuracy));
       largest_values_[player] = 0;
       for (StateIndex state = 0; state < game_.states(); ++state) {
         values[state] = std::lerp(values[state], worth.values[state], share);
@@ -174,7 +188,8 @@ class NashSearch {
 
   Regret improve_all() {
     found_.reset();
-    for (int player = 0; player < game_.players(); ++player) payoffs_[player].set_values(values_[player]);
+    for (int player = 0; player < game_.players(); ++player)
+      payoffs_[player].set_values(values_[player]);
     const std::int64_t grain = states_in_task(game_);
     std::vector<Regret> regrets((game_.states() + grain - 1) / grain);
     call_.team.run(std::ssize(regrets), [&](std::int64_t task, int thread) {
@@ -184,7 +199,8 @@ class NashSearch {
       };
       const std::int64_t end = std::min<std::int64_t>((task + 1) * grain, game_.states());
       for (auto state = static_cast<StateIndex>(task * grain); state < end; ++state) {
-        if (!game_.cells(state).empty()) regrets[task] += improve_state(state, workers_[thread], stop);
+        if (!game_.cells(state).empty())
+          regrets[task] += improve_state(state, workers_[thread], stop);
       }
     });
     ++call_.monitor.progress.iterations;
@@ -194,8 +210,9 @@ class NashSearch {
   }
 
   /// Says whether the search is over.
-  bool iterate() {
-    draw_weights();
+  bool iterate(int attempt) {
+    method_ = Method::kStrategyIteration;
+    draw_weights(attempt > 0);
     update_values(1, 0);
     for (const double share : {1.0, 0.5, 0.25, 0.1}) {
       if (iterate_damped(share)) return true;
@@ -217,10 +234,13 @@ class NashSearch {
         if (demand_ < detail::kRoundoff) return false;
         demand_ /= 256;
       }
-      if (regret.states > 0 && (regret.excess < record.excess / 2 || regret.states < record.states)) {
+      if (regret.states > 0 &&
+          (regret.excess < record.excess / 2 || regret.states < record.states)) {
         record = {std::min(record.excess, regret.excess), std::min(record.states, regret.states)};
         setbacks = 0;
       }
+      // A state that keeps losing its equilibrium may have another that lasts.
+      if (setbacks > 2) draw_weights(true);
       values_are_exact = regret.states == 0;
       update_values(values_are_exact ? 1 : share, regret.excess / 1000);
     }
@@ -236,23 +256,21 @@ class NashSearch {
     return prove();
   }
 
-  void follow_paths() {
-    constexpr int kAttempts = 5;
-    constexpr std::int64_t kMostSteps = 50'000;
+  /// Says whether the search is over.
+  bool follow_path(std::int64_t most_steps) {
     method_ = Method::kHomotopy;
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      draw_weights();
-      strategies_ = weights_;
-      update_values(1, 0);
-      GameEquations equations(game_, patience_.discounts, payoffs_, weights_, values_, call_.team);
-      std::vector<double> x = equations.start();
-      std::int64_t& steps = call_.monitor.progress.iterations;
-      const std::int64_t last = steps + kMostSteps;
-      const double blur = workers_[0].follower.follow(
-          equations, x, [&] { return call_.monitor.at_limit() || ++steps > last; });
-      equations.read_strategies(x, blur, strategies_);
-      if (prove()) return;
-    }
+    draw_weights(false);
+    strategies_ = weights_;
+    update_values(1, 0);
+    GameEquations equations(game_, patience_.discounts, payoffs_, weights_, values_, call_.team);
+    std::vector<double> x = equations.start();
+    const double blur = workers_[0].follower.follow(equations, x, [&] {
+      if (call_.monitor.at_limit() || most_steps-- == 0) return true;
+      ++call_.monitor.progress.iterations;
+      return false;
+    });
+    equations.read_strategies(x, blur, strategies_);
+    return prove();
   }
 
   const Game& whole_;

@@ -11,7 +11,9 @@ namespace {
 constexpr double kSolvedResidual = 5e-14;
 constexpr int kMostNewtonSteps = 6;
 
-std::span<double> without_blur(std::vector<double>& point) { return {point.data(), point.size() - 1}; }
+std::span<double> without_blur(std::vector<double>& point) {
+  return {point.data(), point.size() - 1};
+}
 
 }  // namespace
 
@@ -36,14 +38,16 @@ bool PathFollower::settle(Homotopy& homotopy, std::vector<double>& x, double blu
   for (int steps = 0;; ++steps) {
     const double residual = homotopy.residual(without_blur(trial_), blur);
     if (residual <= kSolvedResidual) break;
-    if (steps == kMostNewtonSteps || !std::isfinite(residual) || linearize(homotopy) == 0) return false;
+    if (steps == kMostNewtonSteps || !std::isfinite(residual) || linearize(homotopy) == 0)
+      return false;
     for (std::size_t i = 0; i < x.size(); ++i) trial_[i] += newton_[i];
   }
   std::ranges::copy(without_blur(trial_), x.begin());
   return true;
 }
 
-double PathFollower::inner(const std::vector<double>& left, const std::vector<double>& right) const {
+double PathFollower::inner(const std::vector<double>& left,
+                           const std::vector<double>& right) const {
   double sum = left.back() * right.back();
   for (std::size_t i = 0; i < weights_.size(); ++i) sum += weights_[i] * left[i] * right[i];
   return sum;

@@ -51,7 +51,8 @@ class PathFollower {
   /// Turns the slope into a unit tangent, and returns the cosine with the one before.
   double turn(int direction);
   /// The last entry of each vector is for the blur.
-  [[nodiscard]] double inner(const std::vector<double>& left, const std::vector<double>& right) const;
+  [[nodiscard]] double inner(const std::vector<double>& left,
+                             const std::vector<double>& right) const;
   int linearize(Homotopy& homotopy);
 
   std::vector<double> point_;

@@ -244,7 +244,8 @@ class Simplex {
       for (int column = 0; column < width_; ++column) {
         const int i = nonbasic_[column] - width_;
         if (i >= 0) correction = correction + at(row, column) * slack_errors_[i];
-        if (j < width_) at(height_, column) = at(height_, column) - at(row, column) * cost_errors_[j];
+        if (j < width_)
+          at(height_, column) = at(height_, column) - at(row, column) * cost_errors_[j];
       }
       at(row, width_) = at(row, width_) + correction;
     }

@@ -85,7 +85,8 @@ Game soccer(int rows, int columns) {
     const Pitch::Position at = pitch.position(state);
     for (int joint = 0; joint < kJointMoves; ++joint) {
       for (const int first : {0, 1}) {
-        const auto [next, reward] = pitch.play(at, {joint / kSoccerMoves, joint % kSoccerMoves}, first);
+        const auto [next, reward] =
+            pitch.play(at, {joint / kSoccerMoves, joint % kSoccerMoves}, first);
         states.push_back(state);
         actions.push_back(joint);
         next_states.push_back(next);

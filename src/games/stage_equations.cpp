@@ -20,7 +20,8 @@ void StageEquations::enter(const GameModel& game, StateIndex state, const Strate
     first_.push_back(static_cast<int>(weights_.size()));
   }
   payoffs_.resize(players_ * cells_);
-  for (auto* by_action : {&probabilities_, &shortfalls_, &by_z_, &by_blur_}) by_action->resize(actions());
+  for (auto* by_action : {&probabilities_, &shortfalls_, &by_z_, &by_blur_})
+    by_action->resize(actions());
   misses_.resize(measured());
   picks_.resize(players_);
   chances_.resize(players_);
@@ -41,7 +42,8 @@ void StageEquations::write_point(const Strategies& strategies, std::span<double>
   }
 }
 
-void StageEquations::read_strategies(std::span<const double> x, double blur, Strategies& strategies) {
+void StageEquations::read_strategies(std::span<const double> x, double blur,
+                                     Strategies& strategies) {
   // Near the path's end, an action that falls this far short has only the blur to thank.
   constexpr double kClearShortfall = 1e-3;
   split(x, blur);
@@ -77,13 +79,15 @@ void StageEquations::take_expectations() {
 
 double StageEquations::expected(int player) const {
   double sum = 0;
-  for (int a = first_[player]; a < first_[player + 1]; ++a) sum += probabilities_[a] * brought(player, a);
+  for (int a = first_[player]; a < first_[player + 1]; ++a)
+    sum += probabilities_[a] * brought(player, a);
   return sum;
 }
 
 double StageEquations::regret(int player) const {
   double best = -detail::kInfinity;
-  for (int a = first_[player]; a < first_[player + 1]; ++a) best = std::max(best, brought(player, a));
+  for (int a = first_[player]; a < first_[player + 1]; ++a)
+    best = std::max(best, brought(player, a));
   return best - expected(player);
 }
 

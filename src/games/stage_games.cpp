@@ -9,8 +9,8 @@ namespace bellmanite::games {
 StagePayoffs::StagePayoffs(const GameModel& game, int player, double discount, Call& call)
     : game_(game),
       op_(detail::make_cpu_operator({game.joint, game.reward(player).expected,
-                                 game.reward(player).facts, game.sign(player), discount},
-                                call.context)),
+                                     game.reward(player).facts, game.sign(player), discount},
+                                    call.context)),
       q_(game.joint.num_pairs()) {}
 
 void StagePayoffs::set_values(std::span<const double> values) {
@@ -44,8 +44,9 @@ double horizon_of(const GameModel& game, double discount, Call& call) {
   const std::vector<double> steps = call.solve(clock, 1, {.rtol = 0.1}).values;
   const auto longest = std::ranges::max_element(steps);
   if (std::isinf(*longest)) {
-    detail::refuse("{}: the players can keep the game going for ever, so the discount must be below 1",
-                   game.joint.place(longest - steps.begin()));
+    detail::refuse(
+        "{}: the players can keep the game going for ever, so the discount must be below 1",
+        game.joint.place(longest - steps.begin()));
   }
   return std::max(1.0, *longest);
 }

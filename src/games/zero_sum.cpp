@@ -12,6 +12,16 @@ namespace {
 using detail::Ending;
 using detail::kInfinity;
 
+/// What rounding leaves of a residual, beside the terms of a state's value; at best and at worst.
+constexpr double kNoise = 64 * detail::kRoundoff;
+constexpr double kNearFloor = 256 * kNoise;
+
+double root_mean_square(const std::vector<double>& numbers) {
+  long double squares = 0;
+  for (const long double number : numbers) squares += number * number;
+  return static_cast<double>(std::sqrt(squares / numbers.size()));
+}
+
 class ZeroSumSolve {
  public:
   ZeroSumSolve(const Game& game, double discount, const Options& options)
@@ -32,8 +42,10 @@ class ZeroSumSolve {
     const Ending ending = iterate();
     game_.joint.transitions.confirm(call_.team);
     double scale = 0;
-    for (StateIndex state = 0; game_.reward(0).facts.may_cancel() && state < game_.states(); ++state) {
-      scale = std::max({scale, enclosure_.lower[state], -enclosure_.upper[state], magnitudes_[state]});
+    for (StateIndex state = 0; game_.reward(0).facts.may_cancel() && state < game_.states();
+         ++state) {
+      scale =
+          std::max({scale, enclosure_.lower[state], -enclosure_.upper[state], magnitudes_[state]});
     }
     SolutionBase bounds{Discounted(discount_)};
     const std::optional<std::string> complaint =
@@ -87,6 +99,7 @@ class ZeroSumSolve {
         prove();
         if (enclosure_.is_within(call_.tolerance, call_.team)) return Ending::kWithinTolerance;
         if (at_limit || call_.monitor.out_of_time()) return Ending::kUserLimit;
+        if (misses_only_by_cancelling()) return Ending::kRounding;
         if (stuck) return residual.near_floor ? Ending::kRounding : Ending::kStalled;
         while (residual.unsettled == 0) {
           if ((demand_ /= 256) < detail::kRoundoff) return Ending::kRounding;
@@ -133,9 +146,9 @@ class ZeroSumSolve {
   }
 
   [[nodiscard]] Residual measure() const {
-    constexpr double kNoise = 64 * detail::kRoundoff;
-    constexpr double kNearFloor = 256 * kNoise;
-    const auto goal_at = [&](double size) { return demand_ * call_.tolerance.at(size) / horizon_ / 4; };
+    const auto goal_at = [&](double size) {
+      return demand_ * (call_.tolerance.at(size) / 4 + 4 * floor_) / horizon_;
+    };
     const double largest = std::ranges::max(magnitudes_);
     const bool may_cancel = game_.reward(0).facts.may_cancel();
     Residual residual{.coarse_goal = std::max(goal_at(largest), kNoise * largest)};
@@ -146,6 +159,12 @@ class ZeroSumSolve {
       residual.near_floor &= change <= kNearFloor * (may_cancel ? largest : magnitudes_[state]);
     }
     return residual;
+  }
+
+  [[nodiscard]] bool misses_only_by_cancelling() {
+    detail::Tolerance allowed = call_.tolerance;
+    allowed.absolute += 16 * floor_;
+    return enclosure_.is_within(allowed, call_.team);
   }
 
   bool is_stuck(const Residual& residual) {
@@ -174,40 +193,96 @@ class ZeroSumSolve {
     }
   }
 
-  /// Evaluating both strategies is Newton's method (Pollatschek and Avi-Itzhak, 1969), which is
-  /// quick but may cycle. So a run of it ends when it stops halving the residual, and gives way to
-  /// a stint of safe steps (Hoffman and Karp, 1966). Those raise what the first player has secured,
-  /// which no Newton step touches, and each shrinks its distance from the value by the discount.
+  /// Evaluating both strategies is Newton's method (Pollatschek and Avi-Itzhak, 1969). It is quick
+  /// near the solution, but far from it the strategies do not last, so a step looks only `reach_`
+  /// steps ahead: v += (I - (1 - 1 / reach) P)^-1 (T v - v). The reach follows how well the step
+  /// before foresaw the residual.
   void improve_strategies(const Residual& residual) {
-    constexpr int kPatience = 3;
+    constexpr std::int64_t kPatience = 16;
     if (call_.monitor.progress.iterations == 1) spread_where_indifferent();
-    SolveOptions accuracy = within_share(demand_ / 256);
-    if (residual.unsettled > residual.coarse_goal) *accuracy.atol += residual.unsettled / 100;
-    if (safe_steps_left_ == 0) {
-      const bool halved = residual.unsettled < run_record_ / 2;
-      if (halved) run_record_ = residual.unsettled;
-      run_setbacks_ = halved ? 0 : run_setbacks_ + 1;
-      if (run_setbacks_ <= kPatience) {
-        const Mdp chain = induced_mdp(game_, strategies_, kNobody, 0, call_.team);
-        values_ = call_.solve(chain, discount_, std::move(accuracy)).values;
-        return;
-      }
-      safe_steps_left_ = stint_ *= 2;
-      run_record_ = kInfinity;
-    } else {
-      // The values were the secured ones, so their backup is secured too.
-      raise_secured(backed_up_);
+    if (setbacks_ > 0 && setbacks_ % kPatience == 0) return squeeze(residual);
+    if (residual.unsettled <= residual.coarse_goal) {
+      reach_ = std::min(horizon_, 4 * reach_);
+    } else if (!foreseen_.empty()) {
+      adapt_reach();
     }
-    --safe_steps_left_;
-    raise_secured(best_response(1, std::move(accuracy)).lower);
-    values_ = secured_;
+    std::vector<double> change(game_.states());
+    std::ranges::transform(backed_up_, values_, change.begin(), std::minus());
+    foreseen_.assign(game_.states(), 0);
+    std::vector<double> step;
+    if (reach_ < horizon_) {
+      const double kept = 1 - 1 / reach_;
+      step = call_
+                 .solve(induced_chain(game_, strategies_, change, call_.team), kept,
+                        {.atol = residual.unsettled / 10})
+                 .values;
+      for (StateIndex state = 0; state < game_.states(); ++state) {
+        values_[state] += step[state];
+        foreseen_[state] = (discount_ / kept - 1) * (step[state] - change[state]);
+      }
+    } else {
+      step = std::exchange(
+          values_,
+          solve_mdp(induced_mdp(game_, strategies_, kNobody, 0, call_.team), accuracy_for(residual))
+              .values);
+      std::ranges::transform(values_, step, step.begin(), std::minus());
+    }
+    last_change_ = root_mean_square(change);
+    last_step_ = root_mean_square(step);
   }
 
-  void raise_secured(const std::vector<double>& lower) {
-    secured_.resize(lower.size(), -kInfinity);
-    for (std::size_t state = 0; state < lower.size(); ++state) {
-      secured_[state] = std::max(secured_[state], lower[state]);
+  void adapt_reach() {
+    constexpr double kTrusted = 0.5;
+    for (StateIndex state = 0; state < game_.states(); ++state) {
+      foreseen_[state] -= backed_up_[state] - values_[state];
     }
+    const double surprise = root_mean_square(foreseen_) / last_change_;
+    if (surprise > 2 * kTrusted) {
+      // Play may end, or the residuals cancel, long before the reach.
+      reach_ = std::min(reach_, 2 * last_step_ / last_change_);
+    } else if (reach_ == horizon_) {
+      return;
+    }
+    const double factor = std::clamp(std::sqrt(kTrusted / surprise), 0.25, 8.0);
+    reach_ = std::min(horizon_, std::max(2.0, reach_ * factor));
+  }
+
+  /// Steps like those may cycle, so when the residual stops falling they are hemmed in. Each player
+  /// has secured some values. A best response to the strategy that is optimal for those takes them
+  /// nearer the game's by at least the discount (Hoffman and Karp, 1966).
+  void squeeze(const Residual& residual) {
+    std::vector<double> estimate = values_;
+    for (const int player : {0, 1}) secure(player, residual);
+    for (const int player : {0, 1}) {
+      values_ = secured_[player];
+      sweep();
+      raise_secured(player, backed_up_);
+      secure(player, residual);
+    }
+    for (StateIndex state = 0; state < game_.states(); ++state) {
+      values_[state] = std::min(std::max(estimate[state], secured_[0][state]), secured_[1][state]);
+    }
+    foreseen_.clear();
+  }
+
+  void secure(int player, const Residual& residual) {
+    const Solution response = best_response(1 - player, accuracy_for(residual));
+    raise_secured(player, player == 0 ? response.lower : response.upper);
+  }
+
+  void raise_secured(int player, const std::vector<double>& values) {
+    std::vector<double>& own = secured_[player];
+    if (own.empty()) own = values;
+    for (StateIndex state = 0; state < game_.states(); ++state) {
+      own[state] =
+          player == 0 ? std::max(own[state], values[state]) : std::min(own[state], values[state]);
+    }
+  }
+
+  [[nodiscard]] SolveOptions accuracy_for(const Residual& residual) const {
+    SolveOptions accuracy = within_share(demand_ / 256);
+    if (residual.unsettled > residual.coarse_goal) *accuracy.atol += residual.unsettled / 100;
+    return accuracy;
   }
 
   /// Random play carries news of distant rewards to every state at once.
@@ -225,16 +300,26 @@ class ZeroSumSolve {
 
   [[nodiscard]] SolveOptions within_share(double share) const {
     return {.rtol = share * call_.tolerance.relative,
-            .atol = share * call_.tolerance.absolute,
+            .atol = share * call_.tolerance.absolute + floor_,
             .initial_values = backed_up_};
+  }
+
+  Solution solve_mdp(const Mdp& mdp, SolveOptions accuracy) {
+    Solution solution = call_.solve(mdp, discount_, std::move(accuracy));
+    if (call_.complaint && call_.tolerance.forgives_cancellation &&
+        game_.reward(0).facts.may_cancel()) {
+      floor_ =
+          std::min(solution.error_bound, kNearFloor * horizon_ * std::ranges::max(magnitudes_));
+    }
+    return solution;
   }
 
   /// In the first player's rewards, rounded in favour of the one who responds.
   Solution best_response(int player, SolveOptions accuracy) {
     accuracy.minimize = player == 1;
     const Rounding rounding = player == 1 ? Rounding::kDown : Rounding::kUp;
-    return call_.solve(induced_mdp(game_, strategies_, player, 0, call_.team, rounding), discount_,
-                       std::move(accuracy));
+    return solve_mdp(induced_mdp(game_, strategies_, player, 0, call_.team, rounding),
+                     std::move(accuracy));
   }
 
   void prove() {
@@ -268,14 +353,18 @@ class ZeroSumSolve {
 
   /// The share of the tolerance that the residual is held to. It falls when a proof fails.
   double demand_ = 1;
+  /// Once values have been seen to cancel, the error that doubles could prove for them.
+  double floor_ = 0;
   double record_ = kInfinity;
   std::int64_t setbacks_ = 0;
 
-  std::vector<double> secured_;
-  double run_record_ = kInfinity;
-  int run_setbacks_ = 0;
-  std::int64_t stint_ = 1;
-  std::int64_t safe_steps_left_ = 0;
+  double reach_ = horizon_;
+  /// Of the last step: the residual that it expected to leave, the size of the one before, and its
+  /// own.
+  std::vector<double> foreseen_;
+  double last_change_ = 0;
+  double last_step_ = 0;
+  std::array<std::vector<double>, 2> secured_;
 };
 
 }  // namespace

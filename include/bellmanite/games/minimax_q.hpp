@@ -29,9 +29,11 @@ struct Training {
   /// The second player's strategy. Empty means that both sides play what has been learned.
   std::vector<double> opponent{};
   /// Starts a new episode after this many steps; 0 means never.
-  std::int64_t max_steps = 100;
+  std::int64_t max_episode_steps = 100;
   /// Starts anywhere, as a game without a start distribution does.
   bool exploring_starts = false;
+  /// In seconds. It ends the training early, and quietly.
+  std::optional<double> time_limit{};
   /// Called about ten times a second. Throw from it to stop; what was learned is kept.
   std::function<void(const Progress&)> progress{};
 };

@@ -36,7 +36,10 @@ class Profile(GameResult):
         return None if start is None else self.values @ start
 
     def value(self, state: Label, player: Label) -> float:
-        return float(self.values[self.game._players.index(player), self.game.mdp.state_index(state)])
+        """What the strategies are worth to a player, from a state on."""
+        return float(
+            self.values[self.game._players.index(player), self.game.mdp.state_index(state)]
+        )
 
     def __repr__(self) -> str:
         return (
@@ -75,7 +78,10 @@ def nash(
 
 
 def evaluate(
-    game: Game, strategies: Sequence[Any] | Play, discount: Discounts = None, **options: Unpack[Options]
+    game: Game,
+    strategies: Sequence[Any] | Play,
+    discount: Discounts = None,
+    **options: Unpack[Options],
 ) -> Profile:
     """The values of stationary strategies, and each player's gain from their best response.
 

@@ -16,6 +16,7 @@ from ..inputs.options import is_collection, sized
 from ..inputs.rows import is_frame
 from ..labels import Label, Labels
 from ..mdp import Mdp, check_model
+from ..pickling import by_call
 from ..text import counted
 from . import inputs
 from .inputs import GameOptions, declared_players, mdp_options
@@ -145,10 +146,12 @@ class Game:
 
     @property
     def states(self) -> Sequence[Label]:
+        """The labels, in the order of every array by state."""
         return self._mdp.states
 
     @property
     def players(self) -> Sequence[Label]:
+        """Their names, in the order of joint actions and of every array by player."""
         return self._players.items
 
     @property
@@ -158,14 +161,17 @@ class Game:
 
     @property
     def num_states(self) -> int:
+        """Terminal ones included."""
         return self._mdp.num_states
 
     @property
     def num_players(self) -> int:
+        """From 1 to 64."""
         return len(self._players)
 
     @property
     def is_zero_sum(self) -> bool:
+        """Whether there are two players, whose expected rewards are each other's negatives."""
         return self._core.is_zero_sum
 
     @property
@@ -174,6 +180,7 @@ class Game:
         return self._core.is_turn_based
 
     def actions_of(self, state: Label, player: Label) -> list[Label]:
+        """Those that a player has in a state."""
         return self._seats[self._players.index(player)].actions_in(state)
 
     def against(self, strategies: Sequence[Any] | Play, player: Label) -> Mdp:
@@ -192,10 +199,12 @@ class Game:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Game.from_mdp, (self._mdp, self.players, self.actions)
+        return by_call(Game.from_mdp, self._mdp, self.players, self.actions)
 
     def _discounts(self, discount: Any) -> Floats:
-        discount = self._mdp.discount if discount is None else getattr(discount, "discount", discount)
+        discount = (
+            self._mdp.discount if discount is None else getattr(discount, "discount", discount)
+        )
         if discount is None:
             raise InputError("the game needs a discount")
         discounts = floats(discount, "the discount")

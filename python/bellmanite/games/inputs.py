@@ -10,8 +10,8 @@ import numpy as np
 
 from ..convert import Floats, Positions, check_keywords, floats, is_sparse
 from ..errors import InputError
-from ..inputs.options import StateSet, is_collection, sized
 from ..inputs.options import ModelOptions as MdpOptions
+from ..inputs.options import StateSet, is_collection, sized
 from ..labels import Label, Labels
 from ..mdp import Mdp
 

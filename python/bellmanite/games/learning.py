@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import reprlib
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any, TypedDict, Unpack
 
 from .. import _core
-from ..convert import Floats, assign, check_keywords, integers
+from ..convert import (
+    Floats,
+    Listener,
+    assigned,
+    check_keywords,
+    check_listener,
+    integers,
+    whole_number,
+)
 from ..criteria import Discounted
 from ..errors import InputError
 from ..inputs.options import is_collection
 from ..labels import Label, Labels
 from ..text import counted
 from .game import Game, check_game
-from .options import Listener, checked_listener
 from .strategies import Play, Seat
 
 
@@ -30,8 +37,9 @@ class LearnerOptions(TypedDict, total=False):
 
 class TrainingOptions(TypedDict, total=False):
     opponent: Any
-    max_steps: int
+    max_episode_steps: int
     exploring_starts: bool
+    time_limit: float | None
     progress: Listener | None
 
 
@@ -61,7 +69,7 @@ class MinimaxQ(Play):
         **options: Unpack[LearnerOptions],
     ) -> None:
         check_keywords(options, LearnerOptions.__annotations__)
-        settings = _filled(_core.MinimaxQOptions(), options)
+        settings = assigned(_core.MinimaxQOptions(), options)
         self._lock = threading.RLock()
         self.game = game if isinstance(game, Game) else None
         if isinstance(game, Game):
@@ -70,7 +78,9 @@ class MinimaxQ(Play):
             return
         shape = integers(game) if isinstance(game, tuple | list) else None
         if shape is None or len(shape) != 3 or not all(abs(shape) < 2**31):
-            raise InputError(f"expected a Game or (states, actions, actions), not {reprlib.repr(game)}")
+            raise InputError(
+                f"expected a Game or (states, actions, actions), not {reprlib.repr(game)}"
+            )
         factor = discount.discount if isinstance(discount, Discounted) else discount
         if not isinstance(factor, Real):
             raise InputError(f"this needs one discount, not {discount!r}")
@@ -78,7 +88,11 @@ class MinimaxQ(Play):
         self._core = _core.MinimaxQ.of_shape(states, rows, columns, float(factor), settings)
         self._players = Labels.of_range("player", 2)
         self._seats = [
-            Seat(Labels.of_range("state", states), Labels.of_range("action", count), self._core.choices(i))
+            Seat(
+                Labels.of_range("state", states),
+                Labels.of_range("action", count),
+                self._core.choices(i),
+            )
             for i, count in enumerate((rows, columns))
         ]
 
@@ -86,16 +100,17 @@ class MinimaxQ(Play):
         """Plays the game. The result depends on the seed and on the steps in all.
 
         opponent: The second player's strategy, as in `evaluate`. By default both sides learn.
-        max_steps: Starts a new episode after this many, 100 by default; 0 means never.
+        max_episode_steps: Starts a new episode after this many, 100 by default; 0 means never.
         exploring_starts: Starts anywhere, as a game without a start distribution does.
+        time_limit: In seconds. It ends the training early, and quietly.
         """
         check_keywords(options, TrainingOptions.__annotations__)
-        listener = checked_listener(options.pop("progress", None))
-        settings = {**options, "steps": steps}
+        listener = check_listener(options.pop("progress", None))
+        settings = {**options, "steps": whole_number(steps, "steps")}
         if (opponent := options.get("opponent")) is not None and self.game is not None:
             settings["opponent"] = self.game._probabilities_of(1, opponent)
         with self._lock:
-            self._core.train(_filled(_core.MinimaxQTraining(), settings), listener)
+            self._core.train(assigned(_core.MinimaxQTraining(), settings), listener)
         return self
 
     def act(self, state: Label, player: Label, *, explore: bool = False) -> Label:
@@ -103,9 +118,13 @@ class MinimaxQ(Play):
         position = self._players.index(player)
         seat = self._seats[position]
         with self._lock:
-            return seat.actions.items[self._core.act(seat.states.index(state), position, bool(explore))]
+            return seat.actions.items[
+                self._core.act(seat.states.index(state), position, bool(explore))
+            ]
 
-    def update(self, state: Label, actions: Sequence[Label], reward: float, next_state: Label) -> None:
+    def update(
+        self, state: Label, actions: Sequence[Label], reward: float, next_state: Label
+    ) -> None:
         """Learns from one step, in which the first player got `reward`. A `next_state` of None
         means that the game ended."""
         if not is_collection(actions) or len(actions) != 2 or not isinstance(reward, Real):
@@ -120,6 +139,7 @@ class MinimaxQ(Play):
 
     @property
     def steps(self) -> int:
+        """Those that it has learned from."""
         with self._lock:
             return self._core.steps
 
@@ -155,9 +175,3 @@ def minimax_q(
     of_learner: Any = {k: v for k, v in options.items() if k in LearnerOptions.__annotations__}
     of_training: Any = {k: v for k, v in options.items() if k not in of_learner}
     return MinimaxQ(check_game(game), discount, **of_learner).train(steps, **of_training)
-
-
-def _filled(core: Any, options: Mapping[str, object]) -> Any:
-    for name, value in options.items():
-        assign(core, name, value)
-    return core

@@ -6,12 +6,13 @@ from typing import Any, Unpack
 from .. import _core
 from ..convert import Floats, floats, is_sparse, read_only
 from ..errors import InputError
+from ..pickling import Versioned
 from ..text import figure, upper_bound
 from .options import Options, core_options, delivered
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MatrixSolution:
+class MatrixSolution(Versioned):
     """The value of a matrix game to the row player, and how both should play."""
 
     value: float

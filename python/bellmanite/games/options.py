@@ -1,14 +1,13 @@
 """What the solvers of games share."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias, TypedDict, TypeVar
+from collections.abc import Mapping
+from typing import Any, TypedDict, TypeVar
 
 from .. import _core
-from ..convert import assign, check_keywords
+from ..convert import Listener, assign, check_keywords, check_listener
 from ..errors import AccuracyError, InputError
 
 Result = TypeVar("Result")
-Listener: TypeAlias = Callable[[_core.Progress], object]
 
 
 class Options(TypedDict, total=False):
@@ -34,13 +33,7 @@ def core_options(
     if (known := methods.get(str(method).lower().replace("-", "_"))) is None:
         raise InputError(f"unknown method {method!r}; the methods are {', '.join(methods)}")
     core.method = known
-    return core, checked_listener(options.get("progress"))
-
-
-def checked_listener(progress: Listener | None) -> Listener | None:
-    if progress is not None and not callable(progress):
-        raise InputError(f"progress must be a function, not {progress!r}")
-    return progress
+    return core, check_listener(options.get("progress"))
 
 
 def delivered(result: Result, complaint: str | None) -> Result:

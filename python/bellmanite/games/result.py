@@ -8,12 +8,13 @@ from typing import Any
 from .. import _core
 from ..convert import Floats, read_only
 from ..labels import Labels
+from ..pickling import Versioned
 from .game import Game
 from .strategies import Play, Seat
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GameResult(Play):
+class GameResult(Play, Versioned):
     game: Game
     values: Floats
     lower: Floats

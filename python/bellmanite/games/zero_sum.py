@@ -27,6 +27,7 @@ class ZeroSumSolution(GameResult):
         return None if start is None else float(start @ self.values)
 
     def value(self, state: Label) -> float:
+        """The first player's."""
         return float(self.values[self.game.mdp.state_index(state)])
 
     def __repr__(self) -> str:
