@@ -12,6 +12,7 @@
 #include "bellmanite/economic_problems.hpp"
 #include "bellmanite/errors.hpp"
 #include "bellmanite/formats.hpp"
+#include "bellmanite/games.hpp"
 #include "bellmanite/graphs.hpp"
 #include "bellmanite/learn.hpp"
 #include "bellmanite/mdp.hpp"

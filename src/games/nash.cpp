@@ -150,6 +150,14 @@ class NashSearch {
     }
   }
 
+  [[nodiscard]] bool is_flat(StageEquations& stage) const {
+    for (int player = 0; player < game_.players(); ++player) {
+      const std::span<const double> own = stage.payoffs(player);
+      if (std::ranges::adjacent_find(own, std::not_equal_to()) != own.end()) return false;
+    }
+    return true;
+  }
+
   /// A state keeps its strategies while they are an equilibrium, and else moves to the nearest one
   /// that Newton's method finds. Only then does it start afresh, so that few states jump.
   Regret improve_state(StateIndex state, Worker& worker, const std::function<bool()>& stop) {
@@ -163,7 +171,9 @@ class NashSearch {
     for (int player = 0; player < game_.players(); ++player) {
       excess = std::max(excess, stage.regret(player) / goal(player, values_[player][state]));
     }
-    if (excess <= 1) return {};
+    // The even play that the search starts from is seldom the equilibrium that is wanted.
+    const bool is_first = call_.monitor.progress.iterations == 0;
+    if (excess <= 1 && (!is_first || is_flat(stage))) return {};
 
     for (int player = 0; player < game_.players(); ++player) {
       const std::span<double> own = stage.payoffs(player);
@@ -177,7 +187,7 @@ class NashSearch {
     x.resize(stage.measured());
     stage.write_point(strategies_, x);
     double blur = 0;
-    if (call_.monitor.progress.iterations == 0 || !follower.settle(stage, x, 0)) {
+    if (is_first || !follower.settle(stage, x, 0)) {
       stage.write_start(x);
       std::size_t steps_left = 1000 + 100 * x.size();
       blur = follower.follow(stage, x, [&] { return stop() || steps_left-- == 0; });

@@ -89,7 +89,7 @@ double PathFollower::follow(Homotopy& homotopy, std::vector<double>& x,
   if (!settle(homotopy, x, 1) || linearize(homotopy) == 0) return 1;
   const int orientation = -sign_;
   point_ = trial_;
-  weights_.resize(homotopy.measured());
+  weights_.assign(homotopy.measured(), 1);
   const auto advance = [&] {
     // A coordinate that is far from 0 counts by its relative change.
     for (std::size_t i = 0; i < weights_.size(); ++i) weights_[i] = 1 / (1 + point_[i] * point_[i]);

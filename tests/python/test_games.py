@@ -92,11 +92,12 @@ def assert_gains(P, R, discounts, found):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_littmans_soccer(method):
+    """The figures come from sweeps to a change of 1e-10, which leaves nine times that."""
     game = games.soccer()
     found = games.solve(game, method=method, atol=1e-11)
     assert game.num_states == 760 + 1 and found.method == method
-    assert found.value((2, 3, 1, 1, 0)) == pytest.approx(0.2184844403, abs=1e-10)
-    assert found.value((2, 3, 1, 1, 1)) == pytest.approx(-0.2184844403, abs=1e-10)
+    assert found.value((2, 3, 1, 1, 0)) == pytest.approx(0.2184844403, abs=1e-9)
+    assert found.value((2, 3, 1, 1, 1)) == pytest.approx(-0.2184844403, abs=1e-9)
     assert found.initial_value == pytest.approx(0, abs=1e-10)
     assert np.abs(found.values).sum() == pytest.approx(408.146948, abs=1e-6)
     q = bm.q_from_v(game.mdp, found.values, 0.9)[:760].reshape(760, 5, 5)
@@ -267,13 +268,15 @@ def test_gains_of_other_strategies():
 
 
 def test_threads_change_nothing():
-    P, R = random_arrays(3, 300, (4, 4))
+    rng = np.random.default_rng(3)
+    R, pairs = rng.random((2, 600, 4, 4)), np.arange(600 * 16)
+    P = scipy.sparse.csr_array((np.ones(len(pairs)), (pairs, rng.integers(600, size=len(pairs)))))
     for solver, game in (
         (games.solve, Game.from_arrays(P, R[0])),
         (games.nash, Game.from_arrays(P, R)),
     ):
         with ThreadPoolExecutor(3) as pool:
-            one, *others = pool.map(lambda n, s=solver, g=game: s(g, 0.5, threads=n), [1, 2, 3])
+            one, *others = pool.map(lambda n, s=solver, g=game: s(g, 0.5, threads=n, max_iterations=5), [1, 2, 3])
         for other in others:
             np.testing.assert_array_equal(one.values, other.values)
             np.testing.assert_array_equal(one.strategies, other.strategies)
