@@ -14,7 +14,7 @@ import scipy.sparse
 from matplotlib.figure import Figure
 
 import bellmanite as bm
-from bellmanite import economics, learn, problems
+from bellmanite import economics, games, learn, problems
 
 
 def call(function, /, *arguments, **keywords):
@@ -76,6 +76,10 @@ LOG = [("a", "go", 1, "a")]
 LINE, DRIFT = bm.control.Grid((-1, 1, 5)), bm.control.AffineDynamics(1)
 REACH = bm.control.ReachProblem(LINE, DRIFT, target=np.sin, horizon=1)
 TUBE = bm.control.reachable_set(REACH)
+
+PLAYS = [("a", (x, y), "a", 1, x == y) for x in (0, 1) for y in (0, 1)]
+GAME = games.Game.from_rows(PLAYS)
+PLAYED, RIVAL = games.nash(GAME, 0.5), games.MinimaxQ(GAME, 0.5)
 
 MAKING = {"start": None, "terminal": None, "state_sets": None, "state_labels": None}
 MAKING |= {"action_labels": None, "normalize": False, "rates": False, "threads": 1}
@@ -210,6 +214,22 @@ CALLS = {
     "PairHmm": call(bm.sequences.PairHmm, "AC", emissions=None, identity=None, background=None, gap_open=0.1, gap_extend=0.1, end=0.1),
     "PairHmm.align": call(PAIR_HMM.align, "AC", "A", progress=None),
     "PairHmm.log_likelihood": call(PAIR_HMM.log_likelihood, "AC", "A", progress=None),
+    "matrix_game": call(games.matrix_game, EYE, atol=None, **LIMITS),
+    "Game.from_rows": call(games.Game.from_rows, PLAYS, players=None, action_labels=None, start=None),
+    "Game.from_turns": call(games.Game.from_turns, [(0, 0, 0, 0, 1, 1)], players=None),
+    "Game.from_arrays": call(games.Game.from_arrays, np.ones((1, 2, 2, 1)), [EYE], action_labels=None),
+    "Game.from_payoffs": call(games.Game.from_payoffs, EYE),
+    "Game.from_mdp": call(games.Game.from_mdp, GAME.mdp, None, None),
+    "Game.from_table": call(games.Game.from_table, MDP.to_frame().assign(player=0), players=None),
+    "against": call(GAME.against, PLAYED, 0),
+    "soccer": call(games.soccer, 1, 4),
+    "games.solve": call(games.solve, GAME, 0.5, method="auto", atol=None, **LIMITS),
+    "nash": call(games.nash, GAME, 0.5, method="homotopy", seed=0, **LIMITS),
+    "games.evaluate": call(games.evaluate, GAME, PLAYED, 0.5),
+    "strategy": call(PLAYED.strategy, "a", 0),
+    "minimax_q": call(games.minimax_q, GAME, 0.5, steps=9, seed=0, epsilon=1, step_size=1, step_decay=1, initial=0, opponent="uniform", max_episode_steps=9, time_limit=9, progress=None),
+    "MinimaxQ": call(games.MinimaxQ, (1, 2, 2), 0.5),
+    "MinimaxQ.update": call(RIVAL.update, "a", (0, 1), 1, "a"),
 }  # fmt: skip
 
 # A label may be anything hashable, and any value is true or false.
@@ -271,6 +291,7 @@ CALLBACKS = {
     "simulator": lambda throw: learn.dqn(learn.simulator(lambda rng: [0], throw, actions=2, low=[0], high=[1])),
     "progress of solve": lambda throw: bm.value_iteration(ring(999), SLOW, progress=throw),
     "progress of learning": lambda throw: learn.sarsa(MDP, steps=1e15, progress=throw),
+    "strategy": lambda throw: games.evaluate(GAME, [throw, throw], 0.5),
 }  # fmt: skip
 
 # Each gives a call that would run for seconds.
@@ -294,6 +315,12 @@ LONG = {
     "garnet": lambda: call(problems.garnet, num_states=20_000, branching=500),
     "align": lambda: call(ALIGNER.score, "ACGT" * 250_000, "ACGT" * 250_000),
     "PairHmm": lambda: call(PAIR_HMM.align, "ACGT" * 9999, "ACGT" * 9999),
+    "matrix_game": lambda: call(games.matrix_game, np.random.default_rng(0).random((1500, 1500))),
+    "games.solve": lambda: call(games.solve, games.soccer(), 1 - 1e-9, method="shapley"),
+    "nash": lambda: call(
+        games.nash, games.Game.from_payoffs(np.random.default_rng(0).random((2, 500, 500)))
+    ),
+    "minimax_q": lambda: call(games.minimax_q, GAME, 0.5, steps=1e15),
 }
 
 # Each option of each is given bad values in turn.

@@ -276,7 +276,9 @@ def test_threads_change_nothing():
         (games.nash, Game.from_arrays(P, R)),
     ):
         with ThreadPoolExecutor(3) as pool:
-            one, *others = pool.map(lambda n, s=solver, g=game: s(g, 0.5, threads=n, max_iterations=5), [1, 2, 3])
+            one, *others = pool.map(
+                lambda n, s=solver, g=game: s(g, 0.5, threads=n, max_iterations=5), [1, 2, 3]
+            )
         for other in others:
             np.testing.assert_array_equal(one.values, other.values)
             np.testing.assert_array_equal(one.strategies, other.strategies)
