@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <random>
@@ -59,9 +60,9 @@ std::vector<double> naive_euler(const Grid& grid, const std::vector<double>& val
 }
 
 TEST(LevelSet, EveryKernelTakesTheTextbooksStepOnRandomGrids) {
-  std::mt19937 random(1);
   constexpr double kStep = 1e-3;
   for (int trial = 0; trial < 30; ++trial) {
+    std::mt19937 random(trial);
     const int dimensions = 1 + trial % 6;
     const std::array kLongest{300, 40, 10, 5, 3, 2};
     std::vector<Axis> axes;
