@@ -200,7 +200,8 @@ def peer_rows(options: argparse.Namespace) -> list[Row]:
             peer = dict(np.load(result))
         row: Row = {"seed": str(seed), "s": seconds, "gain": found.gains.max()}
         row |= {"sgamesolver, s": float(peer["seconds"])}
-        row |= {"its gain": largest_gain(P, R, *peer["strategies"].swapaxes(0, 1))}
+        strategies = peer["strategies"] / peer["strategies"].sum(-1, keepdims=True)
+        row |= {"its gain": largest_gain(P, R, *strategies.swapaxes(0, 1))}
         rows.append(row | {"ratio": float(peer["seconds"]) / seconds})
     return rows
 

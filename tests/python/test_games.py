@@ -29,7 +29,7 @@ def random_arrays(seed, states, actions, successors=None, whole=False):
     rng = np.random.default_rng(seed)
     P = rng.exponential(size=(states, *actions, states))
     if successors:
-        P *= P >= np.sort(P)[..., [-successors]]
+        P *= np.sort(P)[..., [-successors]] <= P
     R = rng.random((len(actions), states, *actions))
     return P / P.sum(-1, keepdims=True), np.floor(3 * R) if whole else R
 
@@ -86,7 +86,8 @@ def assert_gains(P, R, discounts, found):
         values = np.linalg.solve(np.eye(len(P)) - discount * chain, (own * paid).sum(1))
         np.testing.assert_allclose(found.values[player], values, rtol=1e-7, atol=1e-12)
         slack = found.state_gains[player] - (best_response(moves, paid, discount) - values)
-        assert slack.min() > -1e-12 and slack.max() < 1e-6
+        assert slack.min() > -1e-12
+        assert slack.max() < 1e-6
         assert found.gains[player] == found.state_gains[player].max()
 
 
@@ -95,7 +96,8 @@ def test_littmans_soccer(method):
     """The figures come from sweeps to a change of 1e-10, which leaves nine times that."""
     game = games.soccer()
     found = games.solve(game, method=method, atol=1e-11)
-    assert game.num_states == 760 + 1 and found.method == method
+    assert game.num_states == 760 + 1
+    assert found.method == method
     assert found.value((2, 3, 1, 1, 0)) == pytest.approx(0.2184844403, abs=1e-9)
     assert found.value((2, 3, 1, 1, 1)) == pytest.approx(-0.2184844403, abs=1e-9)
     assert found.initial_value == pytest.approx(0, abs=1e-10)
@@ -130,7 +132,8 @@ def test_bounds_hold_in_exact_arithmetic(seed):
     R = (R[0] - seed % 4 / 3) * 10.0 ** (40 * (seed % 5 - 2))
     game, discount = Game.from_arrays(P, R), [0.3, 0.95, 0.99999][seed // 4]
     found = games.solve(game, discount)
-    assert found.converged and found.error_bound <= 5e-7 * np.abs(found.values).max()
+    assert found.converged
+    assert found.error_bound <= 5e-7 * np.abs(found.values).max()
     assert_proven(P, R, discount, found)
     assert_proven(P, R, discount, games.solve(game, discount, method="shapley", max_iterations=2))
     assert_proven(P, R, discount, games.solve(game, discount, time_limit=0))
@@ -168,7 +171,8 @@ def test_nim_in_turns_without_a_discount(method):
     ]
     game = Game.from_turns(rows)
     found = games.solve(game, 1, method=method)
-    assert game.is_turn_based and game.actions == ((1, 2, 3, None),) * 2
+    assert game.is_turn_based
+    assert game.actions == ((1, 2, 3, None),) * 2
     for pile in range(1, 22):
         assert found.value((pile, 0)) == pytest.approx(1 if pile % 4 else -1)
         assert not pile % 4 or found.strategy((pile, 0), 0) == {pile % 4: 1}
@@ -217,7 +221,8 @@ def test_nash_leaves_nothing_to_gain(method, states, actions, successors, whole,
     for seed in range(5):
         P, R = random_arrays(seed, states, actions, successors, whole)
         found = games.nash(Game.from_arrays(P, R), discounts, method=method, seed=seed)
-        assert found.converged and found.gains.max() < 1e-6
+        assert found.converged
+        assert found.gains.max() < 1e-6
         assert_gains(P, R, discounts, found)
 
 
@@ -263,7 +268,8 @@ def test_gains_of_other_strategies():
         < 1e-6
     )
     cut = games.nash(game, 0.9, method="homotopy", max_iterations=1)
-    assert not cut.converged and cut.iterations == 1
+    assert not cut.converged
+    assert cut.iterations == 1
     assert_gains(P, R, 0.9, cut)
 
 
@@ -292,7 +298,8 @@ def test_minimax_q_learns_the_value(opponent):
     np.testing.assert_allclose(learner.values, games.solve(game, 0.8).values, atol=0.02)
     assert games.evaluate(game, learner, 0.8).gains.max() < 0.05
     in_parts = games.MinimaxQ(game, 0.8).train(777, opponent=opponent)
-    assert in_parts.strategy(0, 0) and in_parts.steps == 777
+    assert in_parts.strategy(0, 0)
+    assert in_parts.steps == 777
     in_parts.train(100_000 - 777, opponent=opponent)
     np.testing.assert_array_equal(in_parts.values, learner.values)
 

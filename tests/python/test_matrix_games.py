@@ -49,7 +49,8 @@ def by_linear_program(payoffs):
 def assert_proven(payoffs, found):
     exact = np.vectorize(lambda number: Fraction(float(number)), otypes=[object])
     matrix, (x, y) = exact(payoffs), map(exact, found.strategies)
-    assert min(x) >= 0 and min(y) >= 0
+    assert min(x) >= 0
+    assert min(y) >= 0
     assert Fraction(found.lower) <= min(x @ matrix) / sum(x)
     assert max(matrix @ y) / sum(y) <= Fraction(found.upper)
     assert found.lower <= found.value <= found.upper
@@ -115,7 +116,8 @@ def test_limits_are_quiet_and_a_miss_is_loud():
     payoffs = np.random.default_rng(4).normal(size=(20, 20))
     for limit in ({"max_iterations": 3}, {"time_limit": 0}):
         found = matrix_game(payoffs, **limit)
-        assert not found.converged and found.iterations <= 3
+        assert not found.converged
+        assert found.iterations <= 3
         assert_proven(payoffs, found)
     with pytest.raises(bm.AccuracyError, match="can be proven only") as caught:
         matrix_game(payoffs, atol=0)

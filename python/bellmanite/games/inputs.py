@@ -4,7 +4,7 @@ import math
 import reprlib
 from collections.abc import Iterable, Sequence
 from itertools import product
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..inputs.options import StateSet, is_collection, sized
 from ..labels import Label, Labels
 from ..mdp import Mdp
 
-_SEQUENCES = tuple | list | np.ndarray
+_SEQUENCES = (tuple, list, np.ndarray)
 
 Parts: TypeAlias = tuple[list[Labels], Positions]
 """Each player's actions, and for each joint action a row of positions among them."""
@@ -33,8 +33,8 @@ class GameOptions(TypedDict, total=False):
 
 def mdp_options(options: GameOptions) -> MdpOptions:
     check_keywords(options, GameOptions.__annotations__)
-    shared: Any = {k: v for k, v in options.items() if k not in ("players", "action_labels")}
-    return MdpOptions(**shared)
+    shared = {k: v for k, v in options.items() if k not in ("players", "action_labels")}
+    return cast(MdpOptions, shared)
 
 
 def declared_players(options: GameOptions) -> Labels | None:
@@ -120,7 +120,7 @@ def turn_rows(rows: Iterable[Sequence[Any]], players: Labels | None) -> list[Seq
     table = listed_rows(rows, ("state", "player", "action", "next_state", "probability", "reward"))
     if players is None:
         rewards = next((row[5] for row in table if len(row) == 6), 0)
-        players = Labels.of_range("player", len(rewards) if is_collection(rewards) else 2)
+        players = Labels.of_range("player", len(rewards) if isinstance(rewards, _SEQUENCES) else 2)
     return [(row[0], in_turn(players, row[1], row[2]), *row[3:]) for row in table]
 
 

@@ -156,7 +156,8 @@ class MinimaxQ(Play):
             return self._core.q(self._seats[0].states.index(state)).reshape(shape)
 
     def __repr__(self) -> str:
-        return f"<MinimaxQ: {counted(len(self._seats[0].states), 'state')}, {counted(self.steps, 'step')}>"
+        states = counted(len(self._seats[0].states), "state")
+        return f"<MinimaxQ: {states}, {counted(self.steps, 'step')}>"
 
     def _seating(self) -> tuple[Labels, Sequence[Seat], Sequence[Floats]]:
         with self._lock:

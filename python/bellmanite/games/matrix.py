@@ -49,10 +49,11 @@ def matrix_game(payoffs: Any, **options: Unpack[Options]) -> MatrixSolution:
     if matrix.ndim != 2:
         hint = "; with a matrix for each player, see Game.from_payoffs" * (matrix.ndim > 2)
         raise InputError(f"payoffs must have shape (rows, columns), not {matrix.shape}{hint}")
-    core, complaint = _core.matrix_game(matrix, *matrix.shape, *core_options(options))
-    rows, columns = map(read_only, core.strategies())
+    rows, columns = matrix.shape
+    core, complaint = _core.matrix_game(matrix, rows, columns, *core_options(options))
+    x, y = map(read_only, core.strategies())
     solution = MatrixSolution(
-        *(core.value, (rows, columns), core.lower, core.upper, core.error_bound),
+        *(core.value, (x, y), core.lower, core.upper, core.error_bound),
         *(core.converged, core.iterations, core.seconds),
     )
     return delivered(solution, complaint)

@@ -46,7 +46,7 @@ class Seat:
         policy = stationary(self._outline, strategy)
         if policy.dtype == np.float64:
             return np.asarray(policy, np.float64)
-        return (policy[self._choice_states] == self._choices.actions).astype(np.float64)
+        return np.asarray(policy[self._choice_states] == self._choices.actions, np.float64)
 
     @cached_property
     def _choice_states(self) -> Any:
