@@ -132,9 +132,17 @@ class Inducer {
     double total = 0;
     for (const Term& term : terms_) {
       total += term.weight;
+      const auto weigh = [weight = term.weight](double probability) {
+        return std::max(weight * probability, std::numeric_limits<double>::denorm_min());
+      };
+      if (const kernels::Row row = rows_.row(cells[term.cell]);
+          is_long && row.length == game_.states()) {
+        for (StateIndex next = 0; next < row.length; ++next)
+          merged_[next] += weigh(row.probability[next]);
+        continue;
+      }
       rows_.for_each(cells[term.cell], [&](StateIndex next, double probability) {
-        const double weight =
-            std::max(term.weight * probability, std::numeric_limits<double>::denorm_min());
+        const double weight = weigh(probability);
         if (is_long) {
           merged_[next] += weight;
         } else {

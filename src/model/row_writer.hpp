@@ -27,7 +27,7 @@ class RowWriter {
 
   /// Sorts and merges the weights, and divides them by `total`, which is about their sum.
   void end_row(double total) {
-    if (row_.size() > 1) std::ranges::sort(row_);
+    if (!std::ranges::is_sorted(row_)) std::ranges::sort(row_);
     const std::int64_t first = starts_[pairs_];
     std::int64_t end = first;
     for (const auto& [next, weight] : row_) {
