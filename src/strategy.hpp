@@ -139,6 +139,17 @@ class Ladder {
     return ladder;
   }
 
+  /// On a grid, cycles on its blocks are known to beat the rungs below them.
+  static Ladder on_grid(std::int64_t states, double mean_length) {
+    Ladder ladder(states, mean_length, false, false);
+    for (const Rung rung : {Rung::kKrylov, Rung::kRelaxation, Rung::kIncomplete}) {
+      ladder.record_of(rung).yield = kEliminationYield / 2;
+    }
+    ladder.record_of(Rung::kMultilevel) = {.cost = 10, .yield = 0.08, .grace = 60};
+    ladder.jump_to(Rung::kMultilevel);
+    return ladder;
+  }
+
   [[nodiscard]] Rung rung() const { return rung_; }
   void jump_to(Rung rung) { rung_ = std::max(rung_, rung); }
 
@@ -217,6 +228,17 @@ inline int coarse_visits(double states, double entries) {
   if (states == 0 || states > 0.7) return 0;
   return entries <= 0.45 ? 2 : 1;
 }
+
+/// Sweeps are quicker than cycles where a chain ends within a few steps, as in a step of time.
+inline bool worth_grid_cycles(double discount) { return discount > 0.95; }
+
+/// A sound W-cycle on a grid about halves the residual in each step.
+inline bool revisits_stall(int steps, double reduction) {
+  return steps >= 10 && reduction > std::pow(0.8, steps - 8);
+}
+
+/// An axis is coarsened if it carries this share of the flow along the busiest one.
+inline constexpr double kBusyAxis = 0.25;
 
 /// A cycle on a chain that never ends loses its way in the constant, which the Krylov method takes
 /// off anyway. So for an average it is built with this discount.
@@ -298,6 +320,9 @@ inline bool ordered_sweeps_pay(int sweeps, double reduction) {
 /// this many products for each policy. So far too a depth-first order is tried, before a better is
 /// sought.
 inline double first_elimination_budget(double entries) { return 1e6 + 30 * entries; }
+
+/// On a grid, cycles beat it on all but small components.
+inline bool worth_eliminating_on_grid(std::int64_t states) { return states <= 1000; }
 
 /// The last resort for a stiff component is to eliminate each of the policies that seem to tie.
 inline bool worth_enumerating(double policies, double entries) {

@@ -75,6 +75,17 @@ struct Equation {
 
 class Checkpoint;
 
+/// What is known of a model whose states are the points of a grid, and then one terminal state.
+/// No bound rests on it.
+struct GridHints {
+  /// The last axis is fastest. Empty for any other model.
+  std::vector<StateIndex> shape;
+  /// Values near those of a total, if any are known.
+  std::span<const double> guess;
+  /// While a part of a total is solved, the point of each of its states but the last.
+  std::vector<StateIndex> points;
+};
+
 /// What one call of `solve` or its kin has to work with.
 struct Context {
   /// Opens the device that the options name.
@@ -93,6 +104,7 @@ struct Context {
   const Halo* halo = nullptr;
   /// Null unless the solve saves its state.
   Checkpoint* checkpoint = nullptr;
+  GridHints grid;
 };
 
 /// `before` is values(), and `after` is backed_up().

@@ -38,7 +38,7 @@ enum class HjbScheme : std::uint8_t {
 struct HjbOptions {
   HjbScheme scheme = HjbScheme::kUpwind;
   /// For the discrete problem, as in SolveOptions. With neither, the error of a value is at most a
-  /// millionth of its own size plus a millionth of the mean size.
+  /// millionth of its own size plus a millionth of a typical one.
   std::optional<double> rtol{};
   std::optional<double> atol{};
   /// Over a horizon, the number of implicit steps. By default that of the points on the longest

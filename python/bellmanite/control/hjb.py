@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, assign
+from ..convert import Floats, Listener, assigned, check_listener
 from ..errors import AccuracyError, InputError
 from ..text import figure, upper_bound
 from .hjb_problem import CompiledProblem, HjbProblem, member
@@ -109,10 +108,8 @@ class HjbSolution:
         regime, time: At the start.
         """
         rows, shape = self.grid.rows(start)
-        options = _core.HjbSimulationOptions()
         given = {"duration": duration, "step": step, "regime": regime, "time": time, "seed": seed}
-        for name, value in given.items():
-            assign(options, name, value)
+        options = assigned(_core.HjbSimulationOptions(), given)
         runs = [Trajectory(run, self.grid) for run in self._core.simulate(rows, options)]
         return runs if shape else runs[0]
 
@@ -124,8 +121,7 @@ class HjbSolution:
         start: A state in regime 0, for where the answer depends on it. By default, any running
             point with equal chance.
         """
-        options = _core.HjbOptions()
-        assign(options, "threads", threads)
+        options = assigned(_core.HjbOptions(), {"threads": threads})
         state = np.empty(0) if start is None else self.grid.rows(start)[0]
         probabilities, density, bound = self._core.stationary_density(state, options)
         shape = self.values.shape
@@ -160,7 +156,10 @@ class HjbSolution:
         if self._compiled.rules["formula"] and not self.used_formula:
             parts.append("the formula was not the best control")
         parts.append(f"solver's error <= {upper_bound(self.error_bound)}")
-        return f"<HjbSolution: {', '.join(parts)}, grid error about {figure(self.grid_error, 2)}>"
+        errors = self.grid_errors[np.isfinite(self.grid_errors) & (self.grid_errors > 0)]
+        usual = figure(float(np.median(errors)) if errors.size else self.grid_error, 2)
+        parts.append(f"grid error about {usual} and up to {figure(self.grid_error, 2)}")
+        return f"<HjbSolution: {', '.join(parts)}>"
 
 
 def solve_hjb(
@@ -173,7 +172,7 @@ def solve_hjb(
     threads: int | None = None,
     max_iterations: int | None = None,
     time_limit: float | None = None,
-    progress: Callable[[_core.Progress], object] | None = None,
+    progress: Listener | None = None,
 ) -> HjbSolution:
     """Turns the problem into a Markov decision process on its grid, and solves that.
 
@@ -185,7 +184,7 @@ def solve_hjb(
     steps: Over a horizon, the number of implicit Euler steps. By default that of the points on the
         longest axis, but from 20 to 200.
     rtol, atol: For the discrete problem, as in `bellmanite.solve`. With neither, the error of a
-        value is at most a millionth of its own size plus a millionth of the mean size.
+        value is at most a millionth of its own size plus a millionth of a typical one.
     max_iterations, time_limit: Reaching either returns quietly, with `converged` false.
     progress: Called with a `Progress` about ten times a second. Raise from it to cancel.
 
@@ -194,16 +193,13 @@ def solve_hjb(
     """
     if not isinstance(problem, HjbProblem):
         raise InputError(f"expected an HjbProblem, not {reprlib.repr(problem)}")
-    if progress is not None and not callable(progress):
-        raise InputError(f"progress must be a function, not {reprlib.repr(progress)}")
-    options = _core.HjbOptions()
-    options.scheme = member(_core.HjbScheme, scheme, "scheme")
-    given = {"steps": steps, "rtol": rtol, "atol": atol, "threads": threads}
+    given: dict[str, object] = {"scheme": member(_core.HjbScheme, scheme, "scheme")}
+    given |= {"steps": steps, "rtol": rtol, "atol": atol, "threads": threads}
     given |= {"max_iterations": max_iterations, "time_limit": time_limit}
-    for name, value in given.items():
-        assign(options, name, value)
+    options = assigned(_core.HjbOptions(), given)
     compiled = CompiledProblem(problem)
-    core, shortfall = _core.solve_hjb(compiled.core, options, progress)
+    core, shortfall = _core.solve_hjb(compiled.core, options, check_listener(progress))
+    compiled.freeze()
     solution = HjbSolution(core, problem, compiled)
     if shortfall is not None:
         raise AccuracyError(shortfall, solution)
@@ -211,7 +207,5 @@ def solve_hjb(
 
 
 def _moment(regime: object, time: object) -> tuple[int, float]:
-    checked = _core.HjbSimulationOptions()
-    assign(checked, "regime", regime)
-    assign(checked, "time", time)
+    checked = assigned(_core.HjbSimulationOptions(), {"regime": regime, "time": time})
     return checked.regime, checked.time

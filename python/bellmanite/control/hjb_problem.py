@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from ..convert import Floats, assign, floats
 from ..errors import InputError
+from ..snapshot import snapshot
 from .grid import AxisName, Grid
 from .hjb_rules import Rule
 
@@ -134,6 +135,11 @@ class CompiledProblem:
                 raise InputError(f"switching must be a square matrix, not of shape {rates.shape}")
             core.switching = rates.tolist()
             self.regimes = (len(rates),)
+
+    def freeze(self) -> None:
+        """The feedback calls the functions again, perhaps after the data that they read changed."""
+        for rule in filter(None, self.rules.values()):
+            rule.function = snapshot(rule.function)
 
 
 def member(kind: type[Member], name: object, noun: str) -> Member:

@@ -209,6 +209,7 @@ void ControlSearch::search_line(int component, const Probe& probe, std::span<Tri
     std::size_t at;
     double step;
     bool walked = false;
+    bool agreed = false;
   };
   std::vector<Line> lines(best.size());
   for (std::size_t i = 0; i < best.size(); ++i) lines[i] = {i, widest};
@@ -254,9 +255,12 @@ void ControlSearch::search_line(int component, const Probe& probe, std::span<Tri
           vertices.back().control[j] = std::clamp(vertex.at, low, high);
           owners.push_back(kept);
         }
-        // A wide parabola that agrees by chance is not to be trusted.
-        is_done = is_done || (vertex.gain <= allowance && move <= line.step &&
-                              (round > 0 || worse.score - centre.score <= allowance));
+        // One wide parabola may agree by chance, and a narrow one is off by about its rise squared.
+        const bool agrees = vertex.gain <= allowance && move <= line.step;
+        const bool is_narrow =
+            worse.score - centre.score <= std::sqrt(tolerance_) * centre.magnitude;
+        is_done = is_done || (agrees && (is_narrow || line.agreed));
+        line.agreed = agrees;
       }
       if (better.beats(centre) && (at_end || better.clearly_beats(centre, tolerance_))) {
         centre = better;

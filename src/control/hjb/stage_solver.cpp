@@ -1,6 +1,7 @@
 #include "control/hjb/stage_solver.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "base/refuse.hpp"
 #include "control/hjb/control_search.hpp"
@@ -35,6 +36,20 @@ void complete_guess(const Stage& stage, std::vector<double>& guess) {
       guess[state] = std::isfinite(worst) ? sign * worst : 0;
     }
   }
+}
+
+/// The median size of the finite values, but from a thousandth of their mean size up to that mean.
+double typical_size(std::span<const double> values) {
+  std::vector<double> sizes;
+  sizes.reserve(values.size());
+  for (const double value : values) {
+    if (std::isfinite(value)) sizes.push_back(std::abs(value));
+  }
+  if (sizes.empty()) return 0;
+  const double mean = std::reduce(sizes.begin(), sizes.end()) / static_cast<double>(sizes.size());
+  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+  std::ranges::nth_element(sizes, middle);
+  return std::clamp(*middle, mean / 1000, mean);
 }
 
 /// The trials of the running states with finite values, with the controls of `policy` if any.
@@ -79,20 +94,13 @@ bool StageSolver::is_at_limit() {
 StageSolver::Accuracy StageSolver::accuracy_for(std::span<const double> values,
                                                 double share) const {
   constexpr double kDefaultTolerance = 1e-6;
-  double sum = 0;
-  double count = 0;
-  for (const double value : values) {
-    if (!std::isfinite(value)) continue;
-    sum += std::abs(value);
-    ++count;
-  }
-  const double mean = count > 0 ? sum / count : 0;
+  const double size = typical_size(values);
   const bool is_default = !options_.rtol && !options_.atol;
-  if (is_default && mean == 0) return {std::nullopt, std::nullopt, kSearchTolerance};
+  if (is_default && size == 0) return {std::nullopt, std::nullopt, kSearchTolerance};
   const double rtol = is_default ? kDefaultTolerance : options_.rtol.value_or(0);
-  const double atol = is_default ? kDefaultTolerance * mean : options_.atol.value_or(0);
+  const double atol = is_default ? kDefaultTolerance * size : options_.atol.value_or(0);
   // A gain is a rate, so steps in time need no finer a search.
-  const double search = (rtol + (mean > 0 ? atol / mean : 0)) / 20 * std::max(share, 1.0);
+  const double search = (rtol + (size > 0 ? atol / size : 0)) / 20;
   return {share * rtol, share * atol, std::clamp(search, 1e-14, 1e-4)};
 }
 
@@ -104,11 +112,15 @@ void StageSolver::solve_model(const Stage& stage, const ControlList& listed,
   if (options_.max_iterations)
     settings_.max_iterations = std::max<std::int64_t>(1, *options_.max_iterations - iterations);
   settings_.initial_values.clear();
+  for (double& value : solution.values) value = std::isfinite(value) ? value : 0;
   if (model.discount < 1 && !solution.values.empty()) {
-    settings_.initial_values = std::move(solution.values);
-    for (double& value : settings_.initial_values) value = std::isfinite(value) ? value : 0;
+    settings_.initial_values = solution.values;
     settings_.initial_values.push_back(0);
   }
+  context_.grid.guess = solution.values;
+  context_.grid.shape = {count_regimes(problem_)};
+  for (const control::Axis& axis : stage.stencil.grid().axes())
+    context_.grid.shape.push_back(static_cast<StateIndex>(axis.points));
   Solution found(model.mdp, Discounted(model.discount));
   const std::optional<std::string> shortfall = solve_in(context_, nullptr, settings_, found);
   iterations += std::exchange(context_.monitor.progress.iterations, 0);

@@ -324,6 +324,18 @@ class TotalSolver {
           part.origin[part.model.first_pair[index] + answer.choices[index]]);
   }
 
+  std::optional<Answer> iterate(const Classes& classes, const Part& part) {
+    GridHints& grid = context_.grid;
+    std::vector<double> guess;
+    for (StateIndex index = 0; !grid.shape.empty() && index < classes.size(); ++index) {
+      grid.points.push_back(classes[index][0]);
+      if (!grid.guess.empty()) guess.push_back(equation_.sign * grid.guess[grid.points.back()]);
+    }
+    std::optional<Answer> answer = solve_by_iteration(part, guess, options_, tight_, context_);
+    grid.points.clear();
+    return answer;
+  }
+
   bool solve_transient(const Classes& classes, const Part& part, const Graph* graph) {
     const Model& model = part.model;
     const auto entries = static_cast<double>(model.transitions.num_entries);
@@ -341,13 +353,15 @@ class TotalSolver {
     const bool direct = options_.method == Method::kDirect;
     const bool automatic = options_.method == Method::kAuto;
     std::optional<Answer> answer;
-    if ((automatic && !is_for_device(part)) || direct) {
+    const bool is_for_cycles =
+        !context_.grid.shape.empty() && !strategy::worth_eliminating_on_grid(part.sink());
+    if ((automatic && !is_for_device(part) && !is_for_cycles) || direct) {
       answer = direct ? eliminate(kInfinity, problem_.range.high)
                       : eliminate(strategy::first_elimination_budget(entries), kInfinity);
     }
     if (!answer) {
       iterated_ = true;
-      answer = solve_by_iteration(part, options_, tight_, context_);
+      answer = iterate(classes, part);
       if (!direct && (!answer || (tight_ && !is_ample(*answer)))) {
         std::optional<Answer> exact =
             eliminate(strategy::elimination_budget(entries), problem_.range.high);

@@ -34,8 +34,8 @@ std::optional<Answer> solve_by_enumeration(const Part& part, std::span<const std
                                            Context& context);
 
 /// On the operator, by the method in the options. Nothing if no bounds can be proven. If `tight`,
-/// they are as close as rounding allows, whatever the tolerance.
-std::optional<Answer> solve_by_iteration(const Part& part, const SolveOptions& options, bool tight,
-                                         Context& context);
+/// they are as close as rounding allows, whatever the tolerance. It starts from `guess`, or else 0.
+std::optional<Answer> solve_by_iteration(const Part& part, std::span<const double> guess,
+                                         const SolveOptions& options, bool tight, Context& context);
 
 }  // namespace bellmanite::detail

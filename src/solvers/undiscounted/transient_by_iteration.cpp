@@ -11,8 +11,8 @@ namespace {
 
 /// Brings the operator's values near the solution, and returns the surplus to seek bounds with.
 /// Nothing if they will not come near.
-std::optional<double> approach(Operator& op, const SolveOptions& options, bool tight,
-                               Context& context) {
+std::optional<double> approach(Operator& op, std::span<const double> guess,
+                               const SolveOptions& options, bool tight, Context& context) {
   const Tolerance tolerance(options);
   const Steps steps = steps_of(options.method);
   const std::int64_t patience = steps.evaluates ? 60 : 100'000;
@@ -21,6 +21,7 @@ std::optional<double> approach(Operator& op, const SolveOptions& options, bool t
 
   std::int64_t taken = 0;
   std::ranges::fill(op.values(), 0);
+  std::ranges::copy(guess, op.values().begin());
   context.note("iteration");
   const SavedValues saved("total", op, context);
   for (std::int64_t setbacks = 0; setbacks < patience && !context.monitor.at_limit();) {
@@ -55,12 +56,13 @@ std::optional<double> approach(Operator& op, const SolveOptions& options, bool t
 
 }  // namespace
 
-std::optional<Answer> solve_by_iteration(const Part& part, const SolveOptions& options, bool tight,
+std::optional<Answer> solve_by_iteration(const Part& part, std::span<const double> guess,
+                                         const SolveOptions& options, bool tight,
                                          Context& context) {
   const Model& model = part.model;
   const Equation most{model, std::span(part.high).first(model.num_pairs()), {}, 1, 1};
   std::unique_ptr<Operator> op = make_operator(most, context);
-  const std::optional<double> surplus = approach(*op, options, tight, context);
+  const std::optional<double> surplus = approach(*op, guess, options, tight, context);
   if (!surplus) return std::nullopt;
   std::vector<double> upper(op->values().begin(), op->values().end());
   if (!BoundSearch(*op, context, *surplus).find(+1, upper)) return std::nullopt;

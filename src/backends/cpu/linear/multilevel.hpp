@@ -11,13 +11,20 @@ namespace bellmanite::detail {
 
 /// Aggregation multigrid, for chains that diffuse: Gauss-Seidel settles what differs between
 /// neighbours, and ever coarser chains the rest. One W-cycle costs about ten products.
+///
+/// On a grid the groups are blocks of points, and incomplete factors take the place of
+/// Gauss-Seidel, since they also settle whole lines along which the chain diffuses.
 class Multilevel {
  public:
   /// An empty order means that of the states.
   Multilevel(const Transitions& rows, double discount, std::vector<StateIndex> order,
              Context& context);
+  /// On the context's grid.
+  Multilevel(const Transitions& rows, double discount, Context& context);
 
   void apply(std::span<const double> in, std::span<double> out);
+  /// Makes it a V-cycle, which a coarse chain that overshoots cannot lead as far astray.
+  void visit_levels_once() { twice_.assign(twice_.size(), false); }
 
  private:
   /// A FlowMatrix in single precision, laid out for sweeps in both directions.
@@ -31,6 +38,13 @@ class Multilevel {
     /// Adds the residual that such a change has left to each state's group.
     void restrict_residual(const double* change, double* coarse) const;
     void sweep_down(const double* b, double* x) const;
+
+    /// Turns the diagonal into the pivots of incomplete factors, for the next two alone.
+    void factor(const FlowMatrix& matrix);
+    /// x += (the factors)^-1 (b - A x).
+    void smooth(const double* b, double* x);
+    /// Adds b - A x to each state's group.
+    void restrict_whole_residual(const double* b, const double* x, double* coarse) const;
 
     /// Empty on the last level.
     Buffer<StateIndex> group;
@@ -58,11 +72,17 @@ class Multilevel {
     // Those to earlier states fill it from the front, and those to later ones follow.
     Buffer<Link> links_;
     std::int64_t links_down_ = 0;
+    /// Once it is factored.
+    Buffer<double> diagonal_;
   };
 
+  /// `points` and `shape` are for a grid.
+  void build(FlowMatrix matrix, std::vector<StateIndex> points, std::vector<StateIndex> shape);
   void cycle(std::size_t depth, bool fresh, const double* b, double* x);
+  void cycle_on_grid(std::size_t depth, bool fresh, const double* b, double* x);
 
   Context& context_;
+  bool on_grid_;
   std::vector<StateIndex> order_;
   std::vector<Level> levels_;
   /// Of the last level, if it is small.

@@ -10,6 +10,12 @@ namespace bellmanite::detail {
 
 using strategy::Rung;
 
+bool PolicySolver::lies_on_grid(const Equation& equation, const Context& context) {
+  const GridHints& grid = context.grid;
+  if (grid.shape.empty() || !strategy::worth_grid_cycles(equation.discount)) return false;
+  return equation.discount < 1 || std::ssize(grid.points) + 1 == equation.model.num_states();
+}
+
 void PolicySolver::forget_matrix() {
   relaxation_.reset();
   incomplete_.reset();
@@ -35,6 +41,8 @@ Preconditioner PolicySolver::preconditioner(const Transitions& rows,
     return [this](auto in, auto out) { relaxation_->apply(in, out); };
   }
   if (ladder_.rung() == Rung::kMultilevel) {
+    if (!multilevel_ && on_grid_) multilevel_.emplace(rows, discount_, context_);
+    if (on_grid_ && !revisits_) multilevel_->visit_levels_once();
     if (!multilevel_) {
       multilevel_.emplace(rows, coarse_discount_,
                           numbering_follows_flow(rows) ? Order() : value_order(values), context_);
@@ -92,11 +100,13 @@ void PolicySolver::climb(LinearSystem& system, double& goal, std::span<const dou
   double best = start;
   int steps = 0;
   bool too_slow = false;
+  const bool on_trial = revisits_ && ladder_.rung() == Rung::kMultilevel;
   const Stop stop = [&](int products) {
     steps = products;
     best = std::min(best, system.size);
     if (system.size <= goal || --steps_left_ < 0 || context_.monitor.out_of_time()) return true;
-    too_slow = ladder_.should_leave(steps, best / start);
+    too_slow = on_trial ? strategy::revisits_stall(steps, best / start)
+                        : ladder_.should_leave(steps, best / start);
     return too_slow;
   };
   if (ladder_.rung() == Rung::kSweeps) {
@@ -105,6 +115,10 @@ void PolicySolver::climb(LinearSystem& system, double& goal, std::span<const dou
     iterations_.bicgstab(system, preconditioner(system.rows(), values), stop);
     // Cut short, it may have made things worse.
     if (!(system.size <= start)) iterations_.take_back(system, start);
+  }
+  if (on_trial && system.size > goal) {
+    revisits_ = false;
+    return;
   }
   // A breakdown that came after some progress is worth a restart.
   ladder_.record(

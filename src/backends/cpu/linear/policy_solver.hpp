@@ -31,11 +31,13 @@ class PolicySolver {
                              : discount_),
         step_limit_(strategy::steps_for_one_policy(equation.discount)),
         context_(context),
-        ladder_(
-            coupling_ != nullptr
-                ? strategy::Ladder::across_ranks(coupling_->facts.states, coupling_->mean_length)
-                : strategy::Ladder(model_.num_states(), model_.transitions.mean_length(),
-                                   SingleSweeps::suits(model_), rows_are_dear)),
+        on_grid_(lies_on_grid(equation, context)),
+        ladder_(coupling_ != nullptr ? strategy::Ladder::across_ranks(coupling_->facts.states,
+                                                                      coupling_->mean_length)
+                : on_grid_ ? strategy::Ladder::on_grid(model_.num_states(),
+                                                       model_.transitions.mean_length())
+                           : strategy::Ladder(model_.num_states(), model_.transitions.mean_length(),
+                                              SingleSweeps::suits(model_), rows_are_dear)),
         iterations_(context),
         single_at_once_(rows_are_dear) {}
 
@@ -49,6 +51,8 @@ class PolicySolver {
   void expect_drift() { ladder_.jump_to(strategy::Rung::kIncomplete); }
 
  private:
+  static bool lies_on_grid(const Equation& equation, const Context& context);
+
   /// Works on the current rung until the goal is met or the rung is left.
   void climb(LinearSystem& system, double& goal, std::span<const double> values);
   /// In single precision it raises the goal to what that can reach.
@@ -69,6 +73,10 @@ class PolicySolver {
   std::int64_t step_limit_;
   std::int64_t steps_left_ = 0;
   Context& context_;
+  bool on_grid_;
+  /// On a grid, second visits diverge where the flow funnels into a thin curve, as it does on the
+  /// way to a target. So they are not tried without a discount, and are given up if they stall.
+  bool revisits_ = on_grid_ && discount_ < 1 - 1e-8;
   strategy::Ladder ladder_;
   Iterations iterations_;
   std::optional<SingleSweeps> single_;
