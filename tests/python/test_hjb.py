@@ -86,7 +86,7 @@ def test_the_order_on_a_torus_with_correlated_noise(scheme, order):
         x, y = problem.grid.states
         return np.abs(solve_hjb(problem, scheme=scheme).values - np.sin(x) * np.cos(y)).max()
 
-    np.testing.assert_allclose(orders([error(n) for n in (16, 32, 64)]), order, atol=0.2)
+    np.testing.assert_allclose(orders([error(n) for n in (24, 48, 96)]), order, atol=0.2)
 
 
 @pytest.mark.parametrize("change", [lambda problem: problem, searched])
@@ -109,7 +109,7 @@ def test_merton(change):
 def test_the_double_integrator_converges_to_its_least_time(scheme):
     states, exact = [[1, 0], [0, 1]], [2, 1 + np.sqrt(2)]
     solutions = [
-        solve_hjb(problems.double_integrator(points=n), scheme=scheme) for n in (31, 61, 121)
+        solve_hjb(problems.double_integrator(points=n), scheme=scheme) for n in (61, 121, 241)
     ]
     errors = [np.abs(s.value(states) - exact).max() for s in solutions]
     # The time is not Lipschitz at the switching curve, so the order is below 1.
