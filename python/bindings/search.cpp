@@ -173,7 +173,7 @@ void bind_self_play(nb::module_& module) {
            [](const Agent& agent) {
              std::vector<double> rows;
              for (const search::CurvePoint& at : agent.curve()) {
-               rows.insert(rows.end(), {at.steps, at.episodes, at.returns, at.policy_loss,
+               rows.insert(rows.end(), {at.steps, at.episodes, at.returns, at.loss, at.policy_loss,
                                         at.value_error, at.reward_error});
              }
              return hand_over(std::move(rows));

@@ -41,11 +41,11 @@ Tree::Tree(const Game& game, const TreeOptions& options)
   check_range("noise", options.noise, 0, 1);
 }
 
-std::span<double> Tree::state_of(std::int32_t node) {
+inline std::span<double> Tree::state_of(std::int32_t node) {
   return {states_.data() + node * state_size_, state_size_};
 }
 
-std::span<Tree::Edge> Tree::edges_of(const Node& node) {
+inline std::span<Tree::Edge> Tree::edges_of(const Node& node) {
   return std::span(edges_).subspan(std::max(node.first_edge, 0), node.num_edges);
 }
 
@@ -53,11 +53,11 @@ std::span<const Tree::Edge> Tree::root_edges() const {
   return std::span(edges_).first(nodes_[0].num_edges);
 }
 
-bool Tree::is_proven(const Edge& edge) const {
+inline bool Tree::is_proven(const Edge& edge) const {
   return !chance_ && edge.child != kNone && nodes_[edge.child].status == Status::kProven;
 }
 
-double Tree::bytes() const {
+inline double Tree::bytes() const {
   return static_cast<double>(nodes_.size() * sizeof(Node) + states_.size() * sizeof(double) +
                              edges_.size() * sizeof(Edge) + outcomes_.size() * sizeof(Outcome));
 }
@@ -183,7 +183,7 @@ void Tree::descend() {
   leaf.status = Status::kWaiting;
 }
 
-std::int32_t Tree::select(Node& node) {
+inline std::int32_t Tree::select(Node& node) {
   const double range = largest_return_ < kUnbounded ? 2 * largest_return_
                        : highest_ > lowest_         ? highest_ - lowest_
                                                     : 1;
@@ -205,14 +205,14 @@ std::int32_t Tree::select(Node& node) {
   return node.first_edge + best;
 }
 
-void Tree::set_spread(Edge& edge) const {
+inline void Tree::set_spread(Edge& edge) const {
   const auto visits = static_cast<float>(edge.visits);
   edge.spread = is_proven(edge)                    ? 0
                 : options_.rule == Selection::kUct ? 1 / std::sqrt(std::max(visits, 1.0F))
                                                    : edge.prior / (1 + visits);
 }
 
-std::int32_t Tree::follow(Hop& hop, bool ends) {
+inline std::int32_t Tree::follow(Hop& hop, bool ends) {
   std::int32_t child = edges_[hop.edge].child;
   if (child == kNone) {
     std::ranges::copy(state_of(hop.node), next_state_.begin());
@@ -264,7 +264,7 @@ std::int32_t Tree::draw_outcome(Hop& hop, bool ends) {
   return child;
 }
 
-std::int32_t Tree::add_node(bool has_ended, double reward) {
+inline std::int32_t Tree::add_node(bool has_ended, double reward) {
   nodes_.push_back({.reward = reward,
                     .side = has_ended ? std::int8_t{1} : side_of(*game_, next_state_),
                     .status = has_ended ? Status::kProven : Status::kNew});

@@ -41,10 +41,10 @@ struct MuZero {
   /// The numbers in a latent vector: a multiple of 16.
   std::int32_t latent = 32;
   /// The steps of the dynamics through which each sample is trained.
-  std::int32_t unroll = 5;
+  std::int32_t unroll = 3;
   /// The weight of a loss that draws each predicted latent vector to that of what was then
   /// observed. With 0 the model learns from rewards, values and visits alone.
-  double consistency = 1;
+  double consistency = 0.1;
 };
 
 using Algorithm = std::variant<AlphaZero, MuZero>;
@@ -74,11 +74,14 @@ struct Settings {
   /// Applied to the observation first.
   std::vector<Convolution> convolutions{};
   /// Adam's. The search uses a running mean of the weights, which does what a falling rate would.
-  double step_size = 0.002;
+  double step_size = 0.005;
   /// A multiple of 4.
   std::int32_t batch_size = 256;
-  /// The moves to keep, and how often each is trained on, on average.
-  std::int64_t buffer_size = 50'000;
+  /// The moves to keep. By default 50,000 for two players. For one it is 4,096, or 32 rounds if
+  /// that is more, since values that build on each other spread only as fast as old ones are
+  /// dropped.
+  std::optional<std::int64_t> buffer_size{};
+  /// How often each is trained on, on average.
   double replays = 8;
   double lambda = 0.8;
 };
@@ -101,6 +104,8 @@ struct CurvePoint {
   double episodes;
   /// Undiscounted, and of the player in seat 0.
   double returns;
+  /// What training minimises.
+  double loss;
   /// The divergence of the priors from the visits, and root mean square errors.
   double policy_loss;
   double value_error;

@@ -6,7 +6,7 @@ import os
 import reprlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
@@ -98,6 +98,8 @@ class Curve:
     episodes: Floats
     returns: Floats
     """The mean undiscounted return in self-play, with its noise, of player 0."""
+    loss: Floats
+    """What training minimises."""
     policy_loss: Floats
     """The divergence of the priors from the visits."""
     value_error: Floats
@@ -156,7 +158,7 @@ class Agent(Exclusive):
     def curve(self) -> Curve:
         """The returns and the losses as it trained."""
         with self._held():
-            return Curve(*self._core.curve().reshape(-1, 6).T)
+            return Curve(*self._core.curve().reshape(-1, len(fields(Curve))).T)
 
     def train(self, **budget: Unpack[Budget]) -> Self:
         """Goes on. The result is that of one longer run, at any number of threads."""

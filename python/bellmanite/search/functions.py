@@ -32,7 +32,10 @@ class _FunctionGame(Game):
         return self._show(state)
 
     def _pack(self, state: Any) -> Floats:
-        return np.array(_flat(state), float)
+        numbers = _flat(state)
+        if any(isinstance(it, int | np.integer) and abs(int(it)) >= 2**53 for it in numbers):
+            raise InputError("the state has an integer of 2^53 or more; split it in two")
+        return np.array(numbers, float)
 
     def _unpack(self, numbers: Floats) -> Any:
         return _rebuilt(self._form, iter(numbers.tolist()))

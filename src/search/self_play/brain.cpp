@@ -112,9 +112,10 @@ void Lesson::observe(std::int64_t move, const Symmetry* symmetry, float* inputs)
   }
 }
 
-float Lesson::fit_number(float output, double target, float weight, Mean& loss) const {
+float Lesson::fit_number(float output, double target, float weight, Mean& loss) {
   const double error = output - target / brain_.unit();
   loss.add(error * error * brain_.unit() * brain_.unit());
+  losses.weighted += weight * error * error;
   return static_cast<float>(2 * weight * error);
 }
 
@@ -137,7 +138,9 @@ void Lesson::fit_prediction(std::int64_t move, const Symmetry* symmetry, const f
     sum += slopes[seen] = shares[action] >= 0 ? std::exp(std::max(logit, kLowestLogit)) : 0;
     if (shares[action] > 0) divergence += shares[action] * (std::log(shares[action]) - logit);
   }
-  losses.policy.add(divergence + std::log(sum));
+  divergence += std::log(sum);
+  losses.policy.add(divergence);
+  losses.weighted += weight * divergence;
   for (ActionIndex action = 0; action < count; ++action) {
     float& slope = slopes[turn(action, symmetry)];
     slope = weight * (slope / sum - std::max(shares[action], 0.0F));

@@ -88,6 +88,8 @@ struct Losses {
   Mean policy;
   Mean value;
   Mean reward;
+  /// What the gradient is of.
+  double weighted = 0;
 };
 
 /// Moves from the replay, each seen through one of the game's symmetries.
@@ -103,7 +105,7 @@ class Lesson {
   }
 
   /// These return, or write, the gradient of `weight` times a loss, and count it in `losses`.
-  float fit_number(float output, double target, float weight, Mean& loss) const;
+  float fit_number(float output, double target, float weight, Mean& loss);
   void fit_prediction(std::int64_t move, const Symmetry* symmetry, const float* outputs,
                       float weight, float* slopes);
 

@@ -203,7 +203,7 @@ class MuZeroCoach final : public Coach {
     draw(lesson, random);
     unroll(lesson, later_weight);
     predict(lesson, weight, later_weight, gradients[kPrediction]);
-    if (method_.consistency > 0) draw_together(later_weight);
+    if (method_.consistency > 0) draw_together(lesson, later_weight);
     roll_back(gradients);
   }
 
@@ -285,7 +285,7 @@ class MuZeroCoach final : public Coach {
   }
 
   /// The mean squared distance to the representation of what was observed, which is held fixed.
-  void draw_together(float weight) {
+  void draw_together(Lesson& lesson, float weight) {
     const float* outputs = later_representation_.forward(
         brain_.trained(kRepresentation), observations_.data() + rows_ * seen_, all_rows_ - rows_);
     const auto pull = static_cast<float>(2 * method_.consistency * weight / method_.latent);
@@ -296,6 +296,8 @@ class MuZeroCoach final : public Coach {
       const float* from = latent(row);
       float* to = slopes(row);
       for (std::int64_t at = 0; at < size_; ++at) to[at] += pull * (from[at] - target[at]);
+      // Both have a mean square of 1.
+      lesson.losses.weighted += pull * method_.latent * (1 - mean_product(from, target, size_));
     }
   }
 

@@ -24,6 +24,8 @@ Settings completed(const Game& game, const Algorithm& method, Settings settings)
   settings.discount = settings.discount.value_or(duel ? 1 : 0.99);
   settings.exploring_starts = settings.exploring_starts.value_or(duel ? 0.9 : 0);
   settings.max_episode_steps = settings.max_episode_steps.value_or(game.rules().max_episode_steps);
+  settings.buffer_size = settings.buffer_size.value_or(
+      std::max<std::int64_t>(duel ? 50'000 : 4096, std::int64_t{32} * settings.games));
   check_range("simulations", settings.simulations, 1, 1e6);
   check_range("exploring_starts", *settings.exploring_starts, 0, 1);
   check_range("max_episode_steps", static_cast<double>(*settings.max_episode_steps), 0, 1e18);
@@ -46,7 +48,7 @@ SelfPlay::SelfPlay(std::shared_ptr<const Game> game, const Algorithm& method,
       settings_(completed(*game_, method, settings)),
       design_(std::visit([&](const auto& chosen) { return design_of(*game_, chosen); }, method)),
       brain_(*game_, design_->blueprints(settings_), settings_.seed),
-      replay_(*game_, settings_.games, settings_.buffer_size, *settings_.discount,
+      replay_(*game_, settings_.games, *settings_.buffer_size, *settings_.discount,
               settings_.lambda),
       earned_(settings_.games) {
   const std::size_t games = settings_.games;
@@ -135,6 +137,7 @@ void SelfPlay::update(Team& team) {
   brain_.descend(sums, settings_.step_size);
   Losses& losses = periods_.back().losses;
   for (const Class& each : classes_) {
+    periods_.back().loss += {each.lesson.losses.weighted, 1.0 / kClasses};
     losses.policy += each.lesson.losses.policy;
     losses.value += each.lesson.losses.value;
     losses.reward += each.lesson.losses.reward;
@@ -150,10 +153,10 @@ std::int64_t SelfPlay::episodes() const {
 std::vector<CurvePoint> SelfPlay::curve() const {
   std::vector<CurvePoint> points;
   double episodes = 0;
-  for (const auto& [returns, losses] : periods_) {
+  for (const auto& [returns, loss, losses] : periods_) {
     const std::int64_t end = (std::ssize(points) + 1) * kRoundsInPeriod * settings_.games;
     points.push_back({static_cast<double>(std::min(end, steps())), episodes += returns.count,
-                      returns.get(), losses.policy.get(), std::sqrt(losses.value.get()),
+                      returns.get(), loss.get(), losses.policy.get(), std::sqrt(losses.value.get()),
                       std::sqrt(losses.reward.get())});
   }
   return points;
@@ -177,8 +180,8 @@ void SelfPlay::transfer(Archive& archive) {
   archive.length(periods_);
   const std::int64_t rounds = steps() / settings_.games;
   Archive::require(std::ssize(periods_) == (rounds + kRoundsInPeriod - 1) / kRoundsInPeriod);
-  for (auto& [returns, losses] : periods_) {
-    for (Mean* mean : {&returns, &losses.policy, &losses.value, &losses.reward}) {
+  for (auto& [returns, loss, losses] : periods_) {
+    for (Mean* mean : {&returns, &loss, &losses.policy, &losses.value, &losses.reward}) {
       archive.any_number(mean->sum);
       archive.number(mean->count);
       Archive::require(mean->count >= 0 && mean->count < 1e12);

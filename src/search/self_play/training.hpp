@@ -39,6 +39,7 @@ class SelfPlay {
   /// What makes a point of the curve.
   struct Period {
     Mean returns;
+    Mean loss;
     Losses losses;
   };
 
