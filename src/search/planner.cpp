@@ -87,13 +87,15 @@ class EvaluatorCalls final : public Appraiser {
   std::vector<float> logits_;
 };
 
-TreeOptions tree_options(const PlannerOptions& options) {
+TreeOptions tree_options(const Game& game, const PlannerOptions& options) {
   const Selection rule =
       options.rule.value_or(options.evaluator ? Selection::kPuct : Selection::kUct);
+  // One player's range is often too narrow at first, and its values suffer little from exploring.
+  const double usual = rule == Selection::kPuct ? 1.25 : game.rules().players == 1 ? 1.5 : 0.5;
   return {.discount = options.discount,
           .minimize = options.minimize,
           .rule = rule,
-          .exploration = options.exploration.value_or(rule == Selection::kUct ? 0.5 : 1.25),
+          .exploration = options.exploration.value_or(usual),
           .widening = options.widening,
           .max_bytes = options.max_bytes};
 }
@@ -146,7 +148,7 @@ Plan spend(Tree& tree, Appraiser& appraiser, std::int32_t batch_size, const Plan
 class Search {
  public:
   Search(std::shared_ptr<const Game> game, const PlannerOptions& options)
-      : game_(std::move(game)), options_(options), tree_(*game_, tree_options(options)) {
+      : game_(std::move(game)), options_(options), tree_(*game_, tree_options(*game_, options)) {
     check_range("batch_size", options.batch_size, 1, 4096);
     game_->check_direction(options.minimize);
     tree_.random = Random(options.seed);

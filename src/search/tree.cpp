@@ -29,6 +29,7 @@ Tree::Tree(const Game& game, const TreeOptions& options)
       options_(options),
       state_size_(game.rules().state_size),
       chance_(game.rules().chance),
+      alone_(game.rules().players == 1),
       direction_(options.minimize ? -1 : 1),
       largest_return_(game.rules().largest_return.value_or(kUnbounded)),
       next_state_(state_size_),
@@ -77,8 +78,6 @@ void Tree::reset(std::span<const double> state, std::span<const ActionIndex> act
   edges_.clear();
   outcomes_.clear();
   horizon_ = horizon;
-  lowest_ = kUnbounded;
-  highest_ = -kUnbounded;
   add_edges(0, actions);
 }
 
@@ -186,7 +185,7 @@ void Tree::descend() {
 inline std::int32_t Tree::select(Node& node) {
   const double range = largest_return_ < kUnbounded ? 2 * largest_return_
                        : highest_ > lowest_         ? highest_ - lowest_
-                                                    : 1;
+                                                    : 1 + std::abs(highest_);
   const auto visits = static_cast<float>(++node.visits);
   const double weight = options_.exploration * range *
                         std::sqrt(options_.rule == Selection::kUct ? std::log(visits) : visits);
@@ -339,7 +338,9 @@ std::span<const Leaf> Tree::finish(std::span<const Leaf> leaves) {
     }
     node.status = Status::kOpen;
     node.value = direction_ * leaf.value;
-    if (walk.leaf != 0) {
+    if (walk.leaf == 0) {
+      lowest_ = highest_ = node.value;
+    } else {
       node.reward = hops_[walk.end - 1].reward += direction_ * leaf.reward;
       if (leaf.logits != nullptr && !full_) expand(walk.leaf);
     }
@@ -354,6 +355,19 @@ std::span<const Leaf> Tree::finish(std::span<const Leaf> leaves) {
   return leaves.subspan(waiting_.size());
 }
 
+inline double Tree::total_of(const Node& node) {
+  double sum = node.value;
+  double weights = 1;
+  double arrivals = 1;
+  for (const Edge& edge : edges_of(node)) {
+    const double visits = edge.visits - edge.waiting;
+    sum += visits > 0 ? visits * visits * edge.mean : 0;
+    weights += visits * visits;
+    arrivals += visits;
+  }
+  return arrivals * sum / weights;
+}
+
 void Tree::back_up(const Walk& walk, double value) {
   const Node* below = &nodes_[walk.leaf];
   for (std::int32_t at = walk.end - 1; at >= walk.begin; --at) {
@@ -361,6 +375,7 @@ void Tree::back_up(const Walk& walk, double value) {
     Edge& edge = edges_[hops_[at].edge];
     if (below->status == Status::kProven) value = below->value;
     value = hops_[at].reward + options_.discount * (node.side * below->side) * value;
+    const double before = alone_ ? total_of(node) : 0;
     --edge.waiting;
     if (below->status == Status::kProven && is_proven(edge)) {
       edge.mean = value;
@@ -369,6 +384,8 @@ void Tree::back_up(const Walk& walk, double value) {
     } else {
       edge.mean += (value - edge.mean) / (edge.visits - edge.waiting);
     }
+    // The edge above is a running mean, so this makes it that of its nodes' current values.
+    if (alone_) value = total_of(node) - before;
     lowest_ = std::min(lowest_, edge.mean);
     highest_ = std::max(highest_, edge.mean);
     below = &node;

@@ -143,6 +143,9 @@ class Tree {
   void add_edges(std::int32_t node, std::span<const ActionIndex> actions);
   void set_priors(Node& node, const float* logits);
   void add_noise();
+  /// For one player: the node's value, as planner.hpp has it, times the simulations that reached
+  /// it.
+  double total_of(const Node& node);
   void back_up(const Walk& walk, double value);
   void prove(Node& node);
   void keep_below(std::int32_t root);
@@ -151,10 +154,11 @@ class Tree {
   TreeOptions options_;
   std::size_t state_size_;
   bool chance_;
+  bool alone_;
   double direction_;
   double largest_return_;
   std::int64_t horizon_ = kNoHorizon;
-  /// Of the means so far.
+  /// Of the root's first value, and the means so far.
   double lowest_ = 0;
   double highest_ = 0;
 

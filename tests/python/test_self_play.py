@@ -47,7 +47,7 @@ def test_values_of_any_scale_and_direction_are_those_of_the_model(method, scale,
     rows = [(s, "on", s + 1, 1, scale * (s == 2)) for s in range(3)]
     rows += [(s, "off", 3, 1, scale * 0.2) for s in range(3)]
     mdp = bm.Mdp.from_rows(rows, start=0).with_defaults(discount=0.8, minimize=minimize)
-    agent = method(mdp, steps=6000, simulations=8, hidden=[32], threads=1)
+    agent = method(mdp, steps=12_000, simulations=8, hidden=[32], threads=1)
     assert [agent.act(state) for state in range(3)] == ["on"] * 3
     assert agent.evaluate(range(3))[1] / scale == pytest.approx([0.64, 0.8, 1], abs=0.08)
 

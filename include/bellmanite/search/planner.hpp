@@ -10,6 +10,9 @@
 // where the state has had N visits and the move n. The range is that of the returns: twice the
 // game's `largest_return`, or else that of the means so far. So rewards may have any scale.
 //
+// For one player, Q(s, a) is instead the mean of r + discount V(s'), where V weighs each Q of s' by
+// the square of its visits. So moves that only explored fade from the values much sooner.
+//
 // Without chance, exact values are passed up from the ends of the game, and a search stops when it
 // has proven the root. All else is an estimate, with no error bound. A simulation costs the tree's
 // depth times the actions of a state, plus one rollout or evaluation.
@@ -44,7 +47,7 @@ struct PlannerOptions {
   std::uint64_t seed = 0;
   /// By default UCT with rollouts, and PUCT with an evaluator.
   std::optional<Selection> rule{};
-  /// By default 0.5 for UCT, and 1.25 for PUCT.
+  /// By default 1.25 for PUCT; for UCT, 0.5 with two players and 1.5 with one.
   std::optional<double> exploration{};
   /// Without one, a new node is worth the mean of so many `rollouts` of random moves.
   Evaluator evaluator{};
