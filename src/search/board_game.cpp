@@ -101,7 +101,8 @@ class InARow final : public BoardGame {
 
   double rollout(std::span<double> state, double discount, std::int64_t steps,
                  Random& random) const override {
-    if (!fits_word() || state[kWon] != 0) return Game::rollout(state, discount, steps, random);
+    if (state[kWon] != 0) return 0;
+    if (!fits_word()) return roll_out_by_cells(state, discount, steps, random);
     std::uint64_t own = word(state, player(state));
     std::uint64_t other = word(state, 1 - player(state));
     // Adding the bottom row carries up to the first free cell of each column.
@@ -177,6 +178,19 @@ class InARow final : public BoardGame {
   [[nodiscard]] bool taken(std::span<const double> state, std::uint32_t bit) const {
     const std::uint32_t index = bit / kWordBits;
     return ((part(state, 0, index) | part(state, 1, index)) >> (bit % kWordBits) & 1) != 0;
+  }
+
+  /// Unlike Game::rollout, it lists the actions only once.
+  double roll_out_by_cells(std::span<double> state, double discount, std::int64_t steps,
+                           Random& random) const {
+    std::vector<ActionIndex> open(rules().num_actions);
+    std::int32_t count = actions(state, open);
+    for (double weight = 1; count > 0 && steps > 0; --steps, weight *= -discount) {
+      ActionIndex& chosen = open[random.below(count)];
+      if (advance(state, chosen, random).reward > 0) return weight;
+      if (taken(state, bit_of_[chosen])) chosen = open[--count];
+    }
+    return 0;
   }
 
   [[nodiscard]] bool has_line(std::uint64_t stones) const {

@@ -91,7 +91,7 @@ TreeOptions tree_options(const Game& game, const PlannerOptions& options) {
   const Selection rule =
       options.rule.value_or(options.evaluator ? Selection::kPuct : Selection::kUct);
   // One player's range is often too narrow at first, and its values suffer little from exploring.
-  const double usual = rule == Selection::kPuct ? 1.25 : game.rules().players == 1 ? 1.5 : 0.5;
+  const double usual = rule == Selection::kPuct ? 1.25 : game.rules().players == 1 ? 1 : 0.5;
   return {.discount = options.discount,
           .minimize = options.minimize,
           .rule = rule,

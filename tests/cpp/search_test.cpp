@@ -141,10 +141,12 @@ TEST(Boards, RollOutWithTheChancesOfRandomPlay) {
   const auto game = tic_tac_toe();
   EXPECT_NEAR(mean_of(*game, [&](auto& s, auto& r) { return game->rollout(s, 1, 99, r); }),
               0.584921 - 0.288095, 0.025);
-  const auto small = connect_four({3, 4, 3, true});
-  EXPECT_NEAR(mean_of(*small, [&](auto& s, auto& r) { return small->rollout(s, 0.9, 8, r); }),
-              mean_of(*small, [&](auto& s, auto& r) { return small->Game::rollout(s, 0.9, 8, r); }),
-              0.015);
+  for (const auto& board : {connect_four({3, 4, 3, true}), connect_four({2, 22, 2, true})}) {
+    EXPECT_NEAR(
+        mean_of(*board, [&](auto& s, auto& r) { return board->rollout(s, 0.9, 8, r); }),
+        mean_of(*board, [&](auto& s, auto& r) { return board->Game::rollout(s, 0.9, 8, r); }),
+        0.015);
+  }
 }
 
 TEST(Boards, SymmetriesCommuteWithMoves) {

@@ -47,7 +47,7 @@ struct PlannerOptions {
   std::uint64_t seed = 0;
   /// By default UCT with rollouts, and PUCT with an evaluator.
   std::optional<Selection> rule{};
-  /// By default 1.25 for PUCT; for UCT, 0.5 with two players and 1.5 with one.
+  /// By default 1.25 for PUCT; for UCT, 0.5 with two players and 1 with one.
   std::optional<double> exploration{};
   /// Without one, a new node is worth the mean of so many `rollouts` of random moves.
   Evaluator evaluator{};

@@ -54,7 +54,7 @@ def add_search(
     add("--resume", type=Path, metavar="FILE", help="go on with a saved agent")
     add = train.add_argument_group("output").add_argument
     add("--save", type=Path, metavar="FILE", help="write the agent, each minute and after Ctrl-C")
-    add("--episodes", type=int, default=100, metavar="N", help="to test it in; by default 100")
+    add("--episodes", type=int, default=50, metavar="N", help="to test it in; by default 50")
     add("--json", action="store_true", help="print one JSON object")
 
     play = game_command(

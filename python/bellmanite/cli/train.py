@@ -4,8 +4,6 @@ import time
 from argparse import Namespace
 from typing import Any
 
-import numpy as np
-
 from .. import search
 from ..errors import InputError
 from ..search.agent import SETTINGS
@@ -19,6 +17,7 @@ from .source import any_model_of, example_in, files_of, ready_made, settings_of
 from .text_output import show
 
 _FLAGS = ("discount", "minimize", "reward", "simulations", "seed")
+_LONGEST_TEST = 1000
 
 
 def source_of(arguments: Namespace) -> Any:
@@ -77,25 +76,20 @@ def _report(arguments: Namespace, agent: search.Agent, seconds: float) -> None:
         "search with the network": agent,
         "search with an untrained network": untrained,
     }
+    own_limit = agent._settings["max_episode_steps"] or _LONGEST_TEST
+    match: Any = {"episodes": arguments.episodes, "discount": agent.discount}
+    match["max_episode_steps"] = None if opponents else min(own_limit, _LONGEST_TEST)
     returns = {
-        name: float(
-            np.mean(
-                search.play(
-                    agent.game,
-                    *(player, *opponents),
-                    episodes=arguments.episodes,
-                    discount=agent.discount,
-                    max_episode_steps=agent._settings["max_episode_steps"] or None,
-                )
-            )
-        )
+        name: float(search.play(agent.game, player, *opponents, **match).mean())
         for name, player in players.items()
     }
     if arguments.json:
         counts = {"steps": agent.steps, "episodes": agent.episodes, "seconds": seconds}
         curve = {name: list(map(strict, row.tolist())) for name, row in vars(agent.curve).items()}
         return show(dumps({"method": agent.method, **counts, "returns": returns, "curve": curve}))
-    against = " against random moves" if opponents else ""
+    against = (
+        " against random moves" if opponents else f" of up to {match['max_episode_steps']:,} steps"
+    )
     show(
         f"{agent.method.replace('_', '-')}: {counted(agent.steps, 'step')}, "
         f"{counted(agent.episodes, 'episode')}, {duration(seconds)}.\n"

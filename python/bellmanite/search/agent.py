@@ -225,8 +225,8 @@ class Agent(Exclusive):
         period = budget.get("checkpoint_seconds")
         if period is not None and not real_number(period, "checkpoint_seconds") > 0:
             raise InputError(f"checkpoint_seconds must be above 0, not {reprlib.repr(period)}")
-        self.save(path)  # A file that cannot be written should fail before the work.
-        last_save, listener = time.monotonic(), check_listener(budget.get("progress"))
+        # The first save comes at once, so that a file that cannot be written wastes no work.
+        last_save, listener = -np.inf, check_listener(budget.get("progress"))
 
         def save_when_due(progress: _core.Progress) -> None:
             nonlocal last_save
@@ -238,10 +238,14 @@ class Agent(Exclusive):
             if listener is not None:
                 listener(progress)
 
+        before = self.steps
         try:
             self._train(limits, save_when_due)
-        finally:
-            self.save(path)
+        except BaseException:
+            if self.steps > before:
+                self.save(path)
+            raise
+        self.save(path)
 
 
 def alpha_zero(source: Any, **options: Unpack[Options]) -> Agent:

@@ -28,7 +28,7 @@ class PlannerOptions(PlanBudget, total=False):
     rule: Literal["uct", "puct"] | None
     """By default "uct" with rollouts, and "puct" with an evaluator."""
     exploration: float | None
-    """By default 1.25 for PUCT; for UCT, 0.5 with two players and 1.5 with one."""
+    """By default 1.25 for PUCT; for UCT, 0.5 with two players and 1 with one."""
     evaluator: Agent | Callable[[list[Any]], Any] | None
     """Takes a list of states, and gives their values to the player to move, or (priors, values)."""
     batch_size: int
