@@ -30,7 +30,7 @@ def streets(size: int, random: np.random.Generator) -> tuple[np.ndarray, Arcs]:
     points = random.random((size, 2)) * math.sqrt(size)
     lengths, near = spatial.KDTree(points).query(points, 5)
     matrix = sparse.csr_array(
-        (lengths[:, 1:].ravel(), near[:, 1:].ravel(), 4 * np.arange(size + 1))
+        (lengths[:, 1:].ravel(), near[:, 1:].ravel(), 4 * np.arange(size + 1)), (size, size)
     )
     both = matrix.maximum(matrix.T).tocoo()
     return points, (both.row, both.col, both.data)
@@ -128,6 +128,8 @@ def measure(name: str, matrix: Any, num_sources: int) -> Row:
     )
     row: Row = {"family": name, "nodes": size, "arcs": matrix.nnz, "sources": num_sources}
     row["ours, ms"] = 1e3 * seconds
+    graph = bm.graphs.Graph(matrix)
+    built, _ = fastest_call(lambda: bm.graphs.shortest_paths(graph, source, threads=1).distances)
 
     lengths = rustworkx.digraph_bellman_ford_shortest_path_lengths
     best, found = fastest_call(lambda: [lengths(theirs, start, float) for start in sources])
@@ -143,7 +145,7 @@ def measure(name: str, matrix: Any, num_sources: int) -> Row:
         scipy_seconds, expected = fastest_call(partial(method, 1.0 * matrix, indices=source))
         np.testing.assert_allclose(ours, expected, rtol=1e-9, atol=1e-7)
         row["SciPy, ms"], best = 1e3 * scipy_seconds, min(best, scipy_seconds)
-    return row | {"ratio": best / seconds}
+    return row | {"ratio": best / seconds, "with ours built too": best / built}
 
 
 def main(argv: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <string>
 #include <tuple>
@@ -19,21 +20,39 @@ using graphs::Arc;
 using graphs::Node;
 
 template <class Weight>
-using PathsOrCycle =
-    std::variant<std::tuple<Output<Weight>, Output<Node>, Output<Arc>>, graphs::Cycle>;
-
-template <class Weight>
-PathsOrCycle<Weight> paths_or_cycle(const graphs::Graph<Weight>& graph, const Input<Node>& sources,
-                                    const graphs::PathOptions& options, const Listener& listener) {
+std::variant<graphs::ShortestPaths<Weight>, graphs::Cycle> paths_or_cycle(
+    const graphs::Graph<Weight>& graph, const std::vector<Node>& sources,
+    const graphs::PathOptions& options, const Listener& listener) {
   try {
-    auto paths = watch(options, listener, [&](const graphs::PathOptions& watched) {
-      return graphs::shortest_paths(graph, span_of(sources), watched);
+    return watch(options, listener, [&](const graphs::PathOptions& watched) {
+      return graphs::shortest_paths(graph, sources, watched);
     });
-    return std::tuple(hand_over(std::move(paths.distances)),
-                      hand_over(std::move(paths.predecessors)), hand_over(std::move(paths.arcs)));
   } catch (graphs::NegativeCycleError& error) {
     return std::move(error.cycle);
   }
+}
+
+/// With inf where unreached. Nothing if a double would round one of them.
+std::optional<Output<double>> distances_as_doubles(
+    const graphs::ShortestPaths<std::int64_t>& paths) {
+  constexpr std::int64_t kLargest = std::int64_t{1} << 53;
+  std::vector<double> doubles(paths.distances.size(), graphs::kUnreached<double>);
+  for (std::size_t at = 0; at < doubles.size(); ++at) {
+    const std::int64_t distance = paths.distances[at];
+    if (distance == graphs::kUnreached<std::int64_t>) continue;
+    if (distance < -kLargest || distance > kLargest) return std::nullopt;
+    doubles[at] = static_cast<double>(distance);
+  }
+  return hand_over(std::move(doubles));
+}
+
+template <class Weight>
+auto bind_shortest_paths(nb::module_& module, const char* name) {
+  using Paths = graphs::ShortestPaths<Weight>;
+  return nb::class_<Paths>(module, name)
+      .def_prop_ro("distances", [](const Paths& paths) { return view_of(paths.distances); })
+      .def_prop_ro("predecessors", [](const Paths& paths) { return view_of(paths.predecessors); })
+      .def_prop_ro("arcs", [](const Paths& paths) { return view_of(paths.arcs); });
 }
 
 template <class Weight>
@@ -71,8 +90,6 @@ void bind_graph(nb::module_& module, const char* name) {
            })
       .def_prop_ro("num_nodes", &Graph::num_nodes)
       .def_prop_ro("num_arcs", &Graph::num_arcs)
-      .def_prop_ro("num_negative_arcs", &Graph::num_negative_arcs)
-      .def_prop_ro("largest_weight", &Graph::largest_weight)
       .def_prop_ro("has_whole_weights", &Graph::has_whole_weights)
       .def("shortest_paths", &paths_or_cycle<Weight>, nb::arg("sources"), nb::arg("options"),
            nb::arg("listener").none())
@@ -104,6 +121,13 @@ void bind_graphs(nb::module_& module) {
       .def_prop_ro("arcs", [](const Cycle& cycle) { return view_of(cycle.arcs); })
       .def_ro("weight", &Cycle::weight);
 
+  bind_shortest_paths<std::int64_t>(module, "IntegerPaths")
+      .def("as_doubles", &distances_as_doubles);
+  bind_shortest_paths<double>(module, "RealPaths")
+      .def(
+          "as_doubles",
+          [](const graphs::ShortestPaths<double>& paths) { return view_of(paths.distances); },
+          nb::rv_policy::reference_internal);
   bind_graph<std::int64_t>(module, "IntegerGraph");
   bind_graph<double>(module, "RealGraph");
 

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "arrays.hpp"
+#include "interruptible.hpp"
 #include "topics.hpp"
 #include "watch.hpp"
 
@@ -101,7 +102,8 @@ void bind_hmm(nb::module_& module) {
           [](std::int32_t states, const sequences::Emissions& shape, const ObservedValues& values,
              std::uint64_t seed) {
             const sequences::Observations observations = observations_of(values, std::nullopt);
-            return without_gil([&] { return guess_hmm(states, shape, observations, seed); });
+            const Interruptible interruptible;
+            return guess_hmm(states, shape, observations, seed);
           },
           nb::arg("states"), nb::arg("shape"), nb::arg("values").noconvert(), nb::arg("seed"))
       .def_prop_ro("start", [](const Hmm& model) { return view_of(model.start()); })

@@ -1,1 +1,1 @@
-bellmanite_layer(graphs SOURCES dimacs.cpp graph.cpp orders.cpp shortest_paths.cpp USES base formats)
+bellmanite_layer(graphs SOURCES dimacs.cpp graph.cpp shortest_paths.cpp USES base formats)

@@ -22,14 +22,14 @@ class Labelling {
  public:
   using Weight = typename Lengths::Weight;
   using Length = typename Lengths::Length;
+  using Bound = typename Lengths::Bound;
 
   Labelling(const Graph<Weight>& graph, Lengths lengths, detail::LongTasks::Pulse pulse)
       : graph_(graph),
         lengths_(lengths),
         pulse_(pulse),
         labels_(graph.num_nodes() + 1),
-        parents_(graph.num_nodes()),
-        is_waiting_(graph.num_nodes()) {}
+        ceilings_(graph.num_nodes()) {}
 
   /// One pass, in a topological order.
   void solve_in_order(std::span<const Node> sources, std::span<const Node> order) {
@@ -47,14 +47,15 @@ class Labelling {
     const auto wait = [&](Node node, Length length) {
       const auto key = static_cast<double>(Lengths::value(length));
       heap.push(potentials.empty() ? key : key - potentials[node], node);
-      is_waiting_[node] = true;
+      labels_[node].is_waiting = true;
+      if (is_large()) prefetch_arcs(node);
     };
     for (const Node source : sources) wait(source, Length{});
     // Paths stay within this many arcs, which `Length` has room for, even round a negative cycle.
     std::int64_t scans_left = 2 * std::int64_t{graph_.num_nodes()};
     while (!heap.empty()) {
       const Node node = heap.pop();
-      if (!std::exchange(is_waiting_[node], false)) continue;
+      if (!std::exchange(labels_[node].is_waiting, false)) continue;
       if (--scans_left < 0 || work_ > 2 * size()) return false;
       scan<false>(node, [&](Node head, Arc /*arc*/, Length length) {
         wait(head, length);
@@ -67,6 +68,9 @@ class Labelling {
   /// First in, first out, with subtree disassembly (Tarjan, 1981): when a node's path improves,
   /// those that go through it leave the tree, and are not scanned until the gain has reached them.
   /// An arc that improves a node's own ancestor closes a negative cycle, which is returned.
+  ///
+  /// A queue is slow where the best paths have many arcs. So every few passes the nodes are swept
+  /// once in Goldberg and Radzik's (1993) order instead.
   std::optional<Cycle> solve_in_passes(std::span<const Node> sources) {
     start(sources);
     const Node root = graph_.num_nodes();
@@ -78,16 +82,35 @@ class Labelling {
       label.previous = parent;
       label.next = std::exchange(labels_[parent].next, node);
       labels_[label.next].previous = node;
-      if (!std::exchange(is_waiting_[node], true)) queue.push(node);
+      labels_[node].is_waiting = true;
+      if (!std::exchange(labels_[node].is_queued, true)) queue.push(node);
     };
     for (const Node source : sources) {
-      if (!is_waiting_[source]) attach(source, root);
+      if (!labels_[source].is_waiting) attach(source, root);
     }
     std::optional<Cycle> cycle;
+    std::vector<Node> sweep;
+    std::size_t swept = 0;
+    std::int64_t next_sweep = kPassesBetweenSweeps * size();
     while (!queue.empty() && !cycle) {
-      const Node node = queue.pop();
-      is_waiting_[node] = false;
-      if (labels_[node].depth == 0) continue;
+      if (work_ > next_sweep) {
+        sweep = order_of_gains(queue.contents());
+        swept = 0;
+        next_sweep = work_ + kPassesBetweenSweeps * size();
+      }
+      Node node = kNone;
+      if (swept < sweep.size()) {
+        node = sweep[swept++];
+      } else {
+        if (is_large()) {
+          prefetch_node(queue.ahead(12));
+          prefetch_arcs(queue.ahead(6));
+          prefetch_heads(queue.ahead(2));
+        }
+        node = queue.pop();
+        labels_[node].is_queued = false;
+      }
+      if (!std::exchange(labels_[node].is_waiting, false) || labels_[node].depth == 0) continue;
       scan<Lengths::kRounds>(node, [&](Node head, Arc arc, Length /*length*/) {
         if (labels_[head].depth > 0) detach_subtree(head);
         if (labels_[node].depth == 0) {
@@ -119,7 +142,7 @@ class Labelling {
     for (Node node = 0; node < graph_.num_nodes(); ++node, ++at) {
       const Arc arc = labels_[node].arc;
       paths.distances[at] = is_reached(node) ? distance_of(node) : kUnreached<Weight>;
-      paths.predecessors[at] = arc == kNone ? kNone : parents_[node];
+      paths.predecessors[at] = labels_[node].parent;
       paths.arcs[at] = arc == kNone ? kNone : graph_.given_arc(arc);
     }
     pulse_.count_work(graph_.num_nodes());
@@ -133,7 +156,12 @@ class Labelling {
     Node depth = 0;
     Node next = kNone;
     Node previous = kNone;
+    Node parent = kNone;
+    bool is_waiting = false;
+    bool is_queued = false;
   };
+
+  static constexpr std::int64_t kPassesBetweenSweeps = 8;
 
   [[nodiscard]] std::int64_t size() const {
     return std::int64_t{graph_.num_nodes()} + graph_.num_arcs();
@@ -155,8 +183,11 @@ class Labelling {
 
   void start(std::span<const Node> sources) {
     std::ranges::fill(labels_, Label{});
-    std::ranges::fill(is_waiting_, false);
-    for (const Node source : sources) labels_[source].length = Length{};
+    std::ranges::fill(ceilings_, Lengths::ceiling_of(Lengths::kFar));
+    for (const Node source : sources) {
+      labels_[source].length = Length{};
+      ceilings_[source] = Lengths::ceiling_of(Length{});
+    }
     work_ = reported_work_ = 0;
   }
 
@@ -168,25 +199,69 @@ class Labelling {
     const Node* const heads = graph_.heads().data();
     const Weight* const weights = graph_.weights().data();
     Label* const labels = labels_.data();
+    Bound* const ceilings = ceilings_.data();
     const Lengths lengths = lengths_;
     const Length from = labels[node].length;
+    const Bound floor = Lengths::floor_of(from);
     const Arc first = graph_.first_arcs()[node];
     const Arc end = graph_.first_arcs()[node + 1];
-    for (Arc arc = first; arc < end; ++arc) {
-      const Node head = heads[arc];
-      Label& label = labels[head];
-      const Length length = lengths.extend(from, weights[arc]);
-      if (!Lengths::is_shorter(length, label.length) && !(kRenews && label.arc == arc)) continue;
-      if (!improving(head, arc, length)) return;
-      label.length = length;
-      label.arc = arc;
-      parents_[head] = node;
+    // No branch predicts which arcs may improve, so they are first listed without one.
+    constexpr Arc kAtATime = 32;
+    for (Arc next = first; next < end;) {
+      Arc listed[kAtATime];
+      int count = 0;
+      for (const Arc last = next + std::min(kAtATime, end - next); next < last; ++next) {
+        listed[count] = next;
+        count += static_cast<int>(floor + weights[next] <= ceilings[heads[next]]);
+      }
+      for (const Arc arc : std::span(listed, count)) {
+        const Node head = heads[arc];
+        const Length length = lengths.extend(from, weights[arc]);
+        Label& label = labels[head];
+        if (!Lengths::is_shorter(length, label.length) && !(kRenews && label.arc == arc)) continue;
+        if (!improving(head, arc, length)) return;
+        label.length = length;
+        label.arc = arc;
+        label.parent = node;
+        ceilings[head] = Lengths::ceiling_of(length);
+      }
     }
     constexpr std::int64_t kWorkBetweenReports = 1 << 16;
     work_ += end - first + 1;
     if (work_ - reported_work_ > kWorkBetweenReports) {
       pulse_.count_work(work_ - reported_work_);
       reported_work_ = work_;
+    }
+  }
+
+  /// Along the arcs over which a gain would be passed on.
+  [[nodiscard]] std::vector<Node> order_of_gains(const std::vector<Node>& roots) const {
+    return depth_first_order(graph_, roots, false, [this](Node tail, Arc arc) {
+      const Node head = graph_.heads()[arc];
+      if (!is_reached(head)) return true;
+      return is_reached(tail) &&
+             !Lengths::is_shorter(labels_[head].length,
+                                  lengths_.extend(labels_[tail].length, graph_.weights()[arc]));
+    });
+  }
+
+  /// A large graph is not in the cache, and the order tells what will be needed.
+  [[nodiscard]] bool is_large() const { return graph_.num_nodes() > 1 << 14; }
+  [[gnu::always_inline]] void prefetch_node(Node node) const {
+    __builtin_prefetch(&graph_.first_arcs()[node]);
+    __builtin_prefetch(labels_.data() + node);
+  }
+  [[gnu::always_inline]] void prefetch_arcs(Node node) const {
+    const Arc arc = graph_.first_arcs()[node];
+    __builtin_prefetch(graph_.heads().data() + arc);
+    __builtin_prefetch(graph_.weights().data() + arc);
+  }
+  [[gnu::always_inline]] void prefetch_heads(Node node) const {
+    const Arc first = graph_.first_arcs()[node];
+    const Arc count = std::min(graph_.first_arcs()[node + 1] - first, 16);
+    for (const Node head : graph_.heads().subspan(first, count)) {
+      __builtin_prefetch(ceilings_.data() + head);
+      __builtin_prefetch(labels_.data() + head);
     }
   }
 
@@ -201,8 +276,8 @@ class Labelling {
 
   [[gnu::cold, nodiscard]] Cycle cycle_closed_by(Node tail, Arc closing) const {
     Cycle cycle{.nodes = {tail}, .arcs = {closing}};
-    for (Node node = tail; node != graph_.heads()[closing]; node = parents_[node]) {
-      cycle.nodes.push_back(parents_[node]);
+    for (Node node = tail; node != graph_.heads()[closing]; node = labels_[node].parent) {
+      cycle.nodes.push_back(labels_[node].parent);
       cycle.arcs.push_back(labels_[node].arc);
     }
     detail::ExactSum sum;
@@ -228,8 +303,7 @@ class Labelling {
   Lengths lengths_;
   detail::LongTasks::Pulse pulse_;
   detail::Buffer<Label> labels_;
-  detail::Buffer<Node> parents_;
-  detail::Buffer<bool> is_waiting_;
+  detail::Buffer<Bound> ceilings_;
   std::int64_t work_ = 0;
   std::int64_t reported_work_ = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
-// The arithmetic of path lengths.
+// The arithmetic of path lengths. A `Bound` is a plain number that rules most arcs out cheaply: one
+// can shorten a path only if floor_of(its tail's length) + weight <= ceiling_of(its head's).
 
 #include <cmath>
 #include <cstdint>
@@ -16,12 +17,15 @@ template <typename Sum>
 struct WholeLengths {
   using Weight = std::int64_t;
   using Length = Sum;
+  using Bound = Sum;
   static constexpr bool kRounds = false;
   static constexpr Length kFar = Sum{1} << (8 * sizeof(Sum) - 2);
 
   [[nodiscard]] Length extend(Length length, Weight weight) const { return length + weight; }
   static bool is_shorter(Length left, Length right) { return left < right; }
   static Sum value(Length length) { return length; }
+  static Bound floor_of(Length length) { return length; }
+  static Bound ceiling_of(Length length) { return length - 1; }
 };
 
 /// The plain sum of the weights, and beside it what rounding has lost, plus the doubt in each
@@ -32,6 +36,7 @@ struct RoundedLengths {
     double sum = 0;
     double rest = 0;
   };
+  using Bound = double;
   static constexpr bool kRounds = true;
   static constexpr Length kFar{kUnreached<double>, 0};
 
@@ -51,6 +56,13 @@ struct RoundedLengths {
     return (left.sum - right.sum) + (left.rest - right.rest) < -kMargin * std::abs(left.rest);
   }
   static double value(Length length) { return length.sum; }
+  static Bound floor_of(Length length) { return length.sum + (length.rest - spread_of(length)); }
+  static Bound ceiling_of(Length length) { return length.sum + (length.rest + spread_of(length)); }
+
+ private:
+  static double spread_of(Length length) {
+    return 0x1p-50 * std::abs(length.sum) + 0x1p-20 * std::abs(length.rest);
+  }
 };
 
 }  // namespace bellmanite::graphs

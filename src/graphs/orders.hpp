@@ -13,9 +13,54 @@
 
 namespace bellmanite::graphs {
 
-/// The nodes that the sources reach, each before all it leads to. Empty if they reach a cycle.
-std::vector<Node> topological_order(std::span<const Arc> first_arcs, std::span<const Node> heads,
-                                    std::span<const Node> sources);
+/// The nodes that the roots reach by arcs for which follows(tail, arc), each before all it leads
+/// to, but for arcs that close a cycle. With `acyclic_only`, it is empty if there is such an arc.
+template <typename Weight, typename Follows>
+std::vector<Node> depth_first_order(const Graph<Weight>& graph, std::span<const Node> roots,
+                                    bool acyclic_only, const Follows& follows) {
+  enum class Visit : std::uint8_t { kNot, kOpen, kDone };
+  struct Frame {
+    Node node;
+    Arc next;
+  };
+  std::vector<Visit> visits(graph.num_nodes(), Visit::kNot);
+  std::vector<Frame> stack;
+  std::vector<Node> order;
+  stack.reserve(64);
+  const auto open = [&](Node node) {
+    visits[node] = Visit::kOpen;
+    stack.push_back({node, graph.first_arcs()[node]});
+  };
+  for (const Node root : roots) {
+    if (visits[root] == Visit::kNot) open(root);
+    while (!stack.empty()) {
+      const Node node = stack.back().node;
+      const Arc end = graph.first_arcs()[node + 1];
+      Arc arc = stack.back().next;
+      for (; arc < end; ++arc) {
+        const Visit visit = visits[graph.heads()[arc]];
+        if (visit == Visit::kOpen && acyclic_only) return {};
+        if (visit == Visit::kNot && follows(node, arc)) break;
+      }
+      if (arc < end) {
+        stack.back().next = arc + 1;
+        open(graph.heads()[arc]);
+      } else {
+        visits[node] = Visit::kDone;
+        order.push_back(node);
+        stack.pop_back();
+      }
+    }
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
+/// Empty if the sources reach a cycle.
+template <typename Weight>
+std::vector<Node> topological_order(const Graph<Weight>& graph, std::span<const Node> sources) {
+  return depth_first_order(graph, sources, true, [](Node /*tail*/, Arc /*arc*/) { return true; });
+}
 
 /// First in, first out, with room for every node once.
 class NodeQueue {
@@ -31,6 +76,17 @@ class NodeQueue {
     const Node node = ring_[front_];
     if (++front_ == ring_.size()) front_ = 0;
     return node;
+  }
+  /// The node that is so many places from the front, if it is at hand, and otherwise 0.
+  [[nodiscard]] Node ahead(std::int64_t places) const {
+    const std::int64_t end = back_ < front_ ? ring_.size() : back_;
+    return front_ + places < end ? ring_[front_ + places] : 0;
+  }
+  [[nodiscard]] std::vector<Node> contents() const {
+    std::vector<Node> nodes;
+    for (std::int64_t at = front_; at != back_; at = (at + 1) % ring_.size())
+      nodes.push_back(ring_[at]);
+    return nodes;
   }
 
  private:

@@ -56,7 +56,7 @@ void find_paths(const Graph<Weight>& graph, Lengths lengths, std::span<const Nod
   constexpr std::int64_t kWorkOfATask = 1 << 18;
 
   LongTasks tasks(options.threads, options.progress);
-  ScanPlan plan{topological_order(graph.first_arcs(), graph.heads(), sources)};
+  ScanPlan plan{topological_order(graph, sources)};
   plan.nearest_first = graph.num_negative_arcs() == 0;
   {
     Labelling<Lengths> labelling(graph, lengths, tasks.pulse());
@@ -114,7 +114,7 @@ std::optional<Cycle> negative_cycle(const Graph<Weight>& graph, const PathOption
   std::vector<Node> every_node(graph.num_nodes());
   std::iota(every_node.begin(), every_node.end(), 0);
   return with_lengths(graph, options, [&](auto lengths) -> std::optional<Cycle> {
-    if (!topological_order(graph.first_arcs(), graph.heads(), every_node).empty()) return {};
+    if (!topological_order(graph, every_node).empty()) return {};
     return Labelling(graph, lengths, tasks.pulse()).solve_in_passes(every_node);
   });
 }

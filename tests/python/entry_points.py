@@ -72,6 +72,10 @@ EXACT = learn.ExactPrediction(MDP, EYE)
 OPTIONS = [learn.Option("on", ["a"], {"a": "go"})]
 AXES = Figure().subplots()
 ALIGNER, PAIR_HMM = bm.sequences.Aligner(), bm.sequences.PairHmm()
+ARCS, HALVES = [(0, 1, 1), (1, 0, -1)], np.full((2, 2), 0.5)
+ROUTES, HMM = bm.graphs.shortest_paths(ARCS), bm.sequences.Hmm(V, HALVES, HALVES)
+NORMAL = bm.sequences.Hmm(V, HALVES, means=V, covariances=[1, 1])
+EXAMPLES = Path(__file__).parents[2] / "examples"
 LOG = [("a", "go", 1, "a")]
 LINE, DRIFT = bm.control.Grid((-1, 1, 5)), bm.control.AffineDynamics(1)
 REACH = bm.control.ReachProblem(LINE, DRIFT, target=np.sin, horizon=1)
@@ -205,6 +209,18 @@ CALLS = {
     "act": call(AGENT.act, "a", None),
     "Agent.save": call(AGENT.save, "saved.npz"),
     "learn.load": call(lambda *a: AGENT.save("agent.npz") or learn.load(*a), "agent.npz", MDP),
+    "Graph": call(bm.graphs.Graph, EXAMPLES / "edges.csv", weight=None, sheet=None, encoding=None),
+    "shortest_paths": call(bm.graphs.shortest_paths, ARCS, 0, weight=None, rtol=None, atol=None, threads=1, progress=None),
+    "negative_cycle": call(bm.graphs.negative_cycle, ARCS, rtol=None, progress=None),
+    "path": call(ROUTES.path, 1, 0),
+    "Hmm": call(bm.sequences.Hmm, V, EYE, EYE, state_labels=None, symbols=None),
+    "Gaussian Hmm": call(bm.sequences.Hmm, V, EYE, means=V, covariances=[1, 1]),
+    "Hmm.guess": call(bm.sequences.Hmm.guess, V, 2, kind=None, symbols=None, seed=0),
+    "Hmm.load": call(bm.sequences.Hmm.load, EXAMPLES / "weather.json"),
+    "viterbi": call(HMM.viterbi, [0, 1], None, threads=1, progress=None),
+    "forward_backward": call(NORMAL.forward_backward, V, None),
+    "baum_welch": call(NORMAL.baum_welch, V, None, fixed=(), min_variance=None, atol=None, **LIMITS),
+    "Hmm.sample": call(HMM.sample, 2, seed=0),
     "align": call(bm.sequences.align, "AC", "A", "semi-global", free_ends=None, matrix=None, match=2, mismatch=-1, gap_open=3, gap_extend=1, threads=1, instruction_set=None, progress=None),
     "Aligner.score": call(ALIGNER.score, "AC", "A", progress=None),
     "Aligner.scores": call(ALIGNER.scores, "AC", ["A"], progress=None),
@@ -269,6 +285,8 @@ WRITERS = {
     "examples.csv": "examples forest --save",
     "occupancy.csv": "occupancy forest --output",
     "learn.csv": "learn forest --steps 9 --output",
+    "paths.csv": f"paths {EXAMPLES}/edges.csv --all-sources --output",
+    "hmm.json": f"hmm fit {EXAMPLES}/days.txt --states 2 --output",
     "align.csv": "align --literal AC A --output",
     "align.json": "align --literal AC A --output",
 }
@@ -313,6 +331,12 @@ LONG = {
     "dqn": lambda: call(learn.dqn, CAR, steps=1e15),
     "from_pairs": lambda: call(bm.Mdp.from_pairs, *overlapping_rows(30_000), normalize=True),
     "garnet": lambda: call(problems.garnet, num_states=20_000, branching=500),
+    "shortest_paths": lambda: call(
+        bm.graphs.shortest_paths, scipy.sparse.csr_array(np.ones((2000, 2000)))
+    ),
+    "log_likelihood": lambda: call(
+        bm.sequences.Hmm.guess([0], 500).log_likelihood, np.zeros((4, 10**6), np.int32)
+    ),
     "align": lambda: call(ALIGNER.score, "ACGT" * 250_000, "ACGT" * 250_000),
     "PairHmm": lambda: call(PAIR_HMM.align, "ACGT" * 9999, "ACGT" * 9999),
     "matrix_game": lambda: call(games.matrix_game, np.random.default_rng(0).random((1500, 1500))),
@@ -335,6 +359,9 @@ COMMANDS = [
     "check m.csv",
     "convert m.csv m.umb",
     "examples forest",
+    f"paths {EXAMPLES}/edges.csv --source s",
+    f"hmm viterbi {EXAMPLES}/days.txt --model {EXAMPLES}/weather.json",
+    f"hmm fit {EXAMPLES}/days.txt --states 2",
     "align --literal AC A",
 ]
 

@@ -90,6 +90,21 @@ def test_many_sources_on_a_graph_that_takes_many_passes():
         alone.path(5)
 
 
+@pytest.mark.parametrize("unit", [1, 0.1])
+def test_a_large_graph_whose_best_paths_have_many_arcs(unit):
+    """A queue needs so many passes that the nodes are swept in another order too."""
+    size, random = 20_000, np.random.default_rng(0)
+    far = random.integers(size - 40, size=size)
+    tails = np.concatenate([np.arange(size), far])
+    heads = np.concatenate([np.roll(np.arange(size), -1), far + random.integers(2, 40, size)])
+    weights = np.full(2 * size, -1)
+    weights[size - 1] = size - 1
+    matrix = sparse.coo_array((unit * weights, (tails, heads)))
+    assert shortest_paths(matrix, 0).predecessors.tolist() == list(range(-1, size - 1))
+    matrix.data[size - 1] -= unit
+    assert negative_cycle(matrix).nodes == list(range(size))
+
+
 def test_a_negative_cycle_matters_only_to_sources_that_reach_it():
     rows = [("a", "b", 1), ("c", "d", 5), ("c", "d", 1), ("d", "c", -2), ("d", "a", 0)]
     assert by_node(shortest_paths(rows, "a")) == {"a": 0, "b": 1, "c": math.inf, "d": math.inf}
@@ -152,6 +167,7 @@ def test_zeros_and_duplicates_of_a_matrix_are_arcs(form):
     paths = shortest_paths(pickle.loads(pickle.dumps(graph)), 0)
     assert paths.distances.tolist() == [0, 3, 3]
     assert paths.arcs.tolist() == [-1, 1, 2]
+    assert pickle.loads(pickle.dumps(shortest_paths(CLRS))).path("x", "s") == ["s", "y", "x"]
 
 
 def test_other_matrices():

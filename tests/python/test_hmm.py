@@ -8,6 +8,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from hmmlearn import hmm
 
 from bellmanite import InputError
 from bellmanite.cli import main
@@ -70,7 +71,6 @@ def test_agreement_with_every_path(seed):
 @pytest.mark.parametrize("states", [2, 7, 20])
 @pytest.mark.parametrize("kind", ["categorical", "diag", "full"])
 def test_agreement_with_hmmlearn(kind, states):
-    hmm = pytest.importorskip("hmmlearn.hmm")
     model, lengths = random_model(kind, states), [700, 1, 299]
     seen = model.sample(1000).observations.reshape(1000, -1)
     settings = {"init_params": "", "n_iter": 2, "implementation": "scaling"}

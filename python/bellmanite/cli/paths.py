@@ -140,7 +140,7 @@ def _rows(paths: ShortestPaths) -> Rows:
     """Of the nodes that are reached."""
     labels, is_reached = paths.graph._nodes, paths.reached
     *row, node = is_reached.nonzero()
-    rows: Rows = {"source": (labels, paths._sources[row[0]])} if row else {}
+    rows: Rows = {"source": (labels, np.array(paths._sources)[row[0]])} if row else {}
     rows["node"] = labels, node
     rows["distance"] = paths._distances[is_reached]
     rows["predecessor"] = labels, paths._predecessors[is_reached]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,9 @@ from ..labels import MISSING, Label, Labels
 
 CoreGraph: TypeAlias = _core.IntegerGraph | _core.RealGraph
 LARGEST_WEIGHT = 1e290
+_INT32 = np.dtype(np.int32)
+_MOST_POSITIONS = np.uint64(2**31 - 1)
+_EXACT_TYPES = {np.dtype(np.float64): _core.RealGraph, np.dtype(np.int64): _core.IntegerGraph}
 
 
 class NumberedNodes(Labels):
@@ -45,7 +49,8 @@ class NumberedNodes(Labels):
         return f"unknown node {reprlib.repr(label)}; the nodes are 1 to {len(self)}"
 
 
-class Built(NamedTuple):
+@dataclass(slots=True)
+class Built:
     core: CoreGraph
     nodes: Labels
     rtol: float | None = None
@@ -66,15 +71,17 @@ def of_arcs(nodes: Labels, tails: Any, heads: Any, weights: NDArray[Any]) -> Bui
 
 
 def positions_of(indices: NDArray[Any]) -> Positions:
-    if indices.dtype != np.int32:
-        # What is out of range must stay so.
-        indices = np.clip(indices, -1, np.iinfo(np.int32).max)
-    return np.ascontiguousarray(indices, np.int32)
+    if indices.dtype is _INT32:
+        return indices
+    # What is out of range stays so.
+    capped: NDArray[Any] = np.minimum(indices.astype(np.uint64), _MOST_POSITIONS)
+    return capped.astype(np.int32)
 
 
 def typed_weights(weights: NDArray[Any]) -> tuple[Any, NDArray[Any], float | None]:
     """The class of graph for them, the weights in its type, and their precision if that is low."""
-    dtype = weights.dtype
+    if (kind := _EXACT_TYPES.get(dtype := weights.dtype)) is not None:
+        return kind, weights, None
     if dtype.kind == "f":
         rtol = 2 * float(np.finfo(dtype).eps) if dtype.itemsize < 8 else None
         return _core.RealGraph, np.ascontiguousarray(weights, np.float64), rtol

@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..labels import Label
+from ..pickling import Versioned
 from ..text import counted
 from .arcs import of_arcs
 from .sources import both_ways, build
 
-_PICKLE_FORMAT = 1
 
-
-class Graph:
+class Graph(Versioned):
     """A directed graph with its own copy of the arcs. `given` is one of:
 
     - a SciPy sparse matrix. Each stored entry is an arc: zeros too, and duplicates are parallel;
@@ -40,15 +39,16 @@ class Graph:
         sheet: str | None = None,
         encoding: str | None = None,
     ) -> None:
-        if not isinstance(weight, str | None):
+        if weight is not None and not isinstance(weight, str):
             raise InputError(f"weight must be the name of an attribute or a column, not {weight!r}")
-        built = build(given, weight, sheet=sheet, encoding=encoding)
+        built = build(given, weight, sheet, encoding)
         if directed is None:
             directed = not hasattr(given, "is_multigraph") or given.is_directed()
         self.directed = bool(directed)
         """Whether each edge goes only from its source to its target."""
-        self._core, self._nodes, rtol = built if directed else both_ways(built)
-        self._rtol = None if rtol is None or self._core.has_whole_weights else rtol
+        built = built if directed else both_ways(built)
+        self._core, self._nodes = built.core, built.nodes
+        self._rtol = None if built.rtol is None or built.core.has_whole_weights else built.rtol
 
     @property
     def nodes(self) -> Sequence[Label]:
@@ -68,8 +68,9 @@ class Graph:
     @property
     def arcs(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """The sources, targets and weights as they were given. Results name arcs by this order."""
-        tails, heads, weights = (array[: self.num_arcs] for array in self._core.arcs())
-        return self._nodes.take(tails), self._nodes.take(heads), weights
+        tails, heads, weights = self._core.arcs()
+        given = slice(self.num_arcs)
+        return self._nodes.take(tails[given]), self._nodes.take(heads[given]), weights[given]
 
     def _given_arcs(self, arcs: NDArray[np.int32]) -> NDArray[np.int32]:
         return arcs if self.directed else np.where(arcs < self.num_arcs, arcs, arcs - self.num_arcs)
@@ -78,11 +79,9 @@ class Graph:
         arcs = counted(self.num_arcs, "arc" if self.directed else "edge")
         return f"<Graph: {counted(self.num_nodes, 'node')}, {arcs}>"
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return _PICKLE_FORMAT, self._nodes, self._core.arcs(), self.directed, self._rtol
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_core": self._core.arcs()}
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        if state[0] != _PICKLE_FORMAT:
-            raise InputError(f"this graph's pickle has format {state[0]}, not {_PICKLE_FORMAT}")
-        _, self._nodes, arcs, self.directed, self._rtol = state
-        self._core = of_arcs(self._nodes, *arcs).core
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._core = of_arcs(self._nodes, *state["_core"]).core

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..convert import Listener, Positions, assign, check_listener, read_only
 from ..errors import InputError
 from ..inputs.options import is_collection
 from ..labels import MISSING, Label
+from ..pickling import Versioned
 from ..text import counted, figure
 from .graph import Graph
 
@@ -50,18 +52,15 @@ class NegativeCycleError(InputError):
         return type(self), (self.cycle,)
 
 
-class ShortestPaths:
+class ShortestPaths(Versioned):
     """Arrays are in the order of `nodes`. For a list of sources, they have a row for each."""
 
-    def __init__(
-        self, graph: Graph, sources: Positions, has_rows: bool, arrays: tuple[NDArray[Any], ...]
-    ) -> None:
+    def __init__(self, graph: Graph, sources: list[int], has_rows: bool, core: Any) -> None:
         self.graph = graph
         self._sources = sources
-        shape = (len(sources), graph.num_nodes) if has_rows else None
-        self._distances, self._predecessors, self._arcs = (
-            arrays if shape is None else (array.reshape(shape) for array in arrays)
-        )
+        self._has_rows = has_rows
+        self._core = core
+        self._shown: NDArray[Any] | None = None
 
     @property
     def nodes(self) -> Any:
@@ -71,24 +70,22 @@ class ShortestPaths:
     @property
     def sources(self) -> list[Label]:
         """The labels of the sources."""
-        return [self.nodes[source] for source in self._sources.tolist()]
+        return [self.nodes[source] for source in self._sources]
 
-    @cached_property
+    @property
     def distances(self) -> NDArray[Any]:
         """Doubles, with inf where no path leads.
 
         If the weights are integers and a distance is beyond 2^53, where a double would round it,
         the array holds Python's integers instead.
         """
-        found = self._distances
-        if found.dtype.kind == "f":
-            return read_only(found)
-        is_unreached, core = found == _UNREACHED, self.graph._core
-        fits = core.largest_weight * core.num_nodes < 2**53
-        fits = fits or (is_unreached | ((found >= -(2**53)) & (found <= 2**53))).all()
-        distances = found.astype(np.float64 if fits else object)
-        distances[is_unreached] = math.inf
-        return read_only(distances)
+        if self._shown is None:
+            shown = self._core.as_doubles()
+            if shown is None:
+                exact = self._core.distances
+                shown = np.where(exact == _UNREACHED, math.inf, exact.astype(object))
+            self._shown = self._shaped(shown)
+        return self._shown
 
     @cached_property
     def predecessors(self) -> NDArray[Any]:
@@ -98,7 +95,7 @@ class ShortestPaths:
     @cached_property
     def arcs(self) -> Positions:
         """The last arc of each path, as a position in the graph's `arcs`, or -1."""
-        return read_only(self.graph._given_arcs(self._arcs))
+        return read_only(self.graph._given_arcs(self._shaped(self._core.arcs)))
 
     @cached_property
     def reached(self) -> NDArray[np.bool_]:
@@ -118,6 +115,17 @@ class ShortestPaths:
         positions = _core.path_to(self._index(target), self._row(self._predecessors, source))
         return [nodes[position] for position in positions.tolist()]
 
+    @cached_property
+    def _distances(self) -> NDArray[Any]:
+        return self._shaped(self._core.distances)
+
+    @cached_property
+    def _predecessors(self) -> Positions:
+        return self._shaped(self._core.predecessors)
+
+    def _shaped(self, flat: NDArray[Any]) -> NDArray[Any]:
+        return flat.reshape(len(self._sources), -1) if self._has_rows else flat
+
     @property
     def _is_real(self) -> bool:
         return bool(self._distances.dtype.kind == "f")
@@ -130,10 +138,15 @@ class ShortestPaths:
             if array.ndim == 2 and len(array) > 1:
                 raise InputError("there are several sources; say from which with source=")
             return array.reshape(-1)
-        rows = np.flatnonzero(self._sources == self._index(source))
-        if not rows.size or (array.ndim == 1 and len(self._sources) > 1):
+        position = self._index(source)
+        if position not in self._sources or (array.ndim == 1 and len(self._sources) > 1):
             raise InputError(f"these paths have no row for the source {source!r}")
-        return array if array.ndim == 1 else array[int(rows[0])]
+        return array if array.ndim == 1 else array[self._sources.index(position)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = ("distances", "predecessors", "arcs")
+        arrays = SimpleNamespace(**{name: getattr(self._core, name) for name in names})
+        return super().__getstate__() | {"_core": arrays, "_shown": self.distances}
 
     def __repr__(self) -> str:
         start = (
@@ -171,15 +184,16 @@ def shortest_paths(
     held = _as_graph(graph, weight, directed)
     nodes = held._nodes
     if source is None:
-        sources, has_rows = np.arange(len(nodes), dtype=np.int32), True
+        sources, has_rows = list(range(len(nodes))), True
     elif (position := nodes.find(source)) != MISSING:
-        sources, has_rows = np.array([position], np.int32), False
+        sources, has_rows = [position], False
     elif is_collection(source) and not (isinstance(source, tuple) and not nodes.core.is_range):
-        sources, has_rows = nodes.index_all(list(source)), True
+        sources, has_rows = nodes.index_all(list(source)).tolist(), True
     else:
         raise InputError(f"source: {nodes.unknown(source)}")
     options = _options(held, rtol, atol)
-    options.nearest = bool(nearest)
+    if nearest:
+        options.nearest = True
     assign(options, "threads", threads)
     found = held._core.shortest_paths(sources, options, check_listener(progress))
     if isinstance(found, _core.GraphCycle):

@@ -97,6 +97,7 @@ class Hmm:
         `kind` is "categorical", "gaussian" (with variances) or "gaussian-full". By default floats
         are Gaussian, and anything else is categorical. The symbols are those observed, unless they
         are listed; for small whole numbers, 0 to the largest. Means come from k-means.
+        A list of texts is one sequence of words, unless `symbols` lists letters.
         """
         kind = kind or ("gaussian" if symbols is None and _are_floats(observations) else _KINDS[0])
         if kind not in _KINDS:

@@ -77,7 +77,7 @@ def raw_symbols(given: Any, lengths: Any, symbols: Labels | None) -> Observed:
         if all(isinstance(row, list | tuple) and len(row) == 1 for row in given):
             return _single(steps_of(list(chain.from_iterable(given))), lengths)
         return _joined(given, steps_of, lengths)
-    if len(shape := getattr(given, "shape", ())) == 2 and shape[1] != 1:
+    if len(getattr(given, "shape", ())) == 2 and given.shape[1] != 1:
         return _joined(_array_of(given), steps_of, lengths)
     return _single(steps_of(given), lengths)
 

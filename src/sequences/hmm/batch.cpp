@@ -5,12 +5,14 @@
 
 #include "base/refuse.hpp"
 #include "base/rounding.hpp"
+#include "kernels/dispatch.hpp"
 #include "sequences/hmm/model.hpp"
 
 namespace bellmanite::sequences::hmm {
 
-Batch::Batch(const Observations& observations, std::int32_t num_states, const Emissions& emissions)
-    : observations_(observations) {
+Batch::Batch(const Observations& observations, std::int32_t num_states, const Emissions& emissions,
+             InstructionSet instruction_set)
+    : observations_(observations), kernels_(kernels::table_for<Kernels>(instruction_set)) {
   const auto* categorical = std::get_if<Categorical>(&emissions);
   if (categorical != nullptr) {
     num_symbols_ = categorical->num_symbols;
@@ -71,13 +73,13 @@ const double* Batch::values(std::int64_t first, std::int64_t count) const {
   const auto values = std::get<std::span<const double>>(observations_.values)
                           .subspan(first * numbers_in_step_, count * numbers_in_step_);
   const double lowest = are_logs_ ? -detail::kInfinity : -kLargestValue;
-  const auto bad = std::ranges::find_if(
-      values, [&](double value) { return !(value >= lowest && value <= kLargestValue); });
-  if (bad != values.end()) {
-    detail::refuse("{}: {} is {}", place_of(first + (bad - values.begin()) / numbers_in_step_),
-                   are_logs_ ? "a log-likelihood" : "the observation", *bad);
-  }
-  return values.data();
+  if (kernels_.are_within(values.data(), std::ssize(values), lowest, kLargestValue))
+    return values.data();
+  const auto bad = std::find_if(values.begin(), values.end() - 1, [&](double value) {
+    return !(value >= lowest && value <= kLargestValue);
+  });
+  detail::refuse("{}: {} is {}", place_of(first + (bad - values.begin()) / numbers_in_step_),
+                 are_logs_ ? "a log-likelihood" : "the observation", *bad);
 }
 
 std::vector<double> Batch::variances() const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bellmanite/sequences/hmm.hpp"
+#include "sequences/hmm/kernels/kernels.hpp"
 
 namespace bellmanite::sequences::hmm {
 
@@ -12,8 +13,10 @@ namespace bellmanite::sequences::hmm {
 class Batch {
  public:
   /// Only the sizes of `emissions` matter.
-  Batch(const Observations& observations, std::int32_t num_states, const Emissions& emissions);
+  Batch(const Observations& observations, std::int32_t num_states, const Emissions& emissions,
+        InstructionSet instruction_set = InstructionSet::kAuto);
 
+  [[nodiscard]] const Kernels& kernels() const { return kernels_; }
   [[nodiscard]] std::int64_t num_sequences() const { return std::ssize(starts_) - 1; }
   [[nodiscard]] std::int64_t num_steps() const { return starts_.back(); }
   [[nodiscard]] std::int64_t start(std::int64_t sequence) const { return starts_[sequence]; }
@@ -36,6 +39,7 @@ class Batch {
   std::int64_t numbers_in_step_ = 1;
   std::int32_t num_symbols_ = 0;
   bool are_logs_ = false;
+  const Kernels& kernels_;
   std::vector<std::int64_t> starts_{0};
 };
 

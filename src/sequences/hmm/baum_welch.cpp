@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "base/refuse.hpp"
-#include "kernels/dispatch.hpp"
 #include "sequences/hmm/trellis.hpp"
 
 namespace bellmanite::sequences {
@@ -74,13 +73,12 @@ class BaumWelch {
  public:
   BaumWelch(const Hmm& model, const Observations& observations, const BaumWelchOptions& options)
       : options_(options),
-        kernels_(kernels::table_for<Kernels>(options.instruction_set)),
-        batch_(observations, model.num_states(), model.emissions()),
+        batch_(observations, model.num_states(), model.emissions(), options.instruction_set),
         tasks_(options.threads, options.progress) {
     if (batch_.num_steps() == 0) detail::refuse("there are no observations to learn from");
     // Each task has counts of its own, so tasks are few, and longer than it takes to add those up.
     constexpr std::int64_t kMostTasks = 64;
-    const std::int64_t counts = ExpectedCounts::size_for(model.internals(), kernels_);
+    const std::int64_t counts = ExpectedCounts::size_for(model.internals(), batch_.kernels());
     firsts_ =
         batch_.tasks(std::max({steps_worth_a_task(model.num_states()),
                                batch_.num_steps() / kMostTasks, 4 * counts / model.num_states()}));
@@ -120,18 +118,18 @@ class BaumWelch {
     const std::int64_t count = std::ssize(firsts_) - 1;
     counts_.clear();
     for (std::int64_t task = 0; with_counts && task < count; ++task) {
-      counts_.emplace_back(model, kernels_);
+      counts_.emplace_back(model, batch_.kernels());
     }
     std::vector<double> likelihoods(count);
     tasks_.run(count, [&](std::int64_t task, detail::LongTasks::Pulse pulse) {
-      Trellis trellis(model, kernels_, batch_, pulse);
+      Trellis trellis(model, batch_, pulse);
       double sum = 0;
       for (std::int64_t sequence = firsts_[task]; sequence < firsts_[task + 1]; ++sequence) {
         sum += with_counts ? trellis.count(sequence, counts_[task]) : trellis.likelihood(sequence);
       }
       likelihoods[task] = sum;
     });
-    const std::int64_t size = ExpectedCounts::size_for(model, kernels_);
+    const std::int64_t size = ExpectedCounts::size_for(model, batch_.kernels());
     for (std::size_t task = 1; task < counts_.size(); ++task) {
       double* const sums = counts_[0].numbers.data();
       std::transform(sums, sums + size, counts_[task].numbers.data(), sums, std::plus());
@@ -163,7 +161,6 @@ class BaumWelch {
   }
 
   const BaumWelchOptions& options_;
-  const Kernels& kernels_;
   Batch batch_;
   detail::LongTasks tasks_;
   std::vector<std::int64_t> firsts_;

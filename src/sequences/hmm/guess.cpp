@@ -5,6 +5,7 @@
 #include "base/random.hpp"
 #include "base/refuse.hpp"
 #include "base/rounding.hpp"
+#include "base/team.hpp"
 #include "sequences/hmm/batch.hpp"
 #include "sequences/hmm/model.hpp"
 
@@ -83,6 +84,7 @@ class Clustering {
 
  private:
   void offer(std::int32_t cluster, const std::vector<double>& means) {
+    team_.count_work(size() * dimensions_);
     for (std::size_t point = 0; point < points_.size(); ++point) {
       double distance = 0;
       for (std::int64_t at = 0; at < dimensions_; ++at) {
@@ -106,6 +108,7 @@ class Clustering {
     }
   }
 
+  detail::Team team_{1};  // Only to stay open to cancelling.
   std::int32_t clusters_;
   std::int64_t dimensions_;
   std::vector<double> variances_;

@@ -19,7 +19,13 @@ class Rows {
   Rows(std::int64_t size, double value) : numbers_(size + kLine, value) {}
 
   /// The contents are lost if it has to grow.
-  void make_room(std::int64_t size) { numbers_.make_room(size + kLine); }
+  void make_room(std::int64_t size) {
+    // The small pages at the end of a large block would take longer to fault in than all the rest.
+    constexpr std::int64_t kHugePage = 1 << 18;
+    size += kLine;
+    numbers_.make_room(size < kHugePage / 2 ? size
+                                            : (size + kHugePage - 1) / kHugePage * kHugePage);
+  }
   [[nodiscard]] double* data() { return numbers_.data() + gap(); }
   [[nodiscard]] const double* data() const { return numbers_.data() + gap(); }
   double& operator[](std::int64_t index) { return data()[index]; }

@@ -62,17 +62,17 @@ std::int64_t ExpectedCounts::size_for(const Model& model, const Kernels& kernels
   return rows * width;
 }
 
-Trellis::Trellis(const Model& model, const Kernels& kernels, const Batch& batch,
-                 detail::LongTasks::Pulse pulse)
-    : model_(model), kernels_(kernels), batch_(batch), pulse_(pulse) {
-  constexpr std::int64_t kNumbersInBlock = 1024;
-  const std::int64_t width = shape_for(model.num_states, kernels).width;
-  block_steps_ = std::min(std::max<std::int64_t>(kNumbersInBlock / width, 32), batch.num_steps());
+Trellis::Trellis(const Model& model, const Batch& batch, detail::LongTasks::Pulse pulse)
+    : model_(model), batch_(batch), pulse_(pulse) {
+  constexpr std::int64_t kNumbersInBlock = 2048;
+  const std::int64_t width = shape_for(model.num_states, batch.kernels()).width;
+  block_steps_ =
+      std::min(std::clamp<std::int64_t>(kNumbersInBlock / width, 32, 512), batch.num_steps());
   for (Rows* row : {&prediction_, &beta_, &scratch_row_}) *row = Rows(2 * width);
   plain_ = Rows(block_steps_ * width);
   picks_.resize(block_steps_);
   if (!std::holds_alternative<Categorical>(model.emissions)) {
-    emission_rows_ = Rows(2 * block_steps_ * width);
+    emission_rows_ = Rows(2 * block_steps_ * width + batch.kernels().most_lanes);
     log_scales_ = Rows(block_steps_);
     std::iota(picks_.begin(), picks_.end(), 0);
   }
@@ -156,7 +156,7 @@ double Trellis::forward(std::int64_t sequence, Arithmetic arithmetic, Keep keep,
 
 void Trellis::use(Arithmetic arithmetic, Keep keep) {
   const Tables*& tables = by_arithmetic_[static_cast<int>(arithmetic)];
-  if (tables == nullptr) tables = &model_.tables(kernels_, arithmetic);
+  if (tables == nullptr) tables = &model_.tables(batch_.kernels(), arithmetic);
   tables_ = tables;
   const std::int64_t length = end_ - begin_;
   segment_steps_ = block_steps_;
@@ -165,7 +165,8 @@ void Trellis::use(Arithmetic arithmetic, Keep keep) {
     // cheap, so the whole sequence is kept unless that would be too much.
     constexpr std::int64_t kFewNumbers = 1 << 15;
     constexpr std::int64_t kMostNumbers = 1 << 23;
-    const bool keeps_all = length * tables->stride <= kMostNumbers;
+    const std::int64_t width = tables->shape.width;
+    const bool keeps_all = length * tables->stride <= std::min(kMostNumbers, width * width << 16);
     const auto root = static_cast<std::int64_t>(std::sqrt(static_cast<double>(length)));
     const std::int64_t steps = keeps_all ? length : std::max(root, kFewNumbers / tables->stride);
     segment_steps_ = (steps + block_steps_ - 1) / block_steps_ * block_steps_;

@@ -39,8 +39,7 @@ struct ExpectedCounts {
 /// others are made again from the prediction at their start.
 class Trellis {
  public:
-  Trellis(const Model& model, const Kernels& kernels, const Batch& batch,
-          detail::LongTasks::Pulse pulse);
+  Trellis(const Model& model, const Batch& batch, detail::LongTasks::Pulse pulse);
 
   double likelihood(std::int64_t sequence, bool allow_impossible = false);
   /// These write to their sequence's part of an array for the whole batch.
@@ -77,7 +76,6 @@ class Trellis {
   [[nodiscard]] double* factors(std::int64_t row) { return &factors_[row * tables_->stride]; }
 
   const Model& model_;
-  const Kernels& kernels_;
   const Batch& batch_;
   detail::LongTasks::Pulse pulse_;
   const Tables* by_arithmetic_[kArithmetics] = {};

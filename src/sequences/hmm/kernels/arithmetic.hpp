@@ -117,9 +117,13 @@ struct Scaled : OnePlane<V, SumProduct> {
   static constexpr Arithmetic kKind = Arithmetic::kScaled;
   using Doubles = typename V::Doubles;
 
+  /// It stops a little below kFaint.
   static Doubles of_log(Doubles log) {
     const auto [mantissa, exponent] = V::exp(V::max(V::all(-700), log));
-    const Doubles number = V::max(V::all(kFaint), mantissa * V::power_of_two(exponent));
+    using Bits = typename V::Bits;
+    const Bits doublings = __builtin_bit_cast(Bits, exponent + 0x1.8p52) << 52;
+    const Doubles number =
+        __builtin_bit_cast(Doubles, __builtin_bit_cast(Bits, mantissa) + doublings);
     return log > MaxPlus::kZero ? number : Doubles{};
   }
   static Doubles plain(Doubles number) { return number; }

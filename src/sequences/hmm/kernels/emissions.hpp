@@ -23,6 +23,33 @@ template <typename A, typename V, bool kNarrow>
   }
 }
 
+/// The exponentials take no notice of where rows end, and so fill the `Widest` vectors.
+template <typename V, typename Widest, bool kNarrow>
+[[gnu::flatten]] void encode_scaled(Shape shape, const double* logs, std::int64_t count,
+                                    double* rows, double* log_scales) {
+  const std::int64_t size = count * shape.width;
+  Widest::write(rows + size, typename Widest::Doubles{});
+  encode<Best<V>, V, kNarrow>(shape, logs, count, rows, log_scales);
+  for (std::int64_t at = 0; at < size; at += Widest::kLanes) {
+    Widest::write(rows + at, Scaled<Widest>::of_log(Widest::read(rows + at)));
+  }
+}
+
+/// Without a branch, as nearly every block passes.
+template <typename V>
+bool are_within(const double* values, std::int64_t count, double lowest, double highest) {
+  typename V::Bits passed = ~typename V::Bits{};
+  std::int64_t at = 0;
+  for (; at + V::kLanes <= count; at += V::kLanes) {
+    const auto lanes = V::read(values + at);
+    passed &= V::min(V::all(highest), V::max(V::all(lowest), lanes)) == lanes;
+  }
+  bool result = true;
+  for (int lane = 0; lane < V::kLanes; ++lane) result &= passed[lane] != 0;
+  for (; at < count; ++at) result &= values[at] >= lowest && values[at] <= highest;
+  return result;
+}
+
 template <typename V>
 void log_densities(Shape shape, const GaussianRows& given, const double* values, std::int64_t count,
                    double* logs) {

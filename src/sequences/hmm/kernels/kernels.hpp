@@ -23,7 +23,7 @@ inline constexpr int kArithmetics = 3;
 /// kLeastTrusted.
 inline constexpr double kFloor = 0x1p-500;
 inline constexpr double kLeastTrusted = 0x1p-430;
-/// In kScaled, stands for an emission that is possible but too small for a double.
+/// In kScaled, a positive emission up to this stands for any that is possible but as small.
 inline constexpr double kFaint = 0x1p-1000;
 
 /// A row has `width` numbers in each plane: one for each state, then padding to whole vectors.
@@ -116,7 +116,8 @@ struct GaussianRows {
 };
 
 struct ArithmeticKernels {
-  /// Turns rows of logarithms into emission rows whose largest entry is 1.
+  /// Turns rows of logarithms into emission rows whose largest entry is 1. It may write a vector
+  /// past them.
   void (*encode)(Shape shape, const double* logs, std::int64_t count, double* rows,
                  double* log_scales);
   ForwardOutcome (*forward)(const ForwardSteps& steps);
@@ -144,6 +145,8 @@ struct RowKernels {
 
 struct Kernels {
   std::int32_t most_lanes;
+  /// NaN is not.
+  bool (*are_within)(const double* values, std::int64_t count, double lowest, double highest);
   /// For a row that is one vector, of 2, 4 or 8 lanes, and so stays in a register.
   RowKernels narrow[3];
   RowKernels general;

@@ -242,43 +242,72 @@ void normalize(Shape shape, const double* rows, std::int64_t count, double* prob
   }
 }
 
-/// The forward pass keeps no choices: a path needs only one for each step, which is made again
-/// here.
-template <typename V, bool kNarrow>
-void trace(const TraceSteps& given) {
+// The forward pass keeps no choices: a path needs only one for each step, which is made again here.
+
+template <typename V>
+void trace_narrow(const TraceSteps& given) {
+  const TraceSteps steps = given;
+  std::int64_t state = steps.next_state;
+  for (std::int64_t step = steps.count - 1; step >= 0; --step) {
+    // The choices for all next states wait for nothing, so only the look-up is in series.
+    const double* const alpha = steps.alphas + step * V::kLanes;
+    auto best = alpha[0] + V::read(steps.transitions);
+    typename V::Bits choices{};
+#pragma GCC unroll 8
+    for (int from = 1; from < V::kLanes; ++from) {
+      const auto score = alpha[from] + V::read(steps.transitions + from * V::kLanes);
+      choices = score > best ? typename V::Bits{} + from : choices;
+      best = V::max(best, score);
+    }
+    state = choices[state];
+    steps.states[step] = static_cast<std::int32_t>(state);
+  }
+}
+
+template <typename V>
+[[gnu::flatten]] void trace_general(const TraceSteps& given) {
   using Doubles = typename V::Doubles;
   using Bits = typename V::Bits;
   const TraceSteps steps = given;
-  const std::int64_t width = kNarrow ? V::kLanes : steps.shape.width;
-  std::int64_t state = steps.next_state;
-  Doubles lane_numbers;
-  for (int lane = 0; lane < V::kLanes; ++lane) lane_numbers[lane] = lane;
-  for (std::int64_t step = steps.count - 1; step >= 0; --step) {
-    const double* const alpha = steps.alphas + step * width;
-    if constexpr (kNarrow) {
-      // The choices for all next states wait for nothing, so only the look-up is in series.
-      Doubles best = alpha[0] + V::read(steps.transitions);
-      Bits choices{};
-#pragma GCC unroll 8
-      for (int from = 1; from < V::kLanes; ++from) {
-        const Doubles score = alpha[from] + V::read(steps.transitions + from * width);
-        choices = score > best ? Bits{} + from : choices;
-        best = V::max(best, score);
-      }
-      state = choices[state];
-    } else {
-      const double* const into = steps.transposed + state * width;
-      Doubles best = V::all(MaxPlus::kZero);
-      Doubles choices{};
-      for (std::int64_t at = 0; at < width; at += V::kLanes) {
-        const Doubles score = V::read(alpha + at) + V::read(into + at);
-        choices = score > best ? lane_numbers + static_cast<double>(at) : choices;
-        best = V::max(best, score);
-      }
-      choices = best == V::template across<MaxPlus>(best) ? -choices : V::all(MaxPlus::kZero);
-      state = -static_cast<std::int64_t>(V::template across<MaxPlus>(choices)[0]);
+  const std::int64_t width = steps.shape.width;
+  const std::int64_t state_bits = (std::int64_t{2} << (63 - __builtin_clzll(width - 1))) - 1;
+  Bits lane_numbers;
+  for (int lane = 0; lane < V::kLanes; ++lane) lane_numbers[lane] = INT64_MIN + lane;
+  // A state's number replaces the last bits of its score, which is at most 0. So one maximum finds
+  // both, and the lowest state among equals. That makes NaN of -inf, which is ignored.
+  const auto choose = [&](std::int64_t step, std::int64_t next) {
+    Doubles best = V::all(MaxPlus::kZero);
+    for (std::int64_t at = 0; at < width; at += V::kLanes) {
+      const Doubles score =
+          V::read(steps.alphas + step * width + at) + V::read(steps.transposed + next * width + at);
+      const Bits numbered = (__builtin_bit_cast(Bits, score) & ~state_bits) | (lane_numbers + at);
+      best = V::max(best, __builtin_bit_cast(Doubles, numbered));
     }
-    steps.states[step] = static_cast<std::int32_t>(state);
+    const Bits found = __builtin_bit_cast(Bits, V::template across<MaxPlus>(best));
+    return static_cast<std::int32_t>(found[0] & state_bits);
+  };
+
+  // Each choice waits for the one after it. But paths soon merge, so several stretches are traced
+  // side by side from a guess, and then put right until the true path meets them.
+  constexpr int kStretches = 4;
+  const std::int64_t stretch = steps.count / kStretches;
+  std::int32_t guesses[kStretches];
+  for (std::int32_t& guess : guesses) guess = steps.next_state;
+  for (std::int64_t offset = stretch - 1; offset >= 0; --offset) {
+#pragma GCC unroll 4
+    for (int which = 0; which < kStretches; ++which) {
+      const std::int64_t step = which * stretch + offset;
+      steps.states[step] = guesses[which] = choose(step, guesses[which]);
+    }
+  }
+  std::int32_t state = steps.next_state;
+  for (std::int64_t step = steps.count - 1; step >= 0; --step) {
+    state = choose(step, state);
+    if (step < kStretches * stretch && steps.states[step] == state) {
+      step -= step % stretch;
+      state = steps.states[step];
+    }
+    steps.states[step] = state;
   }
 }
 

@@ -7,18 +7,24 @@ namespace bellmanite::sequences::hmm {
 namespace {
 
 template <typename A, typename V, bool kNarrow>
-constexpr ArithmeticKernels summing_kernels() {
-  return {encode<A, V, kNarrow>, forward<A, V, kNarrow>, backward<A, V, kNarrow>,
-          count_transitions<A, V>, normalize<A, V>};
+constexpr ArithmeticKernels summing_kernels(decltype(ArithmeticKernels::encode) encoder) {
+  return {encoder, forward<A, V, kNarrow>, backward<A, V, kNarrow>, count_transitions<A, V>,
+          normalize<A, V>};
 }
 
-template <int kLanes, bool kNarrow>
+template <int kMostLanes, int kLanes, bool kNarrow>
 constexpr RowKernels row_kernels() {
   using V = Vectors<kLanes>;
+  decltype(RowKernels::trace) tracer = nullptr;
+  if constexpr (kNarrow) {
+    tracer = trace_narrow<V>;
+  } else {
+    tracer = trace_general<V>;
+  }
   return {{{encode<Best<V>, V, kNarrow>, forward<Best<V>, V, kNarrow>, nullptr, nullptr, nullptr},
-           summing_kernels<Scaled<V>, V, kNarrow>(),
-           summing_kernels<Wide<V>, V, kNarrow>()},
-          trace<V, kNarrow>,
+           summing_kernels<Scaled<V>, V, kNarrow>(encode_scaled<V, Vectors<kMostLanes>, kNarrow>),
+           summing_kernels<Wide<V>, V, kNarrow>(encode<Wide<V>, V, kNarrow>)},
+          tracer,
           log_densities<V>,
           add_moments<V>,
           add_symbols<V>};
@@ -26,9 +32,12 @@ constexpr RowKernels row_kernels() {
 
 template <int kMostLanes>
 constexpr Kernels make_kernels() {
-  Kernels kernels{kMostLanes, {row_kernels<2, true>()}, row_kernels<kMostLanes, false>()};
-  if constexpr (kMostLanes >= 4) kernels.narrow[1] = row_kernels<4, true>();
-  if constexpr (kMostLanes >= 8) kernels.narrow[2] = row_kernels<8, true>();
+  Kernels kernels{kMostLanes,
+                  are_within<Vectors<kMostLanes>>,
+                  {row_kernels<kMostLanes, 2, true>()},
+                  row_kernels<kMostLanes, kMostLanes, false>()};
+  if constexpr (kMostLanes >= 4) kernels.narrow[1] = row_kernels<kMostLanes, 4, true>();
+  if constexpr (kMostLanes >= 8) kernels.narrow[2] = row_kernels<kMostLanes, 8, true>();
   return kernels;
 }
 
