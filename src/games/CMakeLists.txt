@@ -6,6 +6,7 @@ bellmanite_layer(
           game_model.cpp
           game_path.cpp
           induced.cpp
+          lookahead.cpp
           matrix_game.cpp
           minimax.cpp
           minimax_q.cpp

@@ -19,6 +19,12 @@ class Call {
   /// Solves an Mdp on this call's threads and clock, and sets those options itself. Where accuracy
   /// is missed it returns the best that was reached, whose bounds are true.
   Solution solve(const Mdp& mdp, double discount, SolveOptions options);
+  /// For a task on any thread, between steps of so many entries: whether the time is up.
+  bool must_stop(int thread, std::int64_t work) {
+    if (thread == 0) monitor.count_work(work);
+    return settings_.time_limit && monitor.seconds() >= *settings_.time_limit;
+  }
+
   /// The tolerance as it was given.
   [[nodiscard]] SolveOptions accuracy() const {
     return {.rtol = settings_.rtol, .atol = settings_.atol};

@@ -49,9 +49,8 @@ Game::Game(const Mdp& joint, const std::vector<ActionIndex>& action_counts) {
   auto part = parts.rbegin();
   for (ActionIndex action = joint.actions().size() - 1; action >= 0; --action) {
     ActionIndex rest = action;
-    for (auto count = action_counts.rbegin(); count != action_counts.rend(); ++count) {
-      *part++ = rest % *count;
-      rest /= *count;
+    for (std::size_t player = action_counts.size(); player-- > 0; rest /= action_counts[player]) {
+      *part++ = rest % action_counts[player];
     }
   }
   model_ = std::make_shared<GameModel>(joint, std::move(actions), parts);

@@ -204,8 +204,9 @@ class NashSearch {
     std::vector<Regret> regrets((game_.states() + grain - 1) / grain);
     call_.team.run(std::ssize(regrets), [&](std::int64_t task, int thread) {
       const std::function<bool()> stop = [this, thread] {
-        if (thread == 0) call_.monitor.poll();
-        return false;
+        // A step along a path factors a small matrix.
+        constexpr std::int64_t kWorkInStep = 1 << 16;
+        return call_.must_stop(thread, kWorkInStep);
       };
       const std::int64_t end = std::min<std::int64_t>((task + 1) * grain, game_.states());
       for (auto state = static_cast<StateIndex>(task * grain); state < end; ++state) {

@@ -2,6 +2,7 @@
 
 #include "base/refuse.hpp"
 #include "games/induced.hpp"
+#include "games/lookahead.hpp"
 #include "games/minimax.hpp"
 #include "games/stage_games.hpp"
 #include "solvers/checks.hpp"
@@ -15,12 +16,6 @@ using detail::kInfinity;
 /// What rounding leaves of a residual, beside the terms of a state's value; at best and at worst.
 constexpr double kNoise = 64 * detail::kRoundoff;
 constexpr double kNearFloor = 256 * kNoise;
-
-double root_mean_square(const std::vector<double>& numbers) {
-  long double squares = 0;
-  for (const long double number : numbers) squares += number * number;
-  return static_cast<double>(std::sqrt(squares / numbers.size()));
-}
 
 class ZeroSumSolve {
  public:
@@ -102,7 +97,8 @@ class ZeroSumSolve {
         if (misses_only_by_cancelling()) return Ending::kRounding;
         if (stuck) return residual.near_floor ? Ending::kRounding : Ending::kStalled;
         while (residual.unsettled == 0) {
-          if ((demand_ /= 256) < detail::kRoundoff) return Ending::kRounding;
+          demand_ /= 256;
+          if (demand_ < detail::kRoundoff) return Ending::kRounding;
           residual = measure();
           record_ = kInfinity;
         }
@@ -123,12 +119,9 @@ class ZeroSumSolve {
       auto& [solver, matrix] = workers_[thread];
       solver.absolute_tolerance = demand_ * call_.tolerance.absolute / horizon_ / 16;
       solver.relative_tolerance = demand_ * call_.tolerance.relative / horizon_ / 16;
-      if (thread == 0) {
-        solver.interruption = [this] {
-          call_.team.count_work(std::ssize(workers_[0].matrix));
-          return false;
-        };
-      }
+      solver.interruption = [this, thread] {
+        return call_.must_stop(thread, std::ssize(workers_[thread].matrix));
+      };
       const std::int64_t end = std::min<std::int64_t>((task + 1) * grain, game_.states());
       for (auto state = static_cast<StateIndex>(task * grain); state < end; ++state) {
         matrix.resize(game_.joint.num_pairs(state));
@@ -193,58 +186,34 @@ class ZeroSumSolve {
     }
   }
 
-  /// Evaluating both strategies is Newton's method (Pollatschek and Avi-Itzhak, 1969). It is quick
-  /// near the solution, but far from it the strategies do not last, so a step looks only `reach_`
-  /// steps ahead: v += (I - (1 - 1 / reach) P)^-1 (T v - v). The reach follows how well the step
-  /// before foresaw the residual.
+  /// Evaluating both strategies is Newton's method (Pollatschek and Avi-Itzhak, 1969). With a
+  /// shorter lookahead, whose discount is d, the step is v += (I - d P)^-1 (T v - v).
   void improve_strategies(const Residual& residual) {
     constexpr std::int64_t kPatience = 16;
     if (call_.monitor.progress.iterations == 1) spread_where_indifferent();
     if (setbacks_ > 0 && setbacks_ % kPatience == 0) return squeeze(residual);
-    if (residual.unsettled <= residual.coarse_goal) {
-      reach_ = std::min(horizon_, 4 * reach_);
-    } else if (!foreseen_.empty()) {
-      adapt_reach();
-    }
     std::vector<double> change(game_.states());
     std::ranges::transform(backed_up_, values_, change.begin(), std::minus());
-    foreseen_.assign(game_.states(), 0);
+    if (residual.unsettled <= residual.coarse_goal) {
+      lookahead_.lengthen();
+    } else {
+      lookahead_.adapt(change);
+    }
+    std::vector<double> foreseen(game_.states());
     std::vector<double> step;
-    if (reach_ < horizon_) {
-      const double kept = 1 - 1 / reach_;
-      step = call_
-                 .solve(induced_chain(game_, strategies_, change, call_.team), kept,
-                        {.atol = residual.unsettled / 10})
-                 .values;
+    if (lookahead_.is_full()) {
+      const Mdp chain = induced_mdp(game_, strategies_, kNobody, 0, call_.team);
+      step = std::exchange(values_, solve_mdp(chain, accuracy_for(residual)).values);
+      std::ranges::transform(values_, step, step.begin(), std::minus());
+    } else {
+      const Mdp chain = induced_chain(game_, strategies_, change, call_.team);
+      step = call_.solve(chain, lookahead_.discount(), {.atol = residual.unsettled / 10}).values;
       for (StateIndex state = 0; state < game_.states(); ++state) {
         values_[state] += step[state];
-        foreseen_[state] = (discount_ / kept - 1) * (step[state] - change[state]);
+        foreseen[state] = (discount_ / lookahead_.discount() - 1) * (step[state] - change[state]);
       }
-    } else {
-      step = std::exchange(
-          values_,
-          solve_mdp(induced_mdp(game_, strategies_, kNobody, 0, call_.team), accuracy_for(residual))
-              .values);
-      std::ranges::transform(values_, step, step.begin(), std::minus());
     }
-    last_change_ = root_mean_square(change);
-    last_step_ = root_mean_square(step);
-  }
-
-  void adapt_reach() {
-    constexpr double kTrusted = 0.5;
-    for (StateIndex state = 0; state < game_.states(); ++state) {
-      foreseen_[state] -= backed_up_[state] - values_[state];
-    }
-    const double surprise = root_mean_square(foreseen_) / last_change_;
-    if (surprise > 2 * kTrusted) {
-      // Play may end, or the residuals cancel, long before the reach.
-      reach_ = std::min(reach_, 2 * last_step_ / last_change_);
-    } else if (reach_ == horizon_) {
-      return;
-    }
-    const double factor = std::clamp(std::sqrt(kTrusted / surprise), 0.25, 8.0);
-    reach_ = std::min(horizon_, std::max(2.0, reach_ * factor));
+    lookahead_.expect(change, step, std::move(foreseen));
   }
 
   /// Steps like those may cycle, so when the residual stops falling they are hemmed in. Each player
@@ -262,7 +231,7 @@ class ZeroSumSolve {
     for (StateIndex state = 0; state < game_.states(); ++state) {
       values_[state] = std::min(std::max(estimate[state], secured_[0][state]), secured_[1][state]);
     }
-    foreseen_.clear();
+    lookahead_.forget();
   }
 
   void secure(int player, const Residual& residual) {
@@ -358,12 +327,7 @@ class ZeroSumSolve {
   double record_ = kInfinity;
   std::int64_t setbacks_ = 0;
 
-  double reach_ = horizon_;
-  /// Of the last step: the residual that it expected to leave, the size of the one before, and its
-  /// own.
-  std::vector<double> foreseen_;
-  double last_change_ = 0;
-  double last_step_ = 0;
+  Lookahead lookahead_{horizon_};
   std::array<std::vector<double>, 2> secured_;
 };
 

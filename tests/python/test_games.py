@@ -106,7 +106,7 @@ def test_littmans_soccer(method):
     assert np.count_nonzero(q.max(1).min(1) - q.min(2).max(1) > 1e-9) == 56
 
 
-@pytest.mark.parametrize(("size", "discount"), [((4, 5), 0.999), ((3, 5), 0.99), ((1, 4), 0.9)])
+@pytest.mark.parametrize(("size", "discount"), [((4, 5), 0.9999), ((3, 5), 0.99), ((1, 4), 0.9)])
 def test_patient_soccer_is_fair_and_takes_few_iterations(size, discount):
     game = games.soccer(*size)
     found = games.solve(game, discount)
