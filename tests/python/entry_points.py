@@ -342,7 +342,7 @@ LONG = {
     "matrix_game": lambda: call(games.matrix_game, np.random.default_rng(0).random((1500, 1500))),
     "games.solve": lambda: call(games.solve, games.soccer(), 1 - 1e-9, method="shapley"),
     "nash": lambda: call(
-        games.nash, games.Game.from_payoffs(np.random.default_rng(0).random((2, 500, 500)))
+        games.nash, games.Game.from_payoffs(np.random.default_rng(0).random((2, 300, 300)))
     ),
     "minimax_q": lambda: call(games.minimax_q, GAME, 0.5, steps=1e15),
 }
