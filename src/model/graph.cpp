@@ -1,6 +1,8 @@
 #include "model/graph.hpp"
 
+#include <array>
 #include <numeric>
+#include <optional>
 
 #include "model/strong_components.hpp"
 
@@ -36,37 +38,132 @@ Graph::Graph(const Model& model, Monitor& monitor)
   }
 }
 
-void Graph::prune(Mask& allowed, const Mask& kept) const {
-  Buffer<std::int32_t> left(model_.num_states());
-  std::vector<StateIndex> dead;
-  for (StateIndex state = 0; state < model_.num_states(); ++state) {
-    left[state] = kept.empty() ? 0 : static_cast<std::int32_t>(kept[state] != 0);
-    for (PairIndex pair = model_.first_pair[state]; pair < model_.first_pair[state + 1]; ++pair) {
-      left[state] += allowed[pair] & moves_[pair];
-    }
-    if (left[state] == 0) dead.push_back(state);
+/// Takes away the pairs that may lead into a trap, which is a set of states that no allowed pair
+/// leaves and that has none of `kept`. It finds all traps of one state.
+///
+/// Each trap may hide the next, and a pass over the graph for each would take quadratic time. So
+/// once a caller has made a few passes, larger traps are sought near the states that have lost a
+/// pair, the smallest first (after Chatterjee and Henzinger, 2014).
+class Graph::Pruning {
+ public:
+  Pruning(const Graph& graph, Mask& allowed, const Mask& kept)
+      : graph_(graph),
+        model_(graph.model_),
+        allowed_(allowed),
+        kept_(kept),
+        ways_on_(model_.num_states()) {}
+
+  /// For a pair that the caller has taken away.
+  void suspect(StateIndex state) {
+    if (passes_ >= kPassesWithoutSearch) suspects_[0].push_back(state);
   }
-  for (std::size_t done = 0; done < dead.size(); ++done) {
-    const StateIndex state = dead[done];
-    for (std::int64_t i = first_source_[state]; i < first_source_[state + 1]; ++i) {
-      const PairIndex pair = sources_[i];
-      if (moves_[pair] != 0 && std::exchange(allowed[pair], 0) != 0 &&
-          --left[state_of_[pair]] == 0) {
-        dead.push_back(state_of_[pair]);
+
+  void run() {
+    for (StateIndex state = 0; state < model_.num_states(); ++state) {
+      ways_on_[state] = static_cast<std::int32_t>(is_kept(state));
+      for (PairIndex pair = model_.first_pair[state]; pair < model_.first_pair[state + 1]; ++pair) {
+        ways_on_[state] += allowed_[pair] & graph_.moves_[pair];
       }
+      if (ways_on_[state] == 0) dead_.push_back(state);
     }
-    monitor_.count_work(8 * (first_source_[state + 1] - first_source_[state]));
+    // Searches that find nothing may cost as much as one more pass.
+    patience_ = model_.transitions.num_entries;
+    do {
+      while (!dead_.empty()) {
+        const StateIndex state = dead_.back();
+        dead_.pop_back();
+        cut_ways_into(state, [&](PairIndex pair) { return graph_.moves_[pair] != 0; });
+      }
+    } while (patience_ > 0 && examine_a_suspect());
+    for (std::vector<StateIndex>& level : suspects_) level.clear();
+    ++passes_;
   }
-}
+
+ private:
+  static constexpr int kPassesWithoutSearch = 2;
+
+  [[nodiscard]] bool is_kept(StateIndex state) const { return !kept_.empty() && kept_[state] != 0; }
+
+  template <typename FromOutside>
+  void cut_ways_into(StateIndex state, const FromOutside& from_outside) {
+    for (const PairIndex pair : graph_.sources(state)) {
+      if (!from_outside(pair) || std::exchange(allowed_[pair], 0) == 0) continue;
+      const StateIndex source = graph_.state_of_[pair];
+      --ways_on_[source] == 0 ? dead_.push_back(source) : suspect(source);
+    }
+    graph_.monitor_.count_work(8 * std::ssize(graph_.sources(state)));
+  }
+
+  /// Says whether there was one.
+  bool examine_a_suspect() {
+    const auto level = std::ranges::find_if(suspects_, [](auto& list) { return !list.empty(); });
+    if (level == suspects_.end()) return false;
+    const StateIndex start = level->back();
+    level->pop_back();
+    if (ways_on_[start] <= 0) return true;
+
+    const std::int64_t limit = std::int64_t{32} << (2 * (level - suspects_.begin()));
+    const std::optional<std::int64_t> work = explore(start, limit);
+    if (work && *work <= limit) {
+      for (const StateIndex state : near_) {
+        ways_on_[state] = 0;
+        cut_ways_into(state, [&](PairIndex pair) { return is_near_[graph_.state_of_[pair]] == 0; });
+      }
+    } else {
+      patience_ -= work.value_or(limit);
+      if (work && level + 1 != suspects_.end()) level[1].push_back(start);
+    }
+    for (const StateIndex state : near_) is_near_[state] = 0;
+    return true;
+  }
+
+  /// Gathers what `start` can reach, until the work passes `limit`. Nothing at a kept state.
+  std::optional<std::int64_t> explore(StateIndex start, std::int64_t limit) {
+    is_near_.resize(model_.num_states());
+    is_near_[start] = 1;
+    near_.assign(1, start);
+    std::int64_t work = 0;
+    for (std::size_t done = 0; done < near_.size() && work <= limit; ++done) {
+      const StateIndex state = near_[done];
+      if (is_kept(state)) return std::nullopt;
+      for (PairIndex pair = model_.first_pair[state]; pair < model_.first_pair[state + 1]; ++pair) {
+        ++work;
+        if (allowed_[pair] == 0) continue;
+        model_.transitions.for_each(pair, [&](StateIndex next, double) {
+          ++work;
+          if (std::exchange(is_near_[next], 1) == 0) near_.push_back(next);
+        });
+      }
+      graph_.monitor_.count_work(model_.work(state));
+    }
+    return work;
+  }
+
+  const Graph& graph_;
+  const Model& model_;
+  Mask& allowed_;
+  const Mask& kept_;
+  int passes_ = 0;
+  std::int64_t patience_ = 0;
+  /// The allowed pairs that may leave each state; 0 in a known trap.
+  Buffer<std::int32_t> ways_on_;
+  std::vector<StateIndex> dead_;
+  /// By the work that a search from them may take, which is four times more at each level.
+  std::array<std::vector<StateIndex>, 12> suspects_;
+  std::vector<StateIndex> near_;
+  Mask is_near_;
+};
 
 EndComponents Graph::end_components(Mask allowed) const {
   EndComponents found;
   Buffer<std::int64_t> component(model_.num_states(), -1);
   std::int64_t count = 0;
+  const Mask none;
+  Pruning pruning(*this, allowed, none);
   for (bool split = std::ranges::count(allowed, 1) > 0; split;) {
     split = false;
     found = {};
-    prune(allowed, {});
+    pruning.run();
     if (std::ranges::count(allowed, 1) == 0) break;
     const auto keep_inside = [&](std::span<const StateIndex> states) {
       for (const StateIndex state : states) component[state] = count;
@@ -79,6 +176,7 @@ EndComponents Graph::end_components(Mask allowed) const {
             if (component[next] != count) allowed[pair] = 0;
           });
           (allowed[pair] != 0 ? any : split) = true;
+          if (allowed[pair] == 0) pruning.suspect(state);
         }
       }
       ++count;
@@ -101,20 +199,20 @@ Mask Graph::possibly(const Mask& allowed, Mask goal, std::span<std::int32_t> cho
   }
   for (std::size_t done = 0; done < reached.size(); ++done) {
     const StateIndex state = reached[done];
-    for (std::int64_t i = first_source_[state]; i < first_source_[state + 1]; ++i) {
-      const PairIndex pair = sources_[i];
+    for (const PairIndex pair : sources(state)) {
       if (allowed[pair] == 0 || std::exchange(goal[state_of_[pair]], 1) != 0) continue;
       reached.push_back(state_of_[pair]);
       choices[reached.back()] = static_cast<std::int32_t>(pair - model_.first_pair[reached.back()]);
     }
-    monitor_.count_work(8 * (first_source_[state + 1] - first_source_[state]));
+    monitor_.count_work(8 * std::ssize(sources(state)));
   }
   return goal;
 }
 
 Mask Graph::almost_surely(Mask allowed, const Mask& goal, std::span<std::int32_t> choices) const {
+  Pruning pruning(*this, allowed, goal);
   while (true) {
-    prune(allowed, goal);
+    pruning.run();
     Mask reached = possibly(allowed, goal, choices);
     bool lost = false;
     for (PairIndex pair = 0; pair < model_.num_pairs(); ++pair) {

@@ -38,6 +38,10 @@ class Graph {
     return mask;
   }
   [[nodiscard]] StateIndex state_of(PairIndex pair) const { return state_of_[pair]; }
+  /// The pairs that may lead to a state.
+  [[nodiscard]] std::span<const PairIndex> sources(StateIndex state) const {
+    return {sources_.data() + first_source_[state], sources_.data() + first_source_[state + 1]};
+  }
 
   [[nodiscard]] EndComponents end_components(Mask allowed) const;
 
@@ -47,8 +51,7 @@ class Graph {
   Mask almost_surely(Mask allowed, const Mask& goal, std::span<std::int32_t> choices) const;
 
  private:
-  /// Takes away the pairs that may lead to a state with no way on, unless that is in `kept`.
-  void prune(Mask& allowed, const Mask& kept) const;
+  class Pruning;
 
   const Model& model_;
   Monitor& monitor_;

@@ -14,7 +14,7 @@ namespace bellmanite::detail {
 /// Heyman, 1985). Unlike a general sparse LU it never subtracts or pivots, and it can be stopped.
 class Elimination {
  public:
-  /// Nothing if it would take more than `budget` products, or if time runs out.
+  /// Nothing if it would take longer than `budget` scattered products, or if time runs out.
   static std::optional<Elimination> factor(const FlowMatrix& matrix, double budget,
                                            Monitor& monitor);
 
@@ -28,6 +28,8 @@ class Elimination {
   [[nodiscard]] double rounding() const { return 4 * kRoundoff * operations_; }
 
  private:
+  class Factoring;
+
   struct Triangle {
     std::vector<std::int64_t> starts{0};
     std::vector<StateIndex> to;
