@@ -48,14 +48,14 @@ class Label {
   Value value_;
 };
 
-/// An immutable list of labels, cheap to copy.
+/// An immutable list of distinct labels, cheap to copy. A vector with duplicates is an InputError.
 class Labels {
  public:
   Labels() = default;
   /// The integers 0..count-1, which take no memory.
   static Labels range(std::int32_t count);
   explicit Labels(std::vector<Label> labels);
-  /// Made on demand, so that they take no memory until one is looked for.
+  /// Made on demand, so they take no memory until one is looked for. Not checked for duplicates.
   static Labels computed(std::int32_t count, std::function<Label(std::int32_t)> label_at);
 
   [[nodiscard]] std::int32_t size() const { return size_; }

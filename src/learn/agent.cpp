@@ -39,6 +39,9 @@ struct Plan {
         by_episodes(budget.episodes.has_value()) {
     check_between("steps", static_cast<double>(steps), 0, kEndless);
     check_between("episodes", static_cast<double>(episodes), 0, kEndless);
+    if (budget.time_limit && !(*budget.time_limit >= 0)) {
+      refuse("time_limit is {}; it must be 0 or more seconds", *budget.time_limit);
+    }
     points = budget.points.value_or(by_episodes ? 1000 : 100);
     check_between("points", static_cast<double>(points), 1, 1e7);
     points = std::min(points, total());
@@ -235,20 +238,25 @@ bool same_control_problem(const Learned& one, const Learned& other) {
          one.minimize == other.minimize && !one.policy && !other.policy;
 }
 
+/// Thrown as a caller's callback would throw, so that it also ends the solves of a grading.
+struct TrainingTimeIsUp {};
+
 void train_all(std::span<Training* const> all, const Budget& budget) {
-  constexpr double kSecondsAtATime = 0.05;
+  const double time_limit = budget.time_limit.value_or(kInfinity);
+  const double time_for_each = time_limit / static_cast<double>(all.size());
+  const double seconds_at_a_time = std::min(0.05, time_for_each / 4);
   Team team(budget.threads);
   const Plan plan(budget);
   std::atomic<std::int64_t> done = 0;
   const std::thread::id caller = std::this_thread::get_id();
-  const SolveOptions watched{.progress = budget.progress};
+  const SolveOptions watched{.time_limit = budget.time_limit, .progress = budget.progress};
   Monitor monitor(watched);
   monitor.progress.total_iterations = static_cast<std::int64_t>(
       std::min<__int128_t>(static_cast<__int128_t>(plan.total()) * std::ssize(all), kNoLimit));
   const auto report = [&](const Progress& /*of_solve*/ = {}) {
     if (std::this_thread::get_id() != caller) return;
     monitor.progress.iterations = done;
-    monitor.poll();
+    if (monitor.out_of_time()) throw TrainingTimeIsUp();
   };
   const SolveOptions solving{.threads = all.size() > 1 ? 1 : budget.threads, .progress = report};
 
@@ -266,15 +274,17 @@ void train_all(std::span<Training* const> all, const Budget& budget) {
   }
   const auto advance = [&](Training& training) {
     const std::int64_t before = training.done();
-    const bool finished = training.advance(kSecondsAtATime, solving);
+    const bool finished = training.advance(seconds_at_a_time, solving);
     done += training.done() - before;
     report();
     return finished;
   };
 
   if (!parallel) {
+    double turn_ends = 0;
     for (Training* training : all) {
-      while (!advance(*training)) {
+      turn_ends += time_for_each;
+      while (!advance(*training) && monitor.seconds() < turn_ends) {
       }
       training->pause();
     }
@@ -334,6 +344,8 @@ void train(std::span<Agent* const> agents, const Budget& budget) {
   const auto pause = [&] { std::ranges::for_each(all, &detail::Training::pause); };
   try {
     detail::train_all(all, budget);
+  } catch (const detail::TrainingTimeIsUp&) {
+    return pause();
   } catch (...) {
     pause();
     throw;

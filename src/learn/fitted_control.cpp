@@ -150,7 +150,7 @@ class Fitting {
         watched_{.progress = options.progress},
         monitor(watched_),
         problem(task, options.discount, options.minimize) {
-    check_between("tolerance", options.tolerance, 0, kInfinity);
+    check_between("rtol", options.rtol, 0, kInfinity);
     check_between("max_iterations", static_cast<double>(options.max_iterations.value_or(1)), 1,
                   kInfinity);
     problem.features = map_of(features, *task.environment);
@@ -181,7 +181,7 @@ class Fitting {
             "as tiles, or a smaller discount",
             progress.iterations));
       }
-      converged = moved <= options_.tolerance * largest;
+      converged = moved <= options_.rtol * largest;
       monitor.poll();
     }
     problem.numbers.resize(weights.size());

@@ -76,6 +76,26 @@ def test_learning_stops_at_a_time_limit_and_keeps_what_it_learned():
     assert agent.grade().regret == 0
 
 
+def test_agents_that_take_turns_share_a_time_limit():
+    runs = learn.over_seeds(learn.q_learning, "FrozenLake-v1", seeds=3, steps=0)
+    assert all(agent.steps > 0 for agent in runs.train(steps=1e15, time_limit=0.6))
+
+
+@pytest.mark.parametrize("name", ["policy.csv", "policy.parquet", "policy.xlsx"])
+@pytest.mark.parametrize("steps", ["endless", "alike", "varied"])
+def test_a_saved_evaluation_loads_as_the_stochastic_policy_that_it_is(tmp_path, name, steps):
+    robot = bm.problems.delivery_robot()
+    mixed = {"call_elevator": 0.3, "take_stairs": 0.7}
+    policy = {"lobby": mixed, "landing": mixed, "elevator": "ride"}
+    if steps == "varied":
+        policy = [policy, policy | {"landing": "take_stairs"}, bm.uniform_policy(robot)]
+    criterion = bm.Discounted(0.9) if steps == "endless" else bm.FiniteHorizon(3)
+    first = bm.evaluate(robot, policy, criterion)
+    first.save(tmp_path / name)
+    for saved in (bm.load_policy(tmp_path / name, robot), first.to_frame()):
+        assert bm.evaluate(robot, saved, criterion).values == pytest.approx(first.values, 1e-12)
+
+
 def test_an_agent_goes_where_a_solution_does():
     agent, best = learn.q_learning(CHAIN, steps=50_000), bm.solve(CHAIN)
     assert [agent.action(state) for state in CHAIN.states] == agent.to_frame()["action"].tolist()

@@ -47,10 +47,12 @@ struct Settings {
   Episodes episodes{};
 };
 
-/// How much more to learn. It ends at whichever limit comes first; with neither, after 10^6 steps.
+/// How much more to learn. It ends at the first limit; with neither count, after 10^6 steps.
 struct Budget {
   std::optional<std::int64_t> steps{};
   std::optional<std::int64_t> episodes{};
+  /// In seconds, for all agents together. Where it ends the training, a seed no longer repeats it.
+  std::optional<double> time_limit{};
   /// The points to add to the curve: by default 100, or one for each episode up to 1,000. They are
   /// evenly spaced in episodes if those are limited, and otherwise in steps.
   std::optional<std::int64_t> points{};

@@ -31,7 +31,7 @@ struct FitOptions {
   /// By default 50 for LSPI and 2,000 for fitted value iteration.
   std::optional<std::int64_t> max_iterations{};
   /// It has converged when no action value moves by more than this share of the largest.
-  double tolerance = 1e-6;
+  double rtol = 1e-6;
   std::function<void(const Progress&)> progress{};
 };
 

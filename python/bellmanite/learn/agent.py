@@ -5,9 +5,8 @@ from __future__ import annotations
 import copy
 import os
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import islice
 from typing import Any, Self, TypedDict, Unpack, overload
@@ -16,15 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core, pickling
-from ..convert import (
-    Floats,
-    Listener,
-    assigned,
-    check_keywords,
-    check_listener,
-    real_number,
-    whole_number,
-)
+from ..convert import Floats, assigned, check_keywords, check_listener, whole_number
 from ..errors import InputError
 from ..labels import Label
 from ..text import counted
@@ -39,12 +30,12 @@ _MOST_SEEDS = 1_000_000
 
 
 class Budget(TypedDict, total=False):
-    """How much more to learn. It ends at the first limit; with neither, after 10**6 steps."""
+    """How much more to learn. It ends at the first limit; with neither count, after 10**6 steps."""
 
     steps: float | None
     episodes: float | None
     time_limit: float | None
-    """In seconds, to about a tenth. Where it ends the training, a seed no longer repeats it."""
+    """In seconds, for all agents together. If it ends the training, a seed cannot repeat it."""
     points: int | None
     """To add to the curve: by default 100, or one for each episode up to 1,000."""
     grade: bool
@@ -285,31 +276,11 @@ def trained(method: str, source: Any, parameters: dict[str, Any], options: Optio
 def _train(agents: Sequence[Agent], budget: Mapping[str, Any]) -> None:
     check_keywords(budget, Budget.__annotations__)
     counts = dict(budget)
-    listener = _within(counts.pop("time_limit", None), check_listener(counts.pop("progress", None)))
+    listener = check_listener(counts.pop("progress", None))
     core = assigned(_core.LearnBudget(), counts)
     calls_python = any(agent.environment.calls_python for agent in agents)
-    with ExitStack() as stack, suppress(_OutOfTimeError):
+    with ExitStack() as stack:
         cores = [stack.enter_context(agent._held()) for agent in agents]
         for agent in agents:
             stack.callback(agent._forget)
         _core.train_agents(cores, core, listener, calls_python)
-
-
-class _OutOfTimeError(Exception):
-    pass
-
-
-def _within(time_limit: float | None, listener: Listener | None) -> Listener | None:
-    if time_limit is None:
-        return listener
-    if not (seconds := real_number(time_limit, "time_limit")) >= 0:
-        raise InputError(f"time_limit is {time_limit}; it must not be negative")
-    deadline = time.monotonic() + seconds
-
-    def listen(progress: _core.Progress) -> None:
-        if listener is not None:
-            listener(progress)
-        if time.monotonic() >= deadline:
-            raise _OutOfTimeError
-
-    return listen

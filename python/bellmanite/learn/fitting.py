@@ -75,7 +75,7 @@ def _fitted(
     for name in ("discount", "samples", "seed", "minimize", "max_iterations"):
         assign(core, name, given.get(name))
     if (rtol := options.get("rtol")) is not None:
-        core.tolerance = real_number(rtol, "rtol")
+        core.rtol = real_number(rtol, "rtol")
     if given.get("max_episode_steps") is not None or given.get("exploring_starts") is not None:
         core.episodes = episode_rules(given)
     parameters = described(env, {"features": features})

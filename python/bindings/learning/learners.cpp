@@ -210,6 +210,7 @@ void bind_parameters(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("steps", &learn::Budget::steps)
       .def_rw("episodes", &learn::Budget::episodes)
+      .def_rw("time_limit", &learn::Budget::time_limit)
       .def_rw("points", &learn::Budget::points)
       .def_rw("grade", &learn::Budget::grade)
       .def_rw("threads", &learn::Budget::threads);
@@ -316,7 +317,7 @@ void bind_fitting(nb::module_& module) {
       .def_rw("episodes", &FitOptions::episodes)
       .def_rw("minimize", &FitOptions::minimize)
       .def_rw("max_iterations", &FitOptions::max_iterations)
-      .def_rw("tolerance", &FitOptions::tolerance);
+      .def_rw("rtol", &FitOptions::rtol);
   for (const auto& [name, method] :
        {std::pair("lspi", &lspi), std::pair("fitted_value_iteration", &fitted_value_iteration)}) {
     module.def(

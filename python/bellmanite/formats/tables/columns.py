@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ...convert import Floats
 from ...errors import InputError
 from ...inputs.rewards import DEFAULT_NAME, ON_PAIR
-from ...labels import Labels
+from ...labels import MISSING, Labels
 from ...mdp import Mdp
 from ...solution import Solution
 from ...solving import Evaluation
@@ -61,20 +62,48 @@ def model_columns(mdp: Mdp) -> Columns:
 
 
 def solution_columns(solution: Solution) -> Columns:
-    """A row for each state with its bounds, or a row for each step and state."""
-    mdp, positions = solution.mdp, solution._core.policy
-    steps, states = np.divmod(np.arange(len(positions)), mdp.num_states)
+    """A row for each state with its bounds, or a row for each step and state.
+
+    A stochastic policy has one for each action that it may take there.
+    """
+    mdp, actions = solution.mdp, solution._core.policy
+    entries, chances = np.arange(len(actions)), {}
+    if isinstance(solution, Evaluation) and solution._pair_probabilities is not None:
+        entries, actions, chances["probability"] = _choices(solution, solution._pair_probabilities)
+    steps, states = np.divmod(entries, mdp.num_states)
     columns: dict[str, LabelColumn | NDArray[Any]] = {
         "state": LabelColumn(mdp._states, states),
-        "action": LabelColumn(mdp._actions, positions),
+        "action": LabelColumn(mdp._actions, actions),
+        **chances,
     }
     variables = {name: values[states] for name, values in variable_columns(mdp).items()}
     if solution.values_by_step is not None:
-        values = solution.values_by_step[:-1].ravel()
+        values = solution.values_by_step[steps, states]
         return {"step": steps, **columns, "value": values, **variables}
-    columns |= {"value": solution.values, "lower": solution.lower, "upper": solution.upper}
+    by_state = {"value": solution.values, "lower": solution.lower, "upper": solution.upper}
     if solution.bias is not None:
-        columns["bias"] = solution.bias
+        by_state["bias"] = solution.bias
     if isinstance(solution, Evaluation):
-        columns["loss"] = solution.loss
-    return columns | variables
+        by_state["loss"] = solution.loss
+    return columns | {name: values[states] for name, values in by_state.items()} | variables
+
+
+def _choices(evaluation: Evaluation, by_pair: Floats) -> list[NDArray[Any]]:
+    """For each row: its position among all steps' states, its action, and that one's chance."""
+    mdp, finite = evaluation.mdp, evaluation._steps
+    models = [mdp] if finite is None else [finite._model_at(t, mdp) for t in range(finite.horizon)]
+    blocks = [(np.zeros(0, np.intp), np.zeros(0, np.int32), np.zeros(0))]
+    first = 0
+    for step, model in enumerate(models):
+        chances = by_pair[first : first + model.num_pairs]
+        # One block of probabilities may serve every step.
+        first = (first + model.num_pairs) % max(len(by_pair), 1)
+        taken, ends = np.flatnonzero(chances), np.flatnonzero(model.terminal)
+        offset = np.intp(step * mdp.num_states)
+        blocks += [
+            (offset + model.pair_states[taken], model.pair_actions[taken], chances[taken]),
+            (offset + ends, np.full(len(ends), MISSING, np.int32), np.ones(len(ends))),
+        ]
+    columns = [np.concatenate(column) for column in zip(*blocks, strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    return [column[order] for column in columns]
