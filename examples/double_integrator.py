@@ -1,6 +1,6 @@
 """The least time to bring a mass to rest at 0, which from (1, 0) is exactly 2.
 
-The time has a cusp along the switching curve, so grids converge slowly, and the estimate says so.
+The time has a cusp along the switching curve, so grids converge slowly and the estimate is rough.
 """
 
 from bellmanite.control import problems, solve_hjb

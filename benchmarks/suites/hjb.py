@@ -31,6 +31,8 @@ class Case:
     still: Callable[[Any], Any] | None = None
     """With a formula, the control that stops the drift along that axis."""
     guess: Callable[[Any], Any] = lambda x: 0 * x[0]
+    ordering: str = "MMD_AT_PLUS_A"
+    """The quicker of SuperLU's two for this problem."""
 
 
 def real_business_cycle(points: int) -> Case:
@@ -51,7 +53,7 @@ def real_business_cycle(points: int) -> Case:
 
 def pendulum(points: int) -> Case:
     problem = problems.pendulum(points=points)
-    return Case(problem, 1, lambda x: 0.1 * x[1] - np.sin(x[0]))
+    return Case(problem, 1, lambda x: 0.1 * x[1] - np.sin(x[0]), ordering="COLAMD")
 
 
 def noisy_regulator(points: int) -> Case:
@@ -98,7 +100,8 @@ TUNED = {"business cycle": real_business_cycle, "pendulum": pendulum, "regulator
 UNTUNED = {"household": household, "van der Pol": van_der_pol}
 
 
-def implicit_upwind(case: Case, ordering: str) -> tuple[Any, int]:
+@np.errstate(all="ignore")
+def implicit_upwind(case: Case) -> tuple[Any, int]:
     """The values, and the number of steps."""
     problem: Any = case.problem
     grid, box = problem.grid, problem.controls
@@ -134,8 +137,7 @@ def implicit_upwind(case: Case, ordering: str) -> tuple[Any, int]:
         rises = [[values.ravel()[neighbour] - values for neighbour in pair] for pair in beside]
         if case.still:
             slopes = np.array(rises[case.axis]) / grid.spacings[case.axis]
-            with np.errstate(all="ignore"):
-                tried = [box.formula(x, (p, p)) for p in (-slopes[0], slopes[1])] + [case.still(x)]
+            tried = [box.formula(x, (p, p)) for p in (-slopes[0], slopes[1])] + [case.still(x)]
             controls = [np.clip(np.nan_to_num(u, nan=box.high), box.low, box.high) for u in tried]
         else:
             controls = [np.full(grid.shape, float(u)) for u in box]
@@ -157,7 +159,7 @@ def implicit_upwind(case: Case, ordering: str) -> tuple[Any, int]:
         system = (fixed + matrix(rates)).tocsc()
         system.eliminate_zeros()
         # An M-matrix needs no pivoting, which lets SuperLU keep to its ordering.
-        factors = splu(system, permc_spec=ordering, diag_pivot_thresh=0)
+        factors = splu(system, permc_spec=case.ordering, diag_pivot_thresh=0)
         before = values
         values = factors.solve((running(x, [chosen]) + values / STEP).ravel()).reshape(grid.shape)
         if np.abs(values - before).max() < 1e-6 * np.abs(values).max():
@@ -170,7 +172,7 @@ def measure(name: str, case: Case, arguments: argparse.Namespace) -> Row:
     found = solve_hjb(case.problem, threads=arguments.threads)
     seconds = time.perf_counter() - started
     started = time.perf_counter()
-    values, steps = implicit_upwind(case, arguments.ordering)
+    values, steps = implicit_upwind(case)
     peer_seconds = time.perf_counter() - started
     difference = float(np.abs(found.values - values).max() / np.abs(values).max())
     if not (found.converged and difference < 2e-5):
@@ -189,10 +191,10 @@ def measure(name: str, case: Case, arguments: argparse.Namespace) -> Row:
 def main(argv: list[str]) -> None:
     cases = TUNED | UNTUNED
     parser = argparse.ArgumentParser(prog="dev bench hjb", description=__doc__)
-    parser.add_argument("--problems", nargs="+", choices=list(cases), default=list(cases))
+    quick = [name for name in cases if name != "pendulum"]
+    parser.add_argument("--problems", nargs="+", choices=list(cases), default=quick)
     parser.add_argument("--points", type=int, default=500, help="on each axis")
     parser.add_argument("--threads", type=int)
-    parser.add_argument("--ordering", choices=["COLAMD", "MMD_AT_PLUS_A"], default="COLAMD")
     arguments = parser.parse_args(argv)
     rows = []
     for name in arguments.problems:

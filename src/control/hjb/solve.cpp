@@ -72,26 +72,27 @@ std::vector<double> resample(const Resolution& from, const Grid& onto, Team& tea
   return values;
 }
 
-double mean_distance(std::span<const double> left, std::span<const double> right) {
-  double sum = 0;
-  double count = 0;
+/// Of the points where the two differ by a finite amount; NaN if there are none.
+double median_distance(std::span<const double> left, std::span<const double> right) {
+  std::vector<double> distances;
   for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
-    if (!std::isfinite(left[i] - right[i])) continue;
-    sum += std::abs(left[i] - right[i]);
-    ++count;
+    if (std::isnormal(left[i] - right[i])) distances.push_back(std::abs(left[i] - right[i]));
   }
-  return sum / count;
+  if (distances.empty()) return std::nan("");
+  const auto middle = distances.begin() + std::ssize(distances) / 2;
+  std::ranges::nth_element(distances, middle);
+  return *middle;
 }
 
 /// Richardson's estimate: if each halving divides the error by r, the last change is r - 1 times
-/// what is left. The r seen on average is taken as from sqrt(2), as at a cusp, up to 2.
+/// what is left. The r seen at a typical point is taken as from 1.25, as at a cusp, up to 2.
 void estimate_grid_errors(std::span<const Resolution> plan, std::span<const double> coarse,
                           Team& team, HjbSolution& solution) {
   double ratio = 2;
   if (plan.size() > 2) {
-    const double seen = mean_distance(plan[1].values, resample(plan[2], plan[1].grid, team)) /
-                        mean_distance(solution.values, coarse);
-    if (seen < 2) ratio = std::max(seen, std::sqrt(2.0));
+    const double seen = median_distance(plan[1].values, resample(plan[2], plan[1].grid, team)) /
+                        median_distance(solution.values, coarse);
+    if (seen < 2) ratio = std::max(seen, 1.25);
   }
   solution.grid_errors.assign(solution.values.size(), kInfinity);
   solution.grid_error = coarse.empty() ? kInfinity : 0;
