@@ -80,6 +80,8 @@ LOG = [("a", "go", 1, "a")]
 LINE, DRIFT = bm.control.Grid((-1, 1, 5)), bm.control.AffineDynamics(1)
 REACH = bm.control.ReachProblem(LINE, DRIFT, target=np.sin, horizon=1)
 TUBE = bm.control.reachable_set(REACH)
+STEERING = {"drift": np.add, "cost": np.hypot, "controls": [-1, 1], "discount_rate": 1}
+STEERED = bm.control.solve_hjb(bm.control.HjbProblem(LINE, **STEERING))
 
 PLAYS = [("a", (x, y), "a", 1, x == y) for x in (0, 1) for y in (0, 1)]
 GAME = games.Game.from_rows(PLAYS)
@@ -174,6 +176,14 @@ CALLS = {
     "reachable_set": call(bm.control.reachable_set, REACH, scheme="eno2", single_precision=False, cfl=None, epsilon=None, snapshots=2, max_iterations=9, time_limit=9, threads=1, progress=None),
     "tube control": call(TUBE.control, 0.5, time=0),
     "tube simulate": call(TUBE.simulate, 0.5, time=0, duration=1, step=0.5, control=None),
+    "Grid": call(bm.control.Grid, (0, 1, 3), periodic=()),
+    "HjbProblem": call(lambda *a, **k: bm.control.solve_hjb(bm.control.HjbProblem(*a, **k)), LINE, diffusion=1, boundaries="reflecting", target=None, obstacle=None, stop_value=None, horizon=None, switching=None, **STEERING),
+    "Box": call(lambda *a: bm.control.solve_hjb(bm.control.HjbProblem(LINE, **STEERING | {"controls": bm.control.Box(*a)})), -1, 1, None, 3),
+    "solve_hjb": call(bm.control.solve_hjb, STEERED.problem, scheme="upwind", steps=None, atol=None, **LIMITS),
+    "hjb value": call(STEERED.value, 0.5, regime=0, time=0),
+    "hjb control": call(STEERED.control, 0.5, regime=0, time=0),
+    "hjb simulate": call(STEERED.simulate, 0.5, 1, step=0.5, regime=0, time=0, seed=0),
+    "stationary_density": call(STEERED.stationary_density, 0.5, threads=1),
     "signed_distance": call(bm.control.signed_distance, LINE, [-1, 0, 1, 2, 3]),
     "riccati": call(bm.control.riccati, 1, 1, 1, 1, discrete=False, cross=0),
     "lqr simulate": call(bm.control.lqr(1, 1, 1, 1, discrete=False).simulate, 1, 2, step=1, seed=0),
@@ -303,6 +313,7 @@ CALLBACKS = {
     "solve_continuous": lambda throw: economics.solve_continuous(throw, grid=V, discount=0.5),
     "lqr": lambda throw: bm.control.lqr(throw, 1, 1, 1, discrete=False, horizon=1),
     "reachable_set": lambda throw: bm.control.reachable_set(bm.control.ReachProblem(LINE, DRIFT, target=throw, horizon=1)),
+    "solve_hjb": lambda throw: bm.control.solve_hjb(bm.control.HjbProblem(LINE, drift=throw, cost=1)),
     "ilqr": lambda throw: bm.control.ilqr(np.add, throw, 1, horizon=2),
     "features": lambda throw: learn.linear_sarsa(CAR, throw),
     "behavior": lambda throw: learn.linear_td(CAR, behavior=throw),
@@ -325,6 +336,7 @@ LONG = {
     "reachable_set": lambda: call(
         bm.control.reachable_set, bm.control.problems.two_aircraft(horizon=999)
     ),
+    "solve_hjb": lambda: call(bm.control.solve_hjb, bm.control.problems.pendulum(points=1000)),
     "finite lqr": lambda: call(bm.control.lqr, np.sin, 1, 1, 1, discrete=False, horizon=1e6),
     "ilqr": lambda: call(bm.control.ilqr, np.add, np.dot, [1] * 30, controls=30, horizon=999),
     "q_learning": lambda: call(learn.q_learning, MDP, steps=1e15),

@@ -270,7 +270,7 @@ def test_a_path_around_an_obstacle_and_a_pocket_with_no_way_out():
         controls=Box(-np.pi, np.pi),
         boundaries="constrained",
         target=lambda x: x[0] >= 1.8,
-        obstacle=lambda x: (0.5 < np.hypot(*x)) & (np.hypot(*x) < 1),
+        obstacle=lambda x: (np.hypot(*x) > 0.5) & (np.hypot(*x) < 1),
     )
     found = solve_hjb(problem, scheme="semi_lagrangian")
     shortest = np.sqrt(1.8**2 - 1) + np.arcsin(1 / 1.8) + 1.8

@@ -117,7 +117,9 @@ class CompiledProblem:
             formula = self.rules["formula"]
             uses_hessian = formula is not None and "hessian" in formula.named
             try:
-                core.box_controls(*table.tolist(), self.rules, uses_hessian, box.samples)
+                core.box_controls(
+                    table[0].tolist(), table[1].tolist(), self.rules, uses_hessian, box.samples
+                )
             except TypeError:
                 raise InputError(f"samples cannot be {reprlib.repr(box.samples)}") from None
         else:
@@ -152,6 +154,8 @@ def member(kind: type[Member], name: object, noun: str) -> Member:
 
 
 def _ends(box: Box) -> Floats:
+    if box.formula is not None and not callable(box.formula):
+        raise InputError(f"formula must be a function, not {reprlib.repr(box.formula)}")
     low, high = (np.atleast_1d(floats(end, "an end of the box")) for end in (box.low, box.high))
     if max(low.ndim, high.ndim) > 1 or (low.size != high.size and 1 not in (low.size, high.size)):
         raise InputError(f"the ends of the box have shapes {low.shape} and {high.shape}")

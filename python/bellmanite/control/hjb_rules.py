@@ -68,7 +68,8 @@ class Rule:
 
     def fit_diffusion(self, state: Floats, control: Floats) -> int:
         """Tries a diffusion, and takes its shape. Returns its columns, or 0 for a diagonal."""
-        tables = (np.repeat(table, _TRIAL_POINTS) for table in (state, control, [], []))
+        none = np.empty(0)
+        tables = (np.repeat(table, _TRIAL_POINTS) for table in (state, control, none, none))
         answer = self.answer(0.0, np.zeros(_TRIAL_POINTS, np.int32), *tables)
         first = answer[0] if _has_parts(answer) else None
         columns = len(first) if first is not None and _has_parts(first) else 0
