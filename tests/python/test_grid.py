@@ -66,4 +66,5 @@ def test_a_slice_is_plotted():
     x, y, z = grid.states
     ax = grid.plot(x + y * z, at={"z": 0.25}, level=0, ax=figure.add_subplot())
     np.testing.assert_allclose(ax.collections[0].get_array(), (x + y / 4)[..., 0].T)
+    assert ax.get_xlim() == (-1.25, 1.25)
     assert ax.get_title("right") == "z = 0.25"

@@ -61,6 +61,8 @@ def plot_function(
 
     _draw_map(ax, [grid.coordinates[axis] for axis in shown], finite.T, level, plain(label))
     ax.set_ylabel(plain(grid.names[shown[1]]))
+    # The map sets the view, and a path that leaves it must not.
+    ax.autoscale_view()
     ax.autoscale(False)
     for run in [trajectories] if isinstance(trajectories, Trajectory) else trajectories:
         x, y = (_wrapped(grid, axis, run.states[:, axis]) for axis in shown)
