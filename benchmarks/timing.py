@@ -62,9 +62,12 @@ class Timing:
 
 
 def fastest_call(work: Callable[[], T], seconds: float = 0.05) -> tuple[float, T]:
-    """The least time of a call and its result, over as many as fill `seconds`. Two, unless long."""
+    """The least time of a call and its result, over as many as fill `seconds`.
+
+    Unless they are long there are five, since the first few also pay for touching fresh memory.
+    """
     times: list[float] = []
-    while sum(times) < (10 if len(times) < 2 else 1) * seconds:
+    while sum(times) < (10 if len(times) < 5 else 1) * seconds:
         started = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - started)

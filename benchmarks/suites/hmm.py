@@ -32,10 +32,13 @@ CASES = [
     ("categorical", 5, 30, 500),
     ("gaussian", 2, 100, 1),
     *[("gaussian", n, 200_000 // n, 1) for n in (2, 3, 9)],
+    ("gaussian", 3, 500_000, 1),
+    ("gaussian", 5, 300_000, 1),
     ("gaussian", 64, 1000, 1),
     ("gaussian-13", 6, 10_000, 1),
     ("gaussian-full-5", 4, 10_000, 1),
     ("left-to-right", 5, 200, 50),
+    ("left-to-right", 4, 20_000, 1),
     ("left-to-right", 40, 2000, 1),
 ]
 

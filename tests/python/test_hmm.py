@@ -139,6 +139,13 @@ def test_a_long_sequence_gives_what_its_independent_parts_do():
     assert long.transitions[1:] == pytest.approx(short.transitions[1:], rel=1e-10)
 
 
+def test_a_long_path_through_many_states():
+    """Each state shows itself, so the path is the sequence."""
+    model = Hmm(np.full(9, 1 / 9), random_model("categorical", 9).transitions, np.eye(9))
+    seen = model.sample(600_000).observations
+    assert np.array_equal(model.viterbi(seen).states, seen)
+
+
 def test_an_impossible_sequence_names_its_position():
     for method in (ONE_WAY.viterbi, ONE_WAY.log_likelihood, ONE_WAY.filter, ONE_WAY.baum_welch):
         with pytest.raises(ImpossibleSequenceError, match="sequence 1, position 3") as raised:

@@ -124,7 +124,7 @@ std::int64_t Batch::sequence_of(std::int64_t step) const {
 
 std::string Batch::place_of(std::int64_t step) const {
   const std::int64_t sequence = sequence_of(step);
-  const std::string position = "position " + std::to_string(step - start(sequence));
+  std::string position = "position " + std::to_string(step - start(sequence));
   if (observations_.lengths.empty()) return position;
   return "sequence " + std::to_string(sequence) + ", " + position;
 }

@@ -138,7 +138,7 @@ WideSum wide_sum(const double* row, Shape shape) {
   WideSum sum{0, *std::max_element(exponents, exponents + shape.states)};
   for (std::int32_t state = 0; state < shape.states; ++state) {
     const double behind = exponents[state] - sum.exponent;
-    if (behind > -100) sum.mantissa += std::ldexp(row[state], static_cast<int>(behind));
+    if (behind > -900) sum.mantissa += std::ldexp(row[state], static_cast<int>(behind));
   }
   return sum;
 }

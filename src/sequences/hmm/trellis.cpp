@@ -86,8 +86,7 @@ double Trellis::likelihood(std::int64_t sequence, bool allow_impossible) {
 }
 
 double Trellis::decode(std::int64_t sequence, std::int32_t* states) {
-  const double result = forward(sequence, Arithmetic::kBest, Keep::kSegment);
-  backward([this, states](const Block& block) {
+  const Visit trace = [this, states](const Block& block) {
     std::int64_t count = block.count;
     if (block.first + count == end_) {
       const double* const last = alphas(block.row + --count);
@@ -97,7 +96,19 @@ double Trellis::decode(std::int64_t sequence, std::int32_t* states) {
     tables_->kernels.trace({tables_->shape, tables_->transitions.numbers.data(),
                             tables_->transposed.numbers.data(), count, alphas(block.row),
                             states[block.first + count], states + block.first});
-  });
+  };
+  if (model_.num_states > batch_.kernels().most_lanes) {
+    const double result = forward(sequence, Arithmetic::kBest, Keep::kSegment);
+    backward(trace);
+    return result;
+  }
+  // All of a step's choices fit where its state will be, so no row need be kept.
+  const double result = forward(sequence, Arithmetic::kBest, Keep::kBlock, trace);
+  if (begin_ == end_) return result;
+  std::int32_t state = states[end_ - 1];
+  for (std::int64_t step = end_ - 2; step >= begin_; --step) {
+    states[step] = state = (states[step] >> (kChoiceBits * state)) & ((1 << kChoiceBits) - 1);
+  }
   return result;
 }
 

@@ -93,8 +93,11 @@ struct TransitionCounting {
   double* counts;
 };
 
-/// From the last step to the first, the best state before `next_state`. `transposed` is whole rows,
-/// unless it is one vector wide, when `transitions` is used instead.
+inline constexpr int kChoiceBits = 3;
+
+/// From the last step to the first, the best state before `next_state`, by the whole rows of
+/// `transposed`. Where a row is one vector, `states` instead gets the best state before each next
+/// one, in kChoiceBits bits each, by `transitions`.
 struct TraceSteps {
   Shape shape;
   const double* transitions;

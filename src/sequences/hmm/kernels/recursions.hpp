@@ -21,30 +21,52 @@ class RunningRow {
   RunningRow(const RunningRow&) = delete;
   RunningRow& operator=(const RunningRow&) = delete;
   ~RunningRow() {
-    if constexpr (kNarrow) A::store(row_, V::kLanes, held_);
+    if constexpr (kNarrow) {
+      A::store(row_, V::kLanes, A::tidy(held_));
+    } else if (pending_ != nullptr) {
+      finish([](Number /*number*/) {});
+    }
   }
 
   [[nodiscard]] std::int64_t width() const { return kNarrow ? V::kLanes : width_; }
 
-  /// Replaces the row by weigh(row) * matrix. `weigh(column, number)` gets each vector in turn, and
-  /// `see(number)` each of the result. Unless kNarrow, the weighed row is left in `weighed`.
-  template <typename Weigh, typename See>
-  [[gnu::always_inline]] void step(double* weighed, const Weigh& weigh, const See& see) {
+  /// Replaces the row by weigh(row) * matrix, where `weigh(column, number)` gets each vector in
+  /// turn. Unless kNarrow, the weighed row is left in `weighed`, and its product is put off until
+  /// it is needed, which spares it a trip through memory.
+  template <typename Weigh>
+  [[gnu::always_inline]] void step(double* weighed, const Weigh& weigh) {
     if constexpr (kNarrow) {
-      held_ = A::tidy(sum_of_lanes<0, V::kLanes>(weigh(0, held_)));
-      see(held_);
+      held_ = sum_of_lanes<0, V::kLanes>(weigh(0, held_));
+      // Until they are tidied, exponents need not wait for mantissas, which drift by 4 bits a step.
+      if (A::kPlanes == 2 && ++steps_ % 16 == 0) [[unlikely]] {
+        held_ = A::tidy(held_);
+      }
     } else {
-      for (std::int64_t column = 0; column < width_; column += V::kLanes) {
-        A::store(weighed + column, width_, weigh(column, A::load(row_ + column, width_)));
+      for (std::int64_t vector = 0, at = 0; at < width_; ++vector, at += V::kLanes) {
+        const Number number = pending_ != nullptr ? A::tidy(sum_of_tiles(pending_, vector))
+                                                  : A::load(row_ + at, width_);
+        A::store(weighed + at, width_, weigh(at, number));
       }
-      for (std::int64_t vector = 0; vector * V::kLanes < width_; ++vector) {
-        const Number sum = A::tidy(sum_of_tiles(weighed, vector));
-        A::store(row_ + vector * V::kLanes, width_, sum);
-        see(sum);
-      }
+      pending_ = weighed;
     }
   }
 
+  /// Completes the last step, and calls see(number) with each vector of the row.
+  template <typename See>
+  [[gnu::always_inline]] void finish(const See& see) {
+    if constexpr (kNarrow) {
+      see(held_);
+    } else {
+      for (std::int64_t vector = 0, at = 0; at < width_; ++vector, at += V::kLanes) {
+        const Number sum = A::tidy(sum_of_tiles(pending_, vector));
+        A::store(row_ + at, width_, sum);
+        see(sum);
+      }
+      pending_ = nullptr;
+    }
+  }
+
+  /// Of a finished row.
   void multiply(Number factor) {
     if constexpr (kNarrow) {
       held_ = A::times(held_, factor);
@@ -89,7 +111,9 @@ class RunningRow {
   std::int64_t width_;
   TiledMatrix matrix_;
   double* row_;
+  const double* pending_ = nullptr;
   Number held_{};
+  std::uint32_t steps_ = 0;
 };
 
 template <typename A, typename V, bool kNarrow>
@@ -142,12 +166,13 @@ template <typename A, typename V, bool kNarrow>
       if (steps.factors != nullptr) A::store(steps.factors + step * stride + column, width, factor);
       return product;
     };
-    prediction.step(kScales ? steps.scratch_row : alpha, weigh, [&](Number predicted) {
-      if constexpr (kScales) {
+    prediction.step(kScales ? steps.scratch_row : alpha, weigh);
+    if constexpr (kScales) {
+      prediction.finish([&](Number predicted) {
         top = V::max(top, predicted);
         least = V::min(least, predicted > 0 ? predicted : V::all(1));
-      }
-    });
+      });
+    }
   }
   constexpr double kLogOfTwo = 0x1.62e42fefa39efp-1;
   const bool is_trusted = !kScales || (-V::template across<MaxPlus>(-least)[0] >= kLeastTrusted &&
@@ -171,7 +196,7 @@ template <typename A, typename V, bool kNarrow>
       if constexpr (kNarrow) A::store(factors, width, weighed);
       return weighed;
     };
-    beta.step(factors, weigh, [](Number /*future*/) {});
+    beta.step(factors, weigh);
   }
 }
 
@@ -242,28 +267,28 @@ void normalize(Shape shape, const double* rows, std::int64_t count, double* prob
   }
 }
 
-// The forward pass keeps no choices: a path needs only one for each step, which is made again here.
-
 template <typename V>
-void trace_narrow(const TraceSteps& given) {
+void pack_choices(const TraceSteps& given) {
+  using Doubles = typename V::Doubles;
   const TraceSteps steps = given;
-  std::int64_t state = steps.next_state;
-  for (std::int64_t step = steps.count - 1; step >= 0; --step) {
-    // The choices for all next states wait for nothing, so only the look-up is in series.
+  Doubles places;
+  for (int lane = 0; lane < V::kLanes; ++lane) places[lane] = 1 << (kChoiceBits * lane);
+  for (std::int64_t step = 0; step < steps.count; ++step) {
     const double* const alpha = steps.alphas + step * V::kLanes;
-    auto best = alpha[0] + V::read(steps.transitions);
-    typename V::Bits choices{};
+    Doubles best = alpha[0] + V::read(steps.transitions);
+    Doubles choices{};
 #pragma GCC unroll 8
     for (int from = 1; from < V::kLanes; ++from) {
-      const auto score = alpha[from] + V::read(steps.transitions + from * V::kLanes);
-      choices = score > best ? typename V::Bits{} + from : choices;
+      const Doubles score = alpha[from] + V::read(steps.transitions + from * V::kLanes);
+      choices = score > best ? places * static_cast<double>(from) : choices;
       best = V::max(best, score);
     }
-    state = choices[state];
-    steps.states[step] = static_cast<std::int32_t>(state);
+    steps.states[step] = static_cast<std::int32_t>(V::template across<SumProduct>(choices)[0]);
   }
 }
 
+/// The forward pass keeps no choices: a path needs only one for each step, which is made again
+/// here.
 template <typename V>
 [[gnu::flatten]] void trace_general(const TraceSteps& given) {
   using Doubles = typename V::Doubles;

@@ -17,7 +17,7 @@ constexpr RowKernels row_kernels() {
   using V = Vectors<kLanes>;
   decltype(RowKernels::trace) tracer = nullptr;
   if constexpr (kNarrow) {
-    tracer = trace_narrow<V>;
+    tracer = pack_choices<V>;
   } else {
     tracer = trace_general<V>;
   }
