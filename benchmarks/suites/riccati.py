@@ -93,6 +93,7 @@ def measure(n: int, m: int, discrete: bool, seed: int) -> Row:
         "slycot, ms": 1e3 * slycot_seconds,
         "to SciPy": scipy_seconds / seconds,
         "ratio": slycot_seconds / seconds,
+        "ratio with poles": slycot_seconds / with_poles,
         "gap to SciPy": gap(scipy_X, X),
     }
 

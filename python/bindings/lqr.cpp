@@ -12,6 +12,7 @@
 #include "bellmanite/control/ilqr.hpp"
 #include "bellmanite/errors.hpp"
 #include "bellmanite/solution.hpp"
+#include "interruptible.hpp"
 #include "watch.hpp"
 
 namespace bellmanite::python {
@@ -78,8 +79,8 @@ void bind_infinite_lqr(nb::module_& module) {
       .def_ro("average_cost", &LqrSolution::average_cost)
       .def_ro("error_estimate", &LqrSolution::error_estimate)
       .def_ro("iterations", &LqrSolution::iterations)
-      .def("poles", &LqrSolution::poles, nb::call_guard<nb::gil_scoped_release>())
-      .def("residual", &LqrSolution::residual, nb::call_guard<nb::gil_scoped_release>())
+      .def("poles", &LqrSolution::poles, nb::call_guard<Interruptible>())
+      .def("residual", &LqrSolution::residual, nb::call_guard<Interruptible>())
       .def("simulate",
            [](const LqrSolution& self, const Input<double>& start, std::int64_t steps, double step,
               bool noise, std::uint64_t seed) {
@@ -115,6 +116,12 @@ void bind_infinite_lqr(nb::module_& module) {
 }
 
 void bind_finite_lqr(nb::module_& module) {
+  // The functions among the parts must outlive it.
+  nb::class_<control::LqrProblem>(module, "LqrProblem")
+      .def("__init__", [](control::LqrProblem* self, const nb::tuple& parts) {
+        new (self) control::LqrProblem(lqr_problem_of(parts));
+      });
+
   using Finite = control::FiniteLqrSolution;
   nb::class_<Finite> bound(module, "FiniteLqrSolution");
   def_array(bound, "times", &Finite::times);
@@ -127,6 +134,14 @@ void bind_finite_lqr(nb::module_& module) {
       .def_rw("states", &Finite::states)
       .def_rw("controls", &Finite::controls)
       .def_rw("step_discount", &Finite::step_discount)
+      .def("at",
+           [](const Finite& self, const control::LqrProblem& problem, double time) {
+             const control::LqrInstant now = watch(
+                 control::LqrOptions{}, {},
+                 [&](const auto& options) { return solution_at(problem, self, time, options); });
+             return nb::make_tuple<nb::rv_policy::copy>(matrix_view(now.gain),
+                                                        matrix_view(now.cost_to_go), now.constant);
+           })
       .def("simulate",
            [](const Finite& self, const Input<double>& start, bool noise, std::uint64_t seed) {
              return watch(control::LqrRunOptions{noise, seed}, {}, [&](const auto& options) {

@@ -43,10 +43,14 @@ void Algebra::multiply(Wide& out, const Wide& left, const Wide& right, const For
   if (form.symmetric) out.mirror();
 }
 
+void Algebra::count_work(std::int64_t entries) const {
+  if (team_ != nullptr) team_->count_work(entries);
+}
+
 void Algebra::multiply(const Product& product, const LowParts* low) const {
   const std::int64_t terms = product.height * product.depth * product.width;
   if (terms == 0 && (product.add || product.depth > 0)) return;
-  if (team_ != nullptr) team_->count_work(terms / kLine + 1);
+  count_work(terms / kLine + 1);
   constexpr std::int64_t kWorthSharing = 1 << 20;
   if (terms < (low == nullptr ? kWorthSharing : kWorthSharing / 8)) {
     return low == nullptr ? kernels_->multiply(product) : kernels_->multiply_wide(product, *low);

@@ -44,6 +44,9 @@ class Algebra {
   /// The same for blocks of matrices.
   void multiply(const Product& product, const LowParts* low = nullptr) const;
 
+  /// Keeps work that is not a product open to cancelling too.
+  void count_work(std::int64_t entries) const;
+
   [[nodiscard]] const Kernels& kernels() const { return *kernels_; }
 
  private:

@@ -4,8 +4,10 @@
 
 #include <cmath>
 #include <numbers>
+#include <stdexcept>
 
 #include "assertions.hpp"
+#include "bellmanite/cancellation.hpp"
 #include "bellmanite/control/ilqr.hpp"
 
 namespace bellmanite::control {
@@ -67,6 +69,9 @@ TEST(Lqr, FunctionsOfTimeAndListsVaryAFiniteHorizon) {
                      .noise = Matrix{{1}}};
   const FiniteLqrSolution plan = finite_lqr(problem, {.length = 3, .terminal = {{1}}, .steps = 5});
   EXPECT_NEAR(plan.cost_to_go[0], 0.1, 1e-11);
+  EXPECT_NEAR(solution_at(problem, plan, 2).gain(0, 0), 2 / (1 + 19.0 / 3), 1e-11);
+  EXPECT_EQ(solution_at(problem, plan, 3).cost_to_go(0, 0), 1);
+  EXPECT_TRUE(refuses([&] { solution_at(problem, plan, 4); }, "from 0 to 3"));
   const std::vector<double> start{2};
   EXPECT_NEAR(simulate(plan, start, {.noise = false}).total, 0.4, 1e-10);
   EXPECT_NE(simulate(plan, start).states, simulate(plan, start, {.seed = 1}).states);
@@ -75,6 +80,21 @@ TEST(Lqr, FunctionsOfTimeAndListsVaryAFiniteHorizon) {
   problem.A = Matrix{{1}};
   problem.B = std::vector{Matrix{{1}}, Matrix{{2}}};
   EXPECT_DOUBLE_EQ(finite_lqr(problem, {.length = 2, .terminal = {{1}}}).cost_to_go[0], 1.0 / 6);
+}
+
+TEST(Lqr, PolesAndResidualCanBeCancelled) {
+  constexpr std::int64_t kSize = 200;
+  Matrix square;
+  square.rows = square.columns = kSize;
+  square.entries.assign(kSize * kSize, 1);
+  const LqrSolution large{
+      .problem = {square, square, square, square, true}, .cost_to_go = square, .gain = square};
+  const Cancellation scope([] { throw std::range_error("stop"); });
+  const auto for_ever = [](const auto& work) {
+    for (int call = 0; call < 10'000; ++call) (void)work();
+  };
+  EXPECT_THROW(for_ever([&] { return large.poles(); }), std::range_error);
+  EXPECT_THROW(for_ever([&] { return large.residual(); }), std::range_error);
 }
 
 TEST(Lqr, BadInputIsRefused) {

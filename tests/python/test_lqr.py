@@ -1,12 +1,13 @@
 """LQR and Riccati equations, against closed forms, 100-digit policy iteration, and SciPy."""
 
+import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import integrate, linalg, sparse
+from scipy import integrate, linalg, optimize, sparse
 
 import bellmanite as bm
 from bellmanite.control import lqr, riccati
@@ -117,6 +118,25 @@ def test_a_large_problem_is_solved_alike_at_any_thread_count(discrete):
     assert abs(best.poles[0]) < 1 if discrete else best.poles[0].real < 0
     assert (np.diff(abs(best.poles) if discrete else best.poles.real) <= 0).all()
     assert_array_equal(lqr(A, B, Q, R, cross=N, discrete=discrete, threads=3).gain, best.gain)
+
+
+def open_loop_poles(A):
+    """Without a control, and with a discount that outweighs A, the poles are A's eigenvalues."""
+    rate = 4 * abs(A).sum() or 1
+    return lqr(A, np.zeros(len(A)), 0 * A, 1, discrete=False, discount_rate=rate).poles
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4, 7, 16, 41])
+def test_poles_match_lapack(n):
+    rng = np.random.default_rng(n)
+    M, cycle = rng.normal(size=(n, n)), np.roll(np.eye(n), 1, 0)
+    units = 10 ** rng.uniform(-3, 3, n)
+    for A in (M, M + M.T, M - M.T, np.triu(M), np.tril(M), 1e100 * M, 1e-100 * M, 0 * M,
+              cycle, cycle + cycle.T, np.ones((n, n)), M * units / units[:, None],
+              np.eye(n, k=1), np.eye(n, k=-1)):  # fmt: skip
+        truth = np.linalg.eigvals(A)
+        gaps = abs(open_loop_poles(A)[:, None] - truth)
+        assert gaps[optimize.linear_sum_assignment(gaps)].max() <= 1e-12 * abs(truth).max()
 
 
 def test_a_discount_and_noise_match_quantecon():
@@ -241,6 +261,37 @@ def test_a_varying_discrete_problem_matches_least_squares():
         assert_allclose(plan.control(run.states[4], 4), controls[4], atol=1e-12)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_singular_r_has_the_least_cost_over_a_horizon(seed):
+    # The output answers the controls three steps late, and the last control repeats the first.
+    rng = np.random.default_rng(seed)
+    basis = np.linalg.qr(rng.normal(size=(4, 4)))[0] if seed else np.eye(4)
+    A = basis @ (np.eye(4, k=1) + np.tril(rng.normal(size=(4, 4))) / 3) @ basis.T
+    B = basis @ np.array([[0, 0, 0], [0, 0, 0], [1, 0.5, 0.3], [0.2, 1, 0.06]])
+    C, D = basis[:, :1].T, np.array([[0.0, seed % 2, 0]])
+    plan = lqr(A, B, C.T @ C, D.T @ D, horizon=6, discrete=True)
+    state, rows = np.eye(4, 22), []
+    for t in range(6):
+        control = np.eye(3, 22, 4 + 3 * t)
+        rows += [C @ state, D @ control]
+        state = A @ state + B @ control
+    rows = np.vstack(rows)
+    left = rows[:, :4] - rows[:, 4:] @ np.linalg.lstsq(rows[:, 4:], rows[:, :4], rcond=1e-10)[0]
+    assert gap(plan.cost_to_go[0], left.T @ left) < 1e-12
+    run = plan.simulate(np.ones(4))
+    spent = ((run.states[:-1] @ C.T) ** 2).sum() + ((run.controls @ D.T) ** 2).sum()
+    assert spent == pytest.approx(plan.value(np.ones(4)), rel=1e-12)
+    assert abs(plan.gain[-3:]).max() < 1e-12
+
+
+def test_a_free_control_is_not_idle_beside_a_huge_terminal_cost():
+    plan = lqr(1, [[1, 1]], 1, np.diag([1, 0]), terminal=1e18, horizon=1, discrete=True)
+    assert_allclose(plan.gain[0], [[0], [1]], atol=1e-12)
+    B, terminal = [[1, 1], [0, 1]], np.diag([1e18, 1])
+    plan = lqr(EYE, B, EYE, 0 * EYE, terminal=terminal, horizon=1, discrete=True)
+    assert_allclose(plan.gain[0], np.linalg.inv(B), atol=1e-12)
+
+
 def test_a_recursion_that_cancels_keeps_its_digits():
     plan = lqr(1.1, 0.7, 0, 0.3, terminal=1e18, horizon=1, discrete=True)
     assert plan.cost_to_go[0] == pytest.approx(1.1**2 * 0.3 / 0.7**2, rel=1e-12)
@@ -291,6 +342,53 @@ def test_a_jump_in_a_function_matches_a_list():
     assert gap(called.cost_to_go, listed.cost_to_go[::3]) < 1e-9
 
 
+@pytest.mark.parametrize("steps", [1, 2, 100])
+def test_a_short_pulse_is_seen_at_any_steps(steps):
+    plan = lqr(
+        0, 1, lambda t: 100.0 * (3.3 < t < 3.311), 1, horizon=10, steps=steps, discrete=False
+    )
+    assert plan.value(1) == pytest.approx(1 / (3.3 + 0.1 / np.tanh(0.11)), rel=1e-9)
+
+
+def test_a_period_in_step_with_the_times_is_seen():
+    plan = lqr(0, 0, lambda t: 1 + np.cos(2 * np.pi * t), 1, horizon=64, steps=4, discrete=False)
+    assert plan.value(1) == pytest.approx(64, rel=1e-9)
+
+
+def test_a_function_is_integrated_whatever_the_units():
+    costs = np.diag([1e14, 1])
+    given = {"horizon": 5, "steps": 1, "discrete": False}
+    plan = lqr(0 * EYE, np.diag([1, 0]), lambda t: costs * [1, 1 + np.cos(700 * t)], costs, **given)
+    assert plan.cost_to_go[0, 1, 1] == pytest.approx(5 + np.sin(3500) / 700, rel=1e-9)
+
+
+def test_a_varying_cost_that_can_be_cancelled_is_solved():
+    # The cost is 3 (u + k x)^2.
+    given = {"horizon": 2, "noise": 1, "discrete": False}
+    plan = lqr(0, 1, lambda t: 3 * np.sin(t) ** 2, 3, cross=lambda t: 3 * np.sin(t), **given)
+    assert_allclose(plan.gain.ravel(), np.sin(plan.times), atol=1e-14)
+
+
+@pytest.mark.parametrize("kind", ["matrix", "list", "function"])
+def test_the_solution_between_times_is_as_accurate(kind):
+    parts = np.array([1.0, 2 if kind == "list" else 1]).reshape(2, 1, 1)
+    B = {"matrix": parts[0], "list": parts, "function": lambda t: parts[0]}[kind]
+    plan = lqr(0, B, 0, 1, noise=1, terminal=1e6, horizon=1, discrete=False)
+    late = parts[1, 0, 0]
+    parts[:] = 7
+    loaded = pickle.loads(pickle.dumps(plan))
+    for time in (0.003, 0.497, 0.503, 0.995, 1 - 1e-7, 1):
+        X = 1 / (1e-6 + late**2 * min(1 - time, 0.5) + max(0.5 - time, 0))
+        for one in (plan, copy.deepcopy(plan), *([] if kind == "function" else [loaded])):
+            assert one.control(1, time) == pytest.approx(-X * (late if time > 0.5 else 1), rel=1e-8)
+        if time > 0.5:
+            assert plan.value(1, time) == pytest.approx(X + np.log(1e6 / X) / late**2, rel=1e-8)
+    assert loaded.value(1, 0.5) == plan.value(1, 0.5)
+    if kind == "function":
+        with pytest.raises(bm.InputError, match="leaves out the problem's functions"):
+            loaded.control(1, 0.503)
+
+
 def test_a_function_copes_with_a_huge_terminal_cost_and_names_an_escape():
     plan = lqr(0, lambda t: 1, 0, 1, terminal=1e18, horizon=2, steps=2, discrete=False)
     assert_allclose(plan.cost_to_go.ravel(), [0.5, 1, 1e18], rtol=1e-9)
@@ -308,7 +406,7 @@ def test_an_indefinite_cost_is_solved_until_it_escapes():
     with pytest.raises(bm.InputError, match=r"at step 1: .* negative eigenvalue"):
         lqr(1, 1, -0.6, 1, horizon=4, discrete=True)
     with pytest.raises(bm.InputError, match=r"at step 3: .* singular"):
-        lqr(1, 1, 1, 0, horizon=4, discrete=True)
+        lqr(1, 1, 1, 0, cross=1, horizon=4, discrete=True)
 
 
 @both_times
@@ -363,10 +461,10 @@ def test_any_kind_of_array_serves_and_is_not_kept():
     A[:] = 0
     assert abs(best.poles[0]) == pytest.approx(abs(np.linalg.eigvals(closed)).max())
     assert not best.gain.flags.writeable
-    copy = pickle.loads(pickle.dumps(lqr(1, 1, 1, 1, noise=2, discount=0.5, discrete=True)))
-    assert copy.constant == pytest.approx(2 * np.sqrt(2))
-    assert copy.residual < 1e-15
-    assert repr(copy) == "<LqrSolution: 1 state, 1 control, discrete time>"
+    loaded = pickle.loads(pickle.dumps(lqr(1, 1, 1, 1, noise=2, discount=0.5, discrete=True)))
+    assert loaded.constant == pytest.approx(2 * np.sqrt(2))
+    assert loaded.residual < 1e-15
+    assert repr(loaded) == "<LqrSolution: 1 state, 1 control, discrete time>"
     plan = pickle.loads(pickle.dumps(lqr(1, 1, 1, 1, horizon=2, discrete=True)))
     assert plan.simulate(2).total == 6
     with ThreadPoolExecutor(4) as pool:

@@ -73,7 +73,7 @@ struct LqrSolution {
   /// The doubling steps, each of which doubles the horizon.
   std::int64_t iterations = 0;
 
-  /// The eigenvalues of A - B gain, slowest first. For large systems they cost more than the solve.
+  /// The eigenvalues of A - B gain, slowest first. They cost about as much as the solve.
   [[nodiscard]] std::vector<std::complex<double>> poles() const;
   /// What is left of the equation at `cost_to_go`, over the size of that, in Frobenius's norm.
   [[nodiscard]] double residual() const;
@@ -98,8 +98,8 @@ struct LqrHorizon {
   double length = 0;
   /// The cost x' terminal x of the last state. Empty means 0.
   Matrix terminal{};
-  /// In continuous time, the equal intervals at whose ends the solution is kept. The accuracy does
-  /// not depend on it. The default is 100, or the length of the problem's lists.
+  /// In continuous time, the equal intervals at whose ends the solution is kept. The default
+  /// is 100, or the length of the problem's lists.
   std::optional<std::int64_t> steps{};
 };
 
@@ -126,11 +126,25 @@ struct FiniteLqrSolution {
 /// In discrete time this is the Riccati recursion, at 32 digits if doubles would lose more than
 /// five. In continuous time the error of each step is held to 1e-10. Matrices and lists take exact
 /// flows of the Riccati differential equation, at a cost that hardly grows with stiffness; the cost
-/// of functions grows with the horizon times the fastest pole.
+/// of functions grows with the horizon times the fastest pole. A change in a function is seen if it
+/// lasts a thousandth of the horizon or a twentieth of a step. In discrete time, a control that
+/// changes nothing that the others cannot, as a singular R allows, is 0.
 ///
 /// Throws InputError, with the time, if the cost has no minimum.
 FiniteLqrSolution finite_lqr(const LqrProblem& problem, const LqrHorizon& horizon,
                              const LqrOptions& options = {});
+
+/// A finite horizon's solution at one time.
+struct LqrInstant {
+  Matrix cost_to_go;
+  Matrix gain;
+  double constant = 0;
+};
+
+/// The solution of a continuous problem at any time of its horizon, as accurate as at `times`. It
+/// integrates back from the next of those, so it costs about as much as one step.
+LqrInstant solution_at(const LqrProblem& problem, const FiniteLqrSolution& solution, double time,
+                       const LqrOptions& options = {});
 
 struct LqrRunOptions {
   /// Whether the problem's noise is drawn, as Gaussian.

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -12,6 +14,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from ..convert import Floats, Listener, check_listener, floats, is_sparse, real_number, whole_number
 from ..errors import InputError
+from ..snapshot import snapshot
 from .regulator_solution import FiniteLqrSolution, LqrSolution
 
 Coefficient: TypeAlias = ArrayLike | Callable[[float], ArrayLike]
@@ -75,7 +78,7 @@ def lqr(  # type: ignore[misc]
     last = np.empty((0, 0)) if terminal is None else _matrices(terminal, "terminal", 2)
     steps = None if steps is None else whole_number(steps, "steps")
     core = _core.finite_lqr(parts, real_number(horizon, "horizon"), last, steps, *running)
-    return FiniteLqrSolution(core)
+    return FiniteLqrSolution(core, None if discrete else tuple(map(_kept, parts)))
 
 
 def riccati(
@@ -141,11 +144,24 @@ def _coefficient(given: Coefficient, name: str, discrete: object) -> object:
         return given
     if not callable(given):
         return _matrices(given, name, 3)
-    return _of_time(given, name, int if discrete else float)
+    return _OfTime(given, name, int if discrete else float)
 
 
-def _of_time(function: Callable[[float], ArrayLike], name: str, kind: type) -> object:
-    return lambda time: _matrices(function(kind(time)), f"{name} at time {time:g}", 2)
+@dataclass(frozen=True)
+class _OfTime:
+    function: Callable[[float], ArrayLike]
+    name: str
+    kind: type
+
+    def __call__(self, time: float) -> Floats:
+        return _matrices(self.function(self.kind(time)), f"{self.name} at time {time:g}", 2)
+
+
+def _kept(part: Any) -> Any:
+    """A copy that the user's later changes do not reach."""
+    if isinstance(part, _OfTime):
+        return replace(part, function=snapshot(part.function))
+    return copy(part)
 
 
 def _matrices(given: Any, name: str, most_axes: int) -> Floats:

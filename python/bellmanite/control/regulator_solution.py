@@ -111,7 +111,9 @@ class FiniteLqrSolution(Versioned):
     time.
     """
 
-    def __init__(self, core: _core.FiniteLqrSolution) -> None:
+    def __init__(self, core: _core.FiniteLqrSolution, parts: tuple[Any, ...] | None) -> None:
+        self._tables = core
+        self._parts = parts
         self.times: Floats = core.times
         self.gain: Floats = core.gain.reshape(-1, core.controls, core.states)
         self.cost_to_go: Floats = core.cost_to_go.reshape(-1, core.states, core.states)
@@ -121,38 +123,65 @@ class FiniteLqrSolution(Versioned):
         self._step_discount = core.step_discount
 
     def control(self, state: ArrayLike, time: float = 0) -> Floats:
-        """-gain x, for a state or for rows of them. Between `times` the gain is interpolated."""
-        gain = self._at(self.gain, time)
+        """-gain x, for a state or for rows of them. Between `times` it solves for the gain."""
+        gain, _, _ = self._at(time, len(self.gain))
         return -states_like(state, gain) @ gain.T
 
     def value(self, state: ArrayLike, time: float = 0) -> Floats:
-        """The least expected cost from a state, or from rows of them, interpolated in time too."""
-        return _quadratic(self._at(self.cost_to_go, time), self._at(self.constant, time), state)
+        """The least expected cost from a state, or from rows of them, at any time."""
+        _, cost_to_go, constant = self._at(time, len(self.times))
+        return _quadratic(cost_to_go, constant, state)
 
     def simulate(self, start: ArrayLike, *, noise: bool = True, seed: int = 0) -> Trajectory:
         """As `LqrSolution.simulate`, at `times`. In discrete time the last row of controls is 0."""
+        return Trajectory(self._tables.simulate(floats(start, "start"), bool(noise), _seed(seed)))
+
+    @cached_property
+    def _tables(self) -> _core.FiniteLqrSolution:
         core = _core.FiniteLqrSolution()
         core.controls, core.states = self.gain.shape[1:]
         core.times, core.constant = self.times, self.constant
         core.gain, core.cost_to_go = self.gain, self.cost_to_go
         core.transitions, core.covariances = self._transitions, self._covariances
         core.step_discount = self._step_discount
-        return Trajectory(core.simulate(floats(start, "start"), bool(noise), _seed(seed)))
+        return core
+
+    @cached_property
+    def _problem(self) -> _core.LqrProblem:
+        if self._parts is None:
+            raise InputError(
+                "a pickle leaves out the problem's functions, so time must be one of `times`"
+            )
+        return _core.LqrProblem(self._parts)
 
     @property
     def _is_discrete(self) -> bool:
         return len(self.gain) < len(self.times)
 
-    def _at(self, table: Floats, time: float) -> Floats:
+    def _at(self, time: float, rows: int) -> tuple[Floats, Floats, float]:
+        """The gain, cost-to-go and constant, up to the last of the first `rows` times."""
         time = whole_number(time, "time") if self._is_discrete else real_number(time, "time")
-        last = self.times[len(table) - 1]
+        last = self.times[rows - 1]
         if not 0 <= time <= last * (1 + 1e-12):
             raise InputError(f"time is {time}; it must be from 0 to {figure(last)}")
-        step = min(int(np.searchsorted(self.times, time, "right")), len(table)) - 1
-        if step == len(table) - 1:
-            return np.asarray(table[step])
-        share = (time - self.times[step]) / self.times[1]
-        return np.asarray(table[step] + share * (table[step + 1] - table[step]))
+        time = min(time, last)
+        row = round(time / self.times[1])
+        if abs(time - self.times[row]) > np.spacing(self.times[row]):
+            gain, cost_to_go, constant = self._tables.at(self._problem, time)
+            return gain, cost_to_go, constant
+        return self.gain[min(row, len(self.gain) - 1)], self.cost_to_go[row], self.constant[row]
+
+    def __copy__(self) -> FiniteLqrSolution:
+        return FiniteLqrSolution(self._tables, self._parts)
+
+    def __deepcopy__(self, _: object) -> FiniteLqrSolution:
+        return self.__copy__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {
+            k: v for k, v in super().__getstate__().items() if k not in ("_tables", "_problem")
+        }
+        return state | {"_parts": None} if any(map(callable, self._parts or ())) else state
 
     def __repr__(self) -> str:
         return (

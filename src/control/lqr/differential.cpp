@@ -9,6 +9,7 @@
 #include <cmath>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "base/refuse.hpp"
 #include "control/lqr/flow.hpp"
@@ -16,7 +17,7 @@
 namespace bellmanite::quadratic {
 namespace {
 
-/// Times within an interval are counted in ticks from its start, and steps are powers of 2 of them.
+/// Times within a span are counted in ticks from its start, and steps are powers of 2 of them.
 constexpr std::int64_t kTicks = std::int64_t{1} << 46;
 constexpr std::int64_t kShortestStep = 16;
 
@@ -51,6 +52,28 @@ double relative_gap(Matrix left, const Matrix& right, double least_size = 0) {
   return left.norm() == 0 ? 0 : left.norm() / std::max(right.norm(), least_size);
 }
 
+/// The largest gap beside the entries of X in its row and column, whatever their units, or beside
+/// the terms that feed them over `duration`.
+double entry_gap(const Matrix& coarse, const Matrix& fine, const System<Matrix>& system,
+                 double duration) {
+  const std::int64_t n = fine.rows();
+  std::vector<double> sizes(n);
+  for (std::int64_t k = 0; k < n; ++k) {
+    const double root = std::sqrt(std::abs(fine(k, k)));
+    sizes[k] += root + 0.01 * std::sqrt(duration * std::abs(system.q(k, k)));
+    for (std::int64_t i = 0; i < n; ++i) sizes[i] += duration * std::abs(system.a(k, i)) * root;
+  }
+  double largest = 0;
+  for (std::int64_t i = 0; i < n; ++i) {
+    for (std::int64_t j = i; j < n; ++j) {
+      const double size = std::max(sizes[i] * sizes[j], std::abs(fine(i, j)));
+      const double gap = std::abs(coarse(i, j) - fine(i, j));
+      if (size > 0 && gap > largest * size) largest = gap / size;
+    }
+  }
+  return largest;
+}
+
 class Integrator {
  public:
   Integrator(Call& call, const control::LqrProblem& problem, const ProblemReader& reader,
@@ -65,18 +88,57 @@ class Integrator {
         composer_(algebra_),
         backup_(algebra_) {}
 
-  void enter(std::int64_t interval) {
-    interval_ = interval;
-    if (varies_ || (interval + 1) % steps_a_part_ == 0) {
-      instants_.clear();
-      flows_.clear();
-    }
-  }
-
-  /// Takes a tail from the end of the interval to its start.
-  void cross(Tail& tail) {
+  /// Takes a tail from the end of an interval back to a time in it, and returns the gain there.
+  Matrix go_back(Tail& tail, std::int64_t interval, double time) {
+    enter(interval);
+    const double end = times_[interval + 1];
+    // Whole intervals share their flows, so they must not differ by rounding.
+    const double duration = time == times_[interval] ? times_[1] : end - time;
     tail.transition = Matrix::identity(reader_.states());
     if (reader_.has_noise()) tail.covariance = Matrix(reader_.states(), reader_.states());
+    if (!varies_ || duration == 0) {
+      cross(tail, {time, end, duration});
+      return gain_at(0, tail.x);
+    }
+    // A function is seen only where it is called. Short spans miss no pulse that lasts a thousandth
+    // of the horizon, and spans in the golden ratio keep no period in step with the calls.
+    constexpr double kPairsInHorizon = 50;
+    constexpr double kGolden = 0.6180339887498949;
+    const double pairs = std::ceil(kPairsInHorizon * (duration / times_.back()));
+    double later = end;
+    for (int span = 2 * static_cast<int>(pairs) - 1; span >= 0; --span) {
+      const int pair = span / 2;
+      const double earlier = std::lerp(time, end, (pair + span % 2 * kGolden) / pairs);
+      instants_.clear();
+      cross(tail, {earlier, later, later - earlier});
+      later = earlier;
+    }
+    return gain_at(0, tail.x);
+  }
+
+  [[nodiscard]] Matrix last_gain(const Matrix& terminal) {
+    enter(steps_ - 1);
+    span_ = {times_.back(), times_.back(), 0};
+    return gain_at(kTicks, terminal);
+  }
+
+ private:
+  struct Span {
+    double start = 0;
+    double end = 0;
+    double duration = 0;
+  };
+
+  void enter(std::int64_t interval) {
+    interval_ = interval;
+    if ((interval + 1) % steps_a_part_ != 0) return;
+    instants_.clear();
+    flows_.clear();
+  }
+
+  /// Takes a tail from the end of a span to its start.
+  void cross(Tail& tail, const Span& span) {
+    span_ = span;
     int shortest_steps = 0;
     for (std::int64_t tick = kTicks; tick > 0;) {
       Tail coarse = tail;
@@ -86,7 +148,7 @@ class Integrator {
                                   : sweep(coarse, tick, length_) &&
                                         sweep(fine, tick, length_ / 2) &&
                                         sweep(fine, tick - length_ / 2, length_ / 2);
-      const double error = is_bounded ? error_between(coarse, fine) : HUGE_VAL;
+      const double error = is_bounded ? error_between(coarse, fine, tick) : HUGE_VAL;
       if (!(error <= 1) && length_ > kShortestStep) {
         length_ /= 2;
         continue;
@@ -113,12 +175,11 @@ class Integrator {
     return backup_.gain;
   }
 
- private:
   [[nodiscard]] double time_of(std::int64_t tick) const {
-    return std::lerp(times_[interval_], times_[interval_ + 1], static_cast<double>(tick) / kTicks);
+    return std::lerp(span_.start, span_.end, static_cast<double>(tick) / kTicks);
   }
   [[nodiscard]] double duration_of(std::int64_t ticks) const {
-    return times_[1] * (static_cast<double>(ticks) / kTicks);
+    return span_.duration * (static_cast<double>(ticks) / kTicks);
   }
 
   const Instant& instant(std::int64_t tick) {
@@ -220,12 +281,21 @@ class Integrator {
   }
 
   /// At most 1 where they agree. What serves only simulation needs fewer digits.
-  static double error_between(const Tail& coarse, const Tail& fine) {
+  double error_between(const Tail& coarse, const Tail& fine, std::int64_t end) {
+    const Instant& now = instant(end);
+    // A cost-to-go far below what Q adds in a span is what is left of costs that cancel.
+    const double least_x = 1e-4 * span_.duration * now.system.q.norm();
+    const double constant_size =
+        std::max(std::abs(fine.constant), least_x * span_.duration * now.noise.norm());
     const double constant_gap = std::abs(coarse.constant - fine.constant);
-    return std::max({relative_gap(coarse.x, fine.x) / 1e-10,
-                     constant_gap == 0 ? 0 : constant_gap / std::abs(fine.constant) / 1e-10,
-                     relative_gap(coarse.transition, fine.transition, 1) / 1e-8,
-                     relative_gap(coarse.covariance, fine.covariance) / 1e-6});
+    // An entry that starts from 0 as a high power of time is never right in proportion.
+    const bool is_by_entry = varies_ && length_ > kTicks >> 10;
+    return std::max(
+        {relative_gap(coarse.x, fine.x, least_x) / 1e-10,
+         is_by_entry ? entry_gap(coarse.x, fine.x, now.system, span_.duration) / 1e-9 : 0,
+         constant_gap == 0 ? 0 : constant_gap / constant_size / 1e-10,
+         relative_gap(coarse.transition, fine.transition, 1) / 1e-8,
+         relative_gap(coarse.covariance, fine.covariance) / 1e-6});
   }
 
   [[noreturn]] void refuse_range(std::int64_t tick) const {
@@ -251,6 +321,7 @@ class Integrator {
   Backup<Matrix> backup_;
   Tail slope_;
   std::int64_t interval_ = 0;
+  Span span_;
   std::int64_t length_ = kTicks;
   /// By tick, and by length.
   std::map<std::int64_t, Instant> instants_;
@@ -265,16 +336,26 @@ void integrate_backward(Call& call, const control::LqrProblem& problem, const Pr
   Integrator integrator(call, problem, reader, solution.times);
   Tail tail;
   tail.x = std::move(terminal);
+  put(solution.gain, steps, integrator.last_gain(tail.x));
   for (std::int64_t step = steps - 1; step >= 0; --step, ++call.monitor.progress.iterations) {
-    integrator.enter(step);
-    if (step == steps - 1) put(solution.gain, steps, integrator.gain_at(kTicks, tail.x));
-    integrator.cross(tail);
+    put(solution.gain, step, integrator.go_back(tail, step, solution.times[step]));
     put(solution.cost_to_go, step, tail.x);
-    put(solution.gain, step, integrator.gain_at(0, tail.x));
     put(solution.transitions, step, tail.transition);
     if (reader.has_noise()) put(solution.covariances, step, tail.covariance);
     solution.constant[step] = tail.constant;
   }
+}
+
+control::LqrInstant integrate_to(Call& call, const control::LqrProblem& problem,
+                                 const ProblemReader& reader,
+                                 const control::FiniteLqrSolution& solution, std::int64_t step,
+                                 double time) {
+  const std::int64_t n = solution.states;
+  Tail tail;
+  tail.x = {n, n, solution.cost_to_go.data() + (step + 1) * n * n};
+  tail.constant = solution.constant[step + 1];
+  const Matrix gain = Integrator(call, problem, reader, solution.times).go_back(tail, step, time);
+  return {published(tail.x), published(gain), tail.constant};
 }
 
 }  // namespace bellmanite::quadratic

@@ -7,8 +7,8 @@
 #include "base/refuse.hpp"
 #include "control/lqr/algebraic.hpp"
 #include "control/lqr/call.hpp"
+#include "control/lqr/eigenvalues.hpp"
 #include "control/lqr/problem.hpp"
-#include "control/lqr/spectrum.hpp"
 
 namespace bellmanite::control {
 namespace {
@@ -53,7 +53,9 @@ LqrSolution riccati(LqrProblem problem, const LqrOptions& options) {
 }
 
 std::vector<std::complex<double>> LqrSolution::poles() const {
-  auto poles = quadratic::eigenvalues_of(quadratic::closed_loop_of(*this));
+  detail::Team team(1);
+  const dense::Algebra algebra(&team);
+  auto poles = quadratic::eigenvalues_of(algebra, quadratic::closed_loop_of(algebra, *this));
   const auto rank = [&](std::complex<double> pole) {
     return std::pair(*problem.discrete ? std::abs(pole) : pole.real(), pole.imag());
   };
@@ -64,7 +66,8 @@ std::vector<std::complex<double>> LqrSolution::poles() const {
 double LqrSolution::residual() const {
   const quadratic::ProblemReader reader(problem);
   const dense::Wide x(reader.cost_matrix("cost_to_go", cost_to_go));
-  quadratic::Backup<dense::Wide> backup((dense::Algebra()));
+  detail::Team team(1);
+  quadratic::Backup<dense::Wide> backup((dense::Algebra(&team)));
   if (!backup.take(reader.system<dense::Wide>(), &x)) return HUGE_VAL;
   if (*problem.discrete) backup.cost.add(x, -1);
   return backup.cost.norm() / (x.norm() == 0 ? 1 : x.norm());

@@ -209,14 +209,30 @@ void check_control_cost(const Matrix& r, const std::optional<Moment>& at) {
       is_semidefinite(r) ? "costs nothing" : "has a negative cost");
 }
 
-Matrix closed_loop_of(const control::LqrSolution& solution) {
+Matrix closed_loop_of(const Algebra& algebra, const control::LqrSolution& solution) {
   const ProblemReader reader(solution.problem);
   System<Wide> system = reader.system<Wide>();
   const Wide gain(
       Given("gain", solution.gain).read(reader.controls(), reader.states(), "controls by states"));
   system.a.add_to_diagonal(solution.problem.discount_rate / 2);
-  Algebra().multiply(system.a, system.b, gain, {.factor = -1, .add = true});
+  algebra.multiply(system.a, system.b, gain, {.factor = -1, .add = true});
   return std::move(system.a.high);
+}
+
+void check_tables(const control::FiniteLqrSolution& solution) {
+  const std::int64_t n = solution.states;
+  const std::int64_t m = solution.controls;
+  const std::int64_t steps = std::ssize(solution.times) - 1;
+  const auto holds = [](const std::vector<double>& table, std::int64_t size) {
+    return std::ssize(table) == size;
+  };
+  if (n < 1 || m < 1 || steps < 1 || !holds(solution.constant, steps + 1) ||
+      !holds(solution.cost_to_go, (steps + 1) * n * n) ||
+      !holds(solution.transitions, steps * n * n) ||
+      !(holds(solution.gain, steps * m * n) || holds(solution.gain, (steps + 1) * m * n)) ||
+      !(solution.covariances.empty() || holds(solution.covariances, steps * n * n))) {
+    refuse("the tables of the solution do not fit its sizes");
+  }
 }
 
 control::Matrix published(const Matrix& matrix) {

@@ -47,7 +47,10 @@ bool has_function(const control::LqrProblem& problem);
 void check_control_cost(const Matrix& r, const std::optional<Moment>& at = {});
 
 /// A - B gain, without the discount.
-Matrix closed_loop_of(const control::LqrSolution& solution);
+Matrix closed_loop_of(const Algebra& algebra, const control::LqrSolution& solution);
+
+/// Refuses a solution whose tables do not fit its sizes.
+void check_tables(const control::FiniteLqrSolution& solution);
 
 control::Matrix published(const Matrix& matrix);
 

@@ -116,7 +116,8 @@ Trajectory simulate(const LqrSolution& solution, std::span<const double> start, 
   }
   const bool is_noisy = options.noise && reader.has_noise();
   const dense::Matrix x = reader.cost_matrix("cost_to_go", solution.cost_to_go);
-  dense::Matrix transition = quadratic::closed_loop_of(solution);
+  quadratic::Call call({.threads = 1, .progress = options.progress}, n);
+  dense::Matrix transition = quadratic::closed_loop_of(call.algebra, solution);
   dense::Matrix covariance = is_noisy ? reader.noise() : dense::Matrix(n, n);
   double discount = solution.problem.discount;
   double extra = 0;
@@ -125,7 +126,7 @@ Trajectory simulate(const LqrSolution& solution, std::span<const double> start, 
     dense::Matrix hamiltonian =
         quadratic::hamiltonian_of(transition.transposed(), dense::Matrix(n, n), covariance);
     hamiltonian.scale(step);
-    const auto flow = quadratic::flow_of(dense::Algebra(), std::move(hamiltonian));
+    const auto flow = quadratic::flow_of(call.algebra, std::move(hamiltonian));
     if (!flow) detail::refuse("the state leaves the range of doubles within a step of {}", step);
     const double rate = solution.problem.discount_rate;
     const double discounted_time = rate == 0 ? step : -std::expm1(-rate * step) / rate;
@@ -155,16 +156,7 @@ Trajectory simulate(const FiniteLqrSolution& solution, std::span<const double> s
   const std::int64_t n = solution.states;
   const std::int64_t m = solution.controls;
   const std::int64_t steps = std::ssize(solution.times) - 1;
-  const auto holds = [](const std::vector<double>& table, std::int64_t size) {
-    return std::ssize(table) == size;
-  };
-  if (n < 1 || m < 1 || steps < 1 || !holds(solution.constant, steps + 1) ||
-      !holds(solution.cost_to_go, (steps + 1) * n * n) ||
-      !holds(solution.transitions, steps * n * n) ||
-      !(holds(solution.gain, steps * m * n) || holds(solution.gain, (steps + 1) * m * n)) ||
-      !(solution.covariances.empty() || holds(solution.covariances, steps * n * n))) {
-    detail::refuse("the tables of the solution do not fit its sizes");
-  }
+  quadratic::check_tables(solution);
   quadratic::LoopRun loop(start, n, m, steps, options);
   loop.run.times = solution.times;
   const double discount = solution.step_discount;
@@ -181,7 +173,7 @@ Trajectory simulate(const FiniteLqrSolution& solution, std::span<const double> s
     loop.act(solution.gain.data() + row * m * n);
     loop.advance(solution.transitions.data() + row * n * n, x, x + n * n, discount, extra);
   }
-  if (!holds(solution.gain, steps * m * n)) loop.act(solution.gain.data() + steps * m * n);
+  if (std::ssize(solution.gain) > steps * m * n) loop.act(solution.gain.data() + steps * m * n);
   loop.count(solution.cost_to_go.data() + steps * n * n, 0);
   return std::move(loop.run);
 }

@@ -1,10 +1,9 @@
 #include "control/lqr/spectrum.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <cmath>
 #include <numeric>
 
-#include "base/refuse.hpp"
+#include "control/lqr/eigenvalues.hpp"
 
 namespace bellmanite::quadratic {
 namespace {
@@ -66,31 +65,6 @@ std::vector<double> balance(dense::Matrix& matrix) {
   return scales;
 }
 
-std::vector<std::complex<double>> eigenvalues_of(dense::Matrix matrix) {
-  const std::int64_t size = matrix.rows();
-  if (size == 0) return {};
-  balance(matrix);
-  // Eigen reads it by columns, and a transpose has the same eigenvalues.
-  Eigen::MatrixXd copy(size, size);
-  matrix.copy_to(copy.data());
-  const Eigen::RealSchur<Eigen::MatrixXd> schur(copy, false);
-  if (schur.info() != Eigen::Success) detail::refuse("the eigenvalues could not be computed");
-  const Eigen::MatrixXd& t = schur.matrixT();
-  std::vector<std::complex<double>> values;
-  for (std::int64_t i = 0; i < size; ++i) {
-    if (i + 1 == size || t(i + 1, i) == 0) {
-      values.emplace_back(t(i, i));
-      continue;
-    }
-    const double half_gap = (t(i, i) - t(i + 1, i + 1)) / 2;
-    const double turn = std::sqrt(std::abs(half_gap * half_gap + t(i + 1, i) * t(i, i + 1)));
-    values.emplace_back(t(i, i) - half_gap, turn);
-    values.push_back(std::conj(values.back()));
-    ++i;
-  }
-  return values;
-}
-
 std::vector<std::complex<double>> unreached_modes(const dense::Algebra& algebra,
                                                   const dense::Matrix& a, const dense::Matrix& b,
                                                   double tolerance) {
@@ -101,6 +75,7 @@ std::vector<std::complex<double>> unreached_modes(const dense::Algebra& algebra,
     const dense::Matrix column = b.block(0, j, n, 1);
     column.copy_to(vector.data());
     basis.offer(vector, tolerance * column.norm());
+    algebra.count_work(n * basis.size);
   }
   for (std::int64_t k = 0; k < basis.size; ++k) {
     double terms = 0;
@@ -112,15 +87,17 @@ std::vector<std::complex<double>> unreached_modes(const dense::Algebra& algebra,
       }
     }
     basis.offer(vector, tolerance * terms / std::sqrt(n));
+    algebra.count_work(n * n);
   }
   const std::int64_t reached = basis.size;
   for (std::int64_t i = 0; i < n && basis.size < n; ++i) {
     vector.assign(n, 0);
     vector[i] = 1;
     basis.offer(vector, 0.3 / std::sqrt(n));
+    algebra.count_work(n * basis.size);
   }
   const dense::Matrix rest = basis.rows.block(reached, 0, n - reached, n);
-  return eigenvalues_of(algebra.product(algebra.product(rest, a), rest.transposed()));
+  return eigenvalues_of(algebra, algebra.product(algebra.product(rest, a), rest.transposed()));
 }
 
 }  // namespace bellmanite::quadratic

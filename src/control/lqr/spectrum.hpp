@@ -11,8 +11,6 @@ namespace bellmanite::quadratic {
 /// powers of 2 on the diagonal of D.
 std::vector<double> balance(dense::Matrix& matrix);
 
-std::vector<std::complex<double>> eigenvalues_of(dense::Matrix matrix);
-
 /// The eigenvalues of A that the columns of B do not reach, or reach by less than `tolerance`.
 std::vector<std::complex<double>> unreached_modes(const dense::Algebra& algebra,
                                                   const dense::Matrix& a, const dense::Matrix& b,
