@@ -92,7 +92,7 @@ TEST(Pruning, AgreesWithTheTransitiveClosure) {
 }
 
 TEST(LargeLineOfRooms, IsTakenApartInAFewPasses) {
-  constexpr int kStates = 200'000;
+  constexpr int kStates = 1'000'000;
   PlainModel model(kStates);
   for (int state = 0; state < kStates; ++state) {
     model[state].push_back({0, {{state ^ 1, 1.0}}});
@@ -101,6 +101,19 @@ TEST(LargeLineOfRooms, IsTakenApartInAFewPasses) {
   }
   const Solution best = solve(to_mdp(model), Reach{std::vector{0}});
   EXPECT_NEAR(best.values[kStates / 4], 0.75, 1e-5);
+  EXPECT_LT(best.iterations, 30);
+}
+
+TEST(Pruning, ATimeLimitEndsTheSearchForComponents) {
+  constexpr int kLength = 70'000;
+  PlainModel model(kLength + 1);
+  for (int state = 0; state < kLength; ++state) model[state] = {{1, {{state + 1, 1.0}}}};
+  const Solution cut = solve(to_mdp(model), Total{}, {.time_limit = 0});
+  EXPECT_FALSE(cut.converged);
+  for (int state = 0; state <= kLength; ++state) {
+    ASSERT_LE(cut.lower[state], kLength - state);
+    ASSERT_GE(cut.upper[state], kLength - state);
+  }
 }
 
 TEST(Elimination, SolvesBothWaysWhereRowsFormPanels) {

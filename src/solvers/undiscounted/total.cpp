@@ -19,6 +19,23 @@ struct Charted {
   Graph graph;
 };
 
+/// A policy that ends. Where nothing can be lost, it quits for nothing only where it must: news of
+/// a far prize would underflow on its way to those who quit, and get only so far in each iteration.
+void head_for_the_sink(const Part& part, const Graph& graph, std::span<std::int32_t> choices) {
+  const Model& model = part.model;
+  Mask reached(model.num_states());
+  reached.back() = 1;
+  const auto quits = [&](PairIndex pair) {
+    return part.high[pair] == 0 && model.transitions.row(pair).length == 1 && part.may_exit(pair);
+  };
+  const Mask hopeful = graph.pairs_where([&](PairIndex pair) { return !quits(pair); });
+  const std::span<const double> least(part.low.data(), model.num_pairs());
+  if (std::ranges::count(hopeful, 0) > 0 && std::ranges::min(least) >= 0) {
+    reached = graph.possibly(hopeful, std::move(reached), choices);
+  }
+  graph.possibly(Mask(model.num_pairs(), 1), std::move(reached), choices);
+}
+
 class TotalSolver {
  public:
   TotalSolver(const TotalProblem& problem, const SolveOptions& options, bool tight,
@@ -36,9 +53,17 @@ class TotalSolver {
   Totals run() {
     resume();
     std::int64_t seen = 0;
+    std::int64_t looks = 0;
     for_each_strong_component(
         model_, context_.monitor,
-        [&](StateIndex state, PairIndex pair) { return !is_stop(state) && is_available(pair); },
+        [&](StateIndex state, PairIndex pair) {
+          // Once nothing more is to be solved, the rest of the graph does not matter.
+          constexpr std::int64_t kLooksBetweenClocks = 1 << 16;
+          if (++looks % kLooksBetweenClocks == 0 && seen >= components_solved_) {
+            solved_ = solved_ && !context_.monitor.out_of_time();
+          }
+          return solved_ && !is_stop(state) && is_available(pair);
+        },
         [&](std::span<const StateIndex> states) {
           if (++seen <= components_solved_) return;
           settle(states);
@@ -158,6 +183,7 @@ class TotalSolver {
   bool solve_component(std::span<const StateIndex> states) {
     Classes classes{{states.begin(), states.end()}};
     const Charted whole(frontier_.extract(classes, {}, false, context_), context_.monitor);
+    if (context_.monitor.out_of_time()) return false;
     const EndComponents loops =
         whole.graph.end_components(whole.graph.pairs_where([&](PairIndex pair) {
           return problem_.endless != Endless::kBest && whole.part.is_free(pair);
@@ -261,6 +287,7 @@ class TotalSolver {
 
   bool solve_classes(const Classes& classes, const Charted& charted) {
     const Part& part = charted.part;
+    if (context_.monitor.out_of_time()) return false;
     const Triage settled = triage(
         problem_, part, charted.graph, find_ceiling(part),
         [&](StateIndex index) { return classes[index][0]; }, context_);
@@ -285,6 +312,7 @@ class TotalSolver {
       }
     }
     if (open == 0) return true;
+    if (context_.monitor.out_of_time()) return false;
     // Sweeps can pass over the settled states, which the other ways need taken out first.
     if (!has_useless_pair && sweep(classes, part, settled.values)) return true;
     if (!has_useless_pair && open == classes.size())
@@ -343,10 +371,8 @@ class TotalSolver {
       std::vector<std::int32_t> choices(model.num_states());
       if (model.num_pairs() > part.sink()) {
         std::optional<Graph> own;
-        Mask sink(model.num_states());
-        sink.back() = 1;
-        (graph != nullptr ? *graph : own.emplace(model, context_.monitor))
-            .possibly(Mask(model.num_pairs(), 1), sink, choices);
+        head_for_the_sink(part, graph != nullptr ? *graph : own.emplace(model, context_.monitor),
+                          choices);
       }
       return solve_by_elimination(part, std::move(choices), budget, cap, context_);
     };
