@@ -29,9 +29,14 @@ class Sweeper {
         monitor_(options),
         extra_solves_(extra_solves) {}
 
-  Solution solve_at(double discount) {
+  Solution solve_at(double discount, const Solution* near = nullptr) {
     monitor_.poll();
     SolveOptions options = options_;
+    // In continuous time the solver may work without a discount, and then takes no warm start.
+    if (near != nullptr && mdp_.durations().empty()) {
+      options.initial_values = near->values;
+      options.initial_policy.clear();
+    }
     if (!options.atol && !options.rtol) {
       const double largest = std::max(-equation_.facts.low, equation_.facts.high);
       if (largest > 0) options.atol = 1e-9 * largest / (1 - discount);
@@ -54,7 +59,7 @@ class Sweeper {
     if (!changed.empty() && halvings > 0 && discount < middle && middle < high &&
         halvings * static_cast<double>(changed.size()) <= static_cast<double>(extra_solves_)) {
       --extra_solves_;
-      descend(high, solve_at(middle), policy);
+      descend(high, solve_at(middle, &low), policy);
       descend(middle, low, policy);
       return;
     }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include "backends/cpu/linear/elimination.hpp"
@@ -95,6 +96,12 @@ class OptionModeler {
   }
 
  private:
+  struct Region {
+    /// The starts come first.
+    std::vector<StateIndex> states;
+    StateIndex starts = 0;
+  };
+
   void add_action(StateIndex state, ActionIndex action) {
     const PairIndex pair = *set_.pair_of(action, state);
     model_.transitions.for_each(pair, [&](StateIndex next, double probability) {
@@ -118,11 +125,38 @@ class OptionModeler {
     return passage;
   }
 
-  /// With C the discounted chances of going on, (I - C) x = b gives the rewards for b = r, and the
-  /// discounted chances of stopping in one state for b = those of doing so in a step.
+  /// Each exit costs a solve, so regions that no run of the option joins are solved apart.
   void add_option(ActionIndex choice) {
     std::vector<StateIndex> position;
     const std::vector<StateIndex> passage = passage_of(choice, position);
+    const auto size = static_cast<StateIndex>(passage.size());
+    std::vector<StateIndex> parent(size);
+    std::iota(parent.begin(), parent.end(), 0);
+    const auto root = [&](StateIndex i) {
+      while (parent[i] != i) i = parent[i] = parent[parent[i]];
+      return i;
+    };
+    for (StateIndex i = 0; i < size; ++i) {
+      model_.transitions.for_each(*set_.pair_of(choice, passage[i]), [&](StateIndex next, double) {
+        if (position[next] < 0 || set_.stopping(choice, next) == 1) return;
+        const StateIndex own = root(i);
+        parent[root(position[next])] = own;
+      });
+    }
+    std::map<StateIndex, Region> regions;
+    for (StateIndex i = 0; i < size; ++i) {
+      Region& region = regions[root(i)];
+      position[passage[i]] = static_cast<StateIndex>(region.states.size());
+      region.states.push_back(passage[i]);
+      if (i < std::ssize(starts_[choice - pairs_.num_actions()])) ++region.starts;
+    }
+    for (const auto& entry : regions) add_region(choice, entry.second, position);
+  }
+
+  /// With C the discounted chances of going on, (I - C) x = b gives the rewards for b = r, and the
+  /// discounted chances of stopping in one state for b = those of doing so in a step.
+  void add_region(ActionIndex choice, const Region& region, std::span<const StateIndex> position) {
+    const auto& [passage, starts] = region;
     const auto size = static_cast<StateIndex>(passage.size());
     std::int64_t links = 0;
     for (const StateIndex state : passage) {
@@ -141,8 +175,9 @@ class OptionModeler {
         const double stopping = set_.stopping(choice, next);
         if (stopping > 0) exits[next].emplace_back(i, discount_ * probability * stopping);
         matrix.leak[i] += discount_ * probability * stopping;
-        if (stopping == 1 || position[next] < 0 || position[next] == i) return;
-        matrix.to[links] = position[next];
+        const StateIndex to = position[next];
+        if (stopping == 1 || to < 0 || to >= size || to == i) return;
+        matrix.to[links] = to;
         matrix.flow[links++] = discount_ * probability * (1 - stopping);
       });
     }
@@ -151,7 +186,6 @@ class OptionModeler {
         *Elimination::factor(matrix, std::numeric_limits<double>::infinity(), monitor_);
     factors.solve(rewards);
 
-    const std::int64_t starts = std::ssize(starts_[choice - pairs_.num_actions()]);
     for (StateIndex i = 0; i < starts; ++i) {
       if (std::isfinite(rewards[i])) continue;
       refuse("option '{}': it may never stop, which needs a discount below 1",

@@ -83,6 +83,14 @@ def ink_on(background: Sequence[float]) -> str:
     return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 0.55 else "white"
 
 
+def log_ticks(axis: Any) -> None:
+    """Minor ticks over many decades, and labels set as formulas, take longer than all the rest."""
+    low, high = sorted(axis.get_view_interval())
+    if high > 100 * low:
+        axis.set_ticks([], minor=True)
+        axis.set_major_formatter("{x:g}")
+
+
 def whole_ticks(axis: Any) -> None:
     from matplotlib.ticker import MaxNLocator
 

@@ -34,6 +34,7 @@ def convergence(*solutions: Solution, ax: Axes | None = None) -> Axes:
         )
     if any(np.isfinite(line.get_ydata()).any() for line in ax.lines):
         ax.set_yscale("log")
+        canvas.log_ticks(ax.yaxis)
     ax.set(xlabel="iteration", ylabel="proven error")
     canvas.whole_ticks(ax.xaxis)
     ax.grid(axis="y", color=canvas.FAINT)

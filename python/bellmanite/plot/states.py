@@ -187,7 +187,9 @@ def _heat(ax: Axes, grid: Grid, numbers: Floats, name: str, palette: str, is_sha
         floor = max(high * 1e-6, finite[finite > 0].min() / 10)
         norm, shown = LogNorm(floor, high), np.maximum(cells, floor)
     image = _show_grid(ax, grid, shown, cmap=palette, norm=norm)
-    canvas.colour_bar(ax, image, name)
+    bar = canvas.colour_bar(ax, image, name)
+    if isinstance(norm, LogNorm):
+        canvas.log_ticks(bar.ax.yaxis)
     if is_share and max(grid.shape) > 100:
         # A cell is less than a pixel, so those that hold much get a dot.
         rows, columns = np.nonzero(cells >= 0.02)

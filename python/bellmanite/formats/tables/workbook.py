@@ -5,14 +5,15 @@ import math
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.utils import get_column_letter
 
 from ...errors import InputError
 from ..atomic import replacing
@@ -37,8 +38,9 @@ class SheetTable(Table):
     def __init__(self, path: Path, required: Required, sheet: str | None = None) -> None:
         self._path = path
         self._numbers: list[int] = []
-        with _opened(path) as book:
-            self._title, self.header = self._find_sheet(book, required, sheet)
+        with path.open("rb") as file, _reading(path):
+            self._book = _load(path, file)
+            self._title, self.header = self._find_sheet(self._book, required, sheet)
         self.source = self._source_of(self._title)
 
     def _find_sheet(self, book: Any, required: Required, title: str | None) -> tuple[str, Header]:
@@ -73,8 +75,9 @@ class SheetTable(Table):
         names = [*labels, *numbers]
         positions = [self.header.names.index(name) for name in names]
         rows, size = [], 0
-        with _opened(self._path) as book:
-            for number, row in _rows(book[self._title], self.header.number + 1, max(positions) + 1):
+        with _reading(self._path):
+            sheet = self._book[self._title]
+            for number, row in _rows(sheet, self.header.number + 1, max(positions) + 1):
                 if number > MOST_ROWS:
                     raise self.error_on(number, f"a sheet has at most {MOST_ROWS:,} rows")
                 values = [row[position] for position in positions]
@@ -108,6 +111,9 @@ def write_sheet(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
         book = openpyxl.Workbook(write_only=True)
         sheet = book.create_sheet("table")
         sheet.freeze_panes = "A2"
+        # Without its size, a reader goes through the whole sheet once more to look for it.
+        height = 1 + max(map(len, columns.values()))
+        sheet.calculate_dimension = lambda: f"A1:{get_column_letter(len(columns))}{height}"
         try:
             sheet.append([_cell(sheet, name) for name in columns])
             for row in zip(*columns.values(), strict=True):
@@ -136,15 +142,20 @@ def _cell(sheet: Any, value: Any) -> Any:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    with path.open("rb") as file, reporting_damage(path), warnings.catch_warnings():
+def _reading(path: Path) -> Iterator[None]:
+    with reporting_damage(path), warnings.catch_warnings():
         # It warns of styles and extensions that it leaves out.
         warnings.filterwarnings("ignore", module="openpyxl")
-        # zipfile never unpacks more than a member claims to hold.
-        _check_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        with closing(book):
-            yield book
+        yield
+
+
+def _load(path: Path, file: BinaryIO) -> Any:
+    """From a copy in memory, so that the book outlasts the file."""
+    # zipfile never unpacks more than a member claims to hold.
+    _check_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
+    file.seek(0)
+    packed = io.BytesIO(file.read())
+    return openpyxl.load_workbook(packed, read_only=True, data_only=True, keep_links=False)
 
 
 def _check_size(path: Path, size: int) -> None:
