@@ -27,6 +27,12 @@ if(BELLMANITE_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 
+# For `./dev bench features`.
+if(PROJECT_IS_TOP_LEVEL AND EXISTS ${PROJECT_SOURCE_DIR}/benchmarks)
+  add_executable(feature_jobs EXCLUDE_FROM_ALL benchmarks/features/jobs.cpp)
+  target_link_libraries(feature_jobs PRIVATE bellmanite)
+endif()
+
 # A wheel leaves these files out: it takes only the install component "python".
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)

@@ -1,0 +1,1 @@
+"""The lines of `./dev bench features`, and their inputs."""
