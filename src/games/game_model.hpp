@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -16,6 +18,15 @@ inline std::int64_t count_in(const Choices& choices, StateIndex state) {
 template <typename Vector>
 auto part_in(const Choices& choices, StateIndex state, Vector& by_choice) {
   return std::span(by_choice).subspan(choices.first[state], count_in(choices, state));
+}
+
+/// Whether no choice makes a difference.
+inline bool is_flat(std::span<const double> payoffs) {
+  return std::ranges::adjacent_find(payoffs, std::not_equal_to()) == payoffs.end();
+}
+
+inline void make_uniform(std::span<double> strategy) {
+  for (double& probability : strategy) probability = 1 / static_cast<double>(strategy.size());
 }
 
 /// What a Game holds. A state's joint actions form a tensor of cells, in which the last player's

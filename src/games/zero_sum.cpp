@@ -31,7 +31,8 @@ class ZeroSumSolve {
         values_(game_.states()),
         backed_up_(game_.states()),
         magnitudes_(game_.states()),
-        enclosure_(game_.states()) {}
+        enclosure_(game_.states()),
+        floors_(game_.states()) {}
 
   ZeroSumSolution run() {
     const Ending ending = iterate();
@@ -94,8 +95,15 @@ class ZeroSumSolve {
         prove();
         if (enclosure_.is_within(call_.tolerance, call_.team)) return Ending::kWithinTolerance;
         if (at_limit || call_.monitor.out_of_time()) return Ending::kUserLimit;
+        const bool floors_are_new = find_floors();
         if (misses_only_by_cancelling()) return Ending::kRounding;
-        if (stuck) return residual.near_floor ? Ending::kRounding : Ending::kStalled;
+        if (floors_are_new) {
+          // The noise in large values may have hidden the progress of small ones.
+          residual = measure();
+          record_ = kInfinity;
+        } else if (stuck) {
+          return residual.near_floor ? Ending::kRounding : Ending::kStalled;
+        }
         while (residual.unsettled == 0) {
           demand_ /= 256;
           if (demand_ < detail::kRoundoff) return Ending::kRounding;
@@ -140,24 +148,41 @@ class ZeroSumSolve {
 
   [[nodiscard]] Residual measure() const {
     const auto goal_at = [&](double size) {
-      return demand_ * (call_.tolerance.at(size) / 4 + 4 * floor_) / horizon_;
+      return demand_ * call_.tolerance.at(size) / 4 / horizon_;
     };
     const double largest = std::ranges::max(magnitudes_);
     const bool may_cancel = game_.reward(0).facts.may_cancel();
     Residual residual{.coarse_goal = std::max(goal_at(largest), kNoise * largest)};
     for (StateIndex state = 0; state < game_.states(); ++state) {
       const double change = std::abs(backed_up_[state] - values_[state]) - detail::kUnderflow;
-      if (change <= goal_at(std::abs(backed_up_[state])) + kNoise * magnitudes_[state]) continue;
+      const double noise = kNoise * magnitudes_[state] + floors_[state] / horizon_;
+      if (change <= goal_at(std::abs(backed_up_[state])) + noise) continue;
       residual.unsettled = std::max(residual.unsettled, change);
       residual.near_floor &= change <= kNearFloor * (may_cancel ? largest : magnitudes_[state]);
     }
     return residual;
   }
 
-  [[nodiscard]] bool misses_only_by_cancelling() {
-    detail::Tolerance allowed = call_.tolerance;
-    allowed.absolute += 16 * floor_;
-    return enclosure_.is_within(allowed, call_.team);
+  /// A state's floor is the rounding of all terms that play meets from there on, so it owes nothing
+  /// to states that it does not reach. Says whether any floor is new.
+  bool find_floors() {
+    if (!call_.tolerance.forgives_cancellation || !game_.reward(0).facts.may_cancel()) return false;
+    const Mdp chain = induced_chain(game_, strategies_, magnitudes_, call_.team);
+    const std::vector<double> terms = call_.solve(chain, discount_, {.rtol = 0.1}).values;
+    bool is_new = false;
+    for (StateIndex state = 0; state < game_.states(); ++state) {
+      is_new |= floors_[state] == 0 && kNoise * terms[state] > 0;
+      if (kNoise * terms[state] > 0) floors_[state] = kNoise * terms[state];
+    }
+    return is_new;
+  }
+
+  [[nodiscard]] bool misses_only_by_cancelling() const {
+    for (StateIndex state = 0; state < game_.states(); ++state) {
+      const double asked = call_.tolerance.within(enclosure_.lower[state], enclosure_.upper[state]);
+      if (!(enclosure_.error(state) <= asked + 16 * floors_[state])) return false;
+    }
+    return true;
   }
 
   bool is_stuck(const Residual& residual) {
@@ -202,8 +227,8 @@ class ZeroSumSolve {
     std::vector<double> foreseen(game_.states());
     std::vector<double> step;
     if (lookahead_.is_full()) {
-      const Mdp chain = induced_mdp(game_, strategies_, kNobody, 0, call_.team);
-      step = std::exchange(values_, solve_mdp(chain, accuracy_for(residual)).values);
+      const Mdp chain = induced_mdp(game_, strategies_, kNobody, 0, call_.team, Rounding::kDown);
+      step = std::exchange(values_, call_.solve(chain, discount_, accuracy_for(residual)).values);
       std::ranges::transform(values_, step, step.begin(), std::minus());
     } else {
       const Mdp chain = induced_chain(game_, strategies_, change, call_.team);
@@ -260,35 +285,23 @@ class ZeroSumSolve {
     for (StateIndex state = 0; state < game_.states(); ++state) {
       matrix.resize(game_.joint.num_pairs(state));
       payoffs_.gather(state, matrix.data());
-      if (std::ranges::adjacent_find(matrix, std::not_equal_to()) != matrix.end()) continue;
-      for (const std::span<double> own : {strategy(0, state), strategy(1, state)}) {
-        for (double& probability : own) probability = 1 / static_cast<double>(own.size());
-      }
+      if (!is_flat(matrix)) continue;
+      for (const int player : {0, 1}) make_uniform(strategy(player, state));
     }
   }
 
   [[nodiscard]] SolveOptions within_share(double share) const {
     return {.rtol = share * call_.tolerance.relative,
-            .atol = share * call_.tolerance.absolute + floor_,
+            .atol = share * call_.tolerance.absolute,
             .initial_values = backed_up_};
-  }
-
-  Solution solve_mdp(const Mdp& mdp, SolveOptions accuracy) {
-    Solution solution = call_.solve(mdp, discount_, std::move(accuracy));
-    if (call_.complaint && call_.tolerance.forgives_cancellation &&
-        game_.reward(0).facts.may_cancel()) {
-      floor_ =
-          std::min(solution.error_bound, kNearFloor * horizon_ * std::ranges::max(magnitudes_));
-    }
-    return solution;
   }
 
   /// In the first player's rewards, rounded in favour of the one who responds.
   Solution best_response(int player, SolveOptions accuracy) {
     accuracy.minimize = player == 1;
     const Rounding rounding = player == 1 ? Rounding::kDown : Rounding::kUp;
-    return solve_mdp(induced_mdp(game_, strategies_, player, 0, call_.team, rounding),
-                     std::move(accuracy));
+    return call_.solve(induced_mdp(game_, strategies_, player, 0, call_.team, rounding), discount_,
+                       std::move(accuracy));
   }
 
   void prove() {
@@ -319,11 +332,11 @@ class ZeroSumSolve {
   std::vector<double> backed_up_;
   std::vector<double> magnitudes_;
   detail::Enclosure enclosure_;
+  /// The error that rounding may leave in each state, once a proof has fallen short.
+  std::vector<double> floors_;
 
   /// The share of the tolerance that the residual is held to. It falls when a proof fails.
   double demand_ = 1;
-  /// Once values have been seen to cancel, the error that doubles could prove for them.
-  double floor_ = 0;
   double record_ = kInfinity;
   std::int64_t setbacks_ = 0;
 
