@@ -172,6 +172,17 @@ void bind_minimax_q(nb::module_& module) {
       .def_rw("time_limit", &Training::time_limit)
       .def_rw("exploring_starts", &Training::exploring_starts);
 
+  using Saved = games::MinimaxQCheckpoint;
+  nb::class_<Saved> saved(module, "MinimaxQCheckpoint");
+  def_array(saved, "q", &Saved::q);
+  def_array(saved, "visits", &Saved::visits);
+  saved.def(nb::init<>())
+      .def_rw("steps", &Saved::steps)
+      .def_rw("step_size", &Saved::step_size)
+      .def_rw("random", &Saved::random)
+      .def_rw("playing", &Saved::playing)
+      .def_rw("episode_steps", &Saved::episode_steps);
+
   nb::class_<MinimaxQ>(module, "MinimaxQ")
       .def(nb::init<const Game&, double, const MinimaxQOptions&>())
       .def_static("of_shape",
@@ -185,6 +196,8 @@ void bind_minimax_q(nb::module_& module) {
             watch(settings, listener, [&](const Training& watched) { self.train(watched); });
           },
           "training"_a, "listener"_a.none())
+      .def("checkpoint", &MinimaxQ::checkpoint)
+      .def("restore", &MinimaxQ::restore)
       .def("act", &MinimaxQ::act)
       .def(
           "update",

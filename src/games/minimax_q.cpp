@@ -1,5 +1,8 @@
 #include "bellmanite/games/minimax_q.hpp"
 
+#include <bit>
+#include <numeric>
+
 #include "base/refuse.hpp"
 #include "games/game_model.hpp"
 #include "games/minimax.hpp"
@@ -132,6 +135,32 @@ class MinimaxQ::Learner {
     return {q_.data() + first_cell_[state], q_.data() + first_cell_[state + 1]};
   }
 
+  [[nodiscard]] MinimaxQCheckpoint checkpoint() const {
+    return {.q = q_,
+            .visits = visits_,
+            .steps = steps_,
+            .step_size = options_.step_size,
+            .random = std::bit_cast<std::uint64_t>(random_),
+            .playing = playing_,
+            .episode_steps = episode_steps_};
+  }
+
+  void restore(const MinimaxQCheckpoint& saved) {
+    if (!fits(saved)) detail::refuse("the checkpoint is damaged, or is of another game");
+    q_ = saved.q;
+    visits_ = saved.visits;
+    steps_ = saved.steps;
+    options_.step_size = saved.step_size;
+    random_ = detail::RandomStream(saved.random);
+    playing_ = saved.playing;
+    episode_steps_ = saved.episode_steps;
+    for (StateIndex state = 0; state < states(); ++state) {
+      summaries_[state] = {.visits = std::reduce(visits_.begin() + first_cell_[state],
+                                                 visits_.begin() + first_cell_[state + 1]),
+                           .is_stale = !is_terminal(state)};
+    }
+  }
+
  private:
   struct StateSummary {
     double value = 0;
@@ -154,6 +183,19 @@ class MinimaxQ::Learner {
       detail::refuse("state {} is not among the {} states", state, states());
     }
   }
+  [[nodiscard]] bool fits(const MinimaxQCheckpoint& saved) const {
+    const auto is_count = [](double count) { return count >= 0 && count < 0x1p62; };
+    const double step = saved.step_size.value_or(0);
+    const auto is_live = [&](StateIndex at) {
+      return at >= 0 && at < states() && !is_terminal(at);
+    };
+    return saved.q.size() == q_.size() && saved.visits.size() == q_.size() &&
+           std::ranges::all_of(saved.q, [](double q) { return std::isfinite(q); }) &&
+           std::ranges::all_of(saved.visits, is_count) &&
+           is_count(static_cast<double>(saved.steps)) &&
+           is_count(static_cast<double>(saved.episode_steps)) && step >= 0 && step <= 1 &&
+           (!saved.playing || is_live(*saved.playing));
+  }
   [[nodiscard]] std::int64_t cell_at(StateIndex state, std::int64_t row,
                                      std::int64_t column) const {
     return first_cell_[state] + row * count_in(choices_[1], state) + column;
@@ -164,10 +206,15 @@ class MinimaxQ::Learner {
 
   double value(StateIndex state) {
     StateSummary& summary = summaries_[state];
-    if (summary.is_stale) {
-      summary.value = solver_.solve(q(state), strategy(0, state), strategy(1, state)).value;
-      summary.is_stale = false;
+    if (!summary.is_stale) return summary.value;
+    const std::span<const double> payoffs = q(state);
+    if (is_flat(payoffs)) {
+      for (const int player : {0, 1}) make_uniform(strategy(player, state));
+      summary.value = payoffs[0];
+    } else {
+      summary.value = solver_.solve(payoffs, strategy(0, state), strategy(1, state)).value;
     }
+    summary.is_stale = false;
     return summary.value;
   }
 
@@ -271,6 +318,8 @@ const Choices& MinimaxQ::choices(int player) const { return learner_->choices(pl
 std::int64_t MinimaxQ::steps() const { return learner_->steps(); }
 std::vector<double> MinimaxQ::values() { return learner_->values(); }
 Strategies MinimaxQ::strategies() { return learner_->strategies(); }
+MinimaxQCheckpoint MinimaxQ::checkpoint() const { return learner_->checkpoint(); }
+void MinimaxQ::restore(const MinimaxQCheckpoint& checkpoint) { learner_->restore(checkpoint); }
 
 std::vector<double> MinimaxQ::q(StateIndex state) const {
   const std::span<const double> own = learner_->q(state);

@@ -150,10 +150,9 @@ class NashSearch {
     }
   }
 
-  [[nodiscard]] bool is_flat(StageEquations& stage) const {
+  [[nodiscard]] bool is_indifferent(StageEquations& stage) const {
     for (int player = 0; player < game_.players(); ++player) {
-      const std::span<const double> own = stage.payoffs(player);
-      if (std::ranges::adjacent_find(own, std::not_equal_to()) != own.end()) return false;
+      if (!is_flat(stage.payoffs(player))) return false;
     }
     return true;
   }
@@ -173,7 +172,7 @@ class NashSearch {
     }
     // The even play that the search starts from is seldom the equilibrium that is wanted.
     const bool is_first = call_.monitor.progress.iterations == 0;
-    if (excess <= 1 && (!is_first || is_flat(stage))) return {};
+    if (excess <= 1 && (!is_first || is_indifferent(stage))) return {};
 
     for (int player = 0; player < game_.players(); ++player) {
       const std::span<double> own = stage.payoffs(player);

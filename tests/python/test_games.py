@@ -1,9 +1,11 @@
 """Stochastic games, beside closed forms, exact fractions and best responses found in NumPy."""
 
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,9 +14,11 @@ import scipy.sparse
 
 import bellmanite as bm
 from bellmanite import games
+from bellmanite.cli import main
 from bellmanite.games import Game
 
 METHODS = ["shapley", "strategy_iteration"]
+PRICES = str(Path(__file__).parents[2] / "examples/prices.csv")
 BIG_MATCH = [
     ("play", ("wait", "L"), "play", 1, 1),
     ("play", ("wait", "R"), "play", 1, 0),
@@ -140,19 +144,46 @@ def test_bounds_hold_in_exact_arithmetic(seed):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("far_end", [0, -1])
+@pytest.mark.parametrize("far_end", [0, -1e6])
 def test_tiny_values_get_six_digits(method, far_end):
     """Each round is matching pennies for the right to go on, which halves the value."""
     rows = [
         (state, (a, b), state - 1 if a == b else "out", 1, float(state == 1 and a == b))
         for state, a, b in product(range(1, 200), range(2), range(2))
     ]
+    rows += [("fair", (a, b), "fair", 1, far_end * (-1) ** (a + b)) for a in (0, 1) for b in (0, 1)]
     game = Game.from_rows([*rows, ("fine", (0, 0), "out", 1, far_end)])
     found = games.solve(game, 0.9, method=method)
     for state in (1, 50, 199):
         assert found.value(state) == pytest.approx(0.5 * 0.45 ** (state - 1), rel=5e-7, abs=0)
         position = game.mdp.state_index(state)
         assert found.upper[position] - found.lower[position] <= 1e-6 * found.value(state)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_values_that_cancel_take_no_digits_from_others(method):
+    """A symmetric game, which is worth 0, beside a separate one with tiny rewards."""
+    P, R = random_arrays(6, 8, (3, 3), 3)
+    both = scipy.sparse.block_diag([P.reshape(-1, 8), (P + P.swapaxes(1, 2)).reshape(-1, 8) / 2])
+    game = Game.from_arrays(both, np.r_[1e-25 * R[0], R[1] - R[1].swapaxes(1, 2)])
+    found, alone = games.solve(game, 0.95, method=method), Game.from_arrays(P, R[0])
+    expected = 1e-25 * games.solve(alone, 0.95, rtol=1e-10).values
+    for each in (found.values, found.lower, found.upper):
+        np.testing.assert_allclose(each[:8], expected, rtol=1e-6)
+        np.testing.assert_allclose(each[8:], 0, atol=1e-10)
+
+
+@pytest.mark.parametrize("discount", [1, 0.5])
+def test_a_finite_horizon_is_backward_induction(discount):
+    P, R = random_arrays(7, 5, (2, 3), 2)
+    found = games.solve(Game.from_arrays(P, R[0], start=3).unrolled(4), discount)
+    values = np.zeros(5)
+    for step in reversed(range(4)):
+        values = [games.matrix_game(q).value for q in R[0] + discount * P @ values]
+        np.testing.assert_allclose([found.value((step, s)) for s in range(5)], values, rtol=5e-7)
+    assert found.initial_value == pytest.approx(values[3])
+    assert games.nash(DILEMMA.unrolled(10)).value((0, 0), 1) == pytest.approx(10)
+    assert games.solve(MATCH.unrolled(7)).value((0, "play")) == pytest.approx(3.5)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -319,6 +350,54 @@ def test_minimax_q_on_a_game_that_the_caller_plays():
         assert halving.values[0] == expected
 
 
+@pytest.mark.parametrize("options", [{}, {"step_size": 0.9, "step_decay": 0.999, "initial": 1}])
+def test_a_saved_learner_goes_on_exactly(tmp_path, options):
+    game, path = games.soccer(2, 4), tmp_path / "learner.npz"
+    learner = games.minimax_q(game, steps=777, seed=2**63, **options)
+    learner.save(path)
+    copies = [games.MinimaxQ.load(path, game), pickle.loads(pickle.dumps(learner))]
+    learner.train(3000)
+    for copy in copies:
+        assert copy.train(3000).steps == 3777
+        np.testing.assert_array_equal(copy.values, learner.values)
+        np.testing.assert_array_equal(copy.strategies, learner.strategies)
+    for other, message in ((None, "give the game"), (games.soccer(1, 8), "other states")):
+        with pytest.raises(bm.InputError, match=f"learner.npz: .*{message}"):
+            games.MinimaxQ.load(path, other)
+    arrays = dict(np.load(path))
+    np.savez(path, **arrays | {"array0": arrays["array0"][1:]})
+    with pytest.raises(bm.InputError, match="damaged"):
+        games.MinimaxQ.load(path, game)
+    taught = games.MinimaxQ((2, 1, 2), 0.5)
+    taught.update(1, (0, 1), 3, None)
+    taught.save(path)
+    np.testing.assert_array_equal(games.MinimaxQ.load(path).q(1), [[0, 3]])
+
+
+def test_the_command(tmp_path, capsys):
+    table, output = tmp_path / "duel.csv", tmp_path / "out.csv"
+    cells = zip(product("ab", "LR"), (3, -1, -2, 1), strict=True)
+    rows = [f"s,{row},{column},s,1,{reward}" for (row, column), reward in cells]
+    table.write_text("\n".join(["state,action_1,action_2,next_state,probability,reward", *rows]))
+    assert main(["game", str(table), "--discount", "0.5", "--json", "-o", str(output)]) == 0
+    fields, written = json.loads(capsys.readouterr().out), pd.read_csv(output)
+    np.testing.assert_allclose(fields["values"], [[2 / 7], [-2 / 7]], rtol=5e-7)
+    assert np.all(np.diff([fields["lower"], fields["values"], fields["upper"]], axis=0) >= 0)
+    assert written[["player", "action"]].values.tolist() == [[1, "a"], [1, "b"], [2, "L"], [2, "R"]]
+    np.testing.assert_allclose(written.probability, np.array([3, 4, 2, 5]) / 7)
+    assert main(["game", PRICES, "--horizon", "3", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["values"][0][0] == pytest.approx(3)
+    assert main(["game", str(table), "--discount", "0.5", "--atol", "1e-30"]) == 3
+    assert "Not converged" in capsys.readouterr().out
+    assert main(["game", PRICES]) == 2
+    table.write_text("state,player,action,next_state,probability,reward\ns,1,x,t,1,4\ns,1,y,t,1,2")
+    assert main(["game", str(table), "--discount", "1", "-o", str(output)]) == 0
+    assert pd.read_csv(output).fillna("").values.tolist() == [
+        ["s", 0, "", 1, pytest.approx(2)],
+        ["s", 1, "y", 1, pytest.approx(-2)],
+    ]
+
+
 def test_every_form_gives_the_same_game(tmp_path):
     P, R = random_arrays(5, 3, (2, 3), 2)
     rows = [(s, (a, b), t, P[s, a, b, t], R[:, s, a, b]) for s, a, b, t in np.argwhere(P)][::-1]
@@ -386,6 +465,9 @@ DILEMMA = Game.from_payoffs([[[3, 0], [5, 1]], [[3, 5], [0, 1]]])
         (lambda: games.solve(DILEMMA), "use nash"),
         (lambda: games.solve(MATCH), "needs a discount"),
         (lambda: games.solve(MATCH, 1), "going for ever"),
+        (lambda: games.solve(MATCH, bm.FiniteHorizon(3, 0.5)), r"game.unrolled\(3\)"),
+        (lambda: games.nash(DILEMMA, bm.Discounted([0.5, 0.9])), "vary with the state"),
+        (lambda: MATCH.unrolled(10**12), "the horizon is"),
         (lambda: games.solve(MATCH, 1.5), "the discount is 1.5"),
         (lambda: games.solve(Game.from_payoffs([[1e304]]), 0.99), "scale the rewards down"),
         (lambda: games.nash(DILEMMA, [0.5] * 3), "3 discounts for 2 players"),

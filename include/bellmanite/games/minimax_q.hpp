@@ -38,6 +38,21 @@ struct Training {
   std::function<void(const Progress&)> progress{};
 };
 
+/// All that a learner has beyond what it was made with.
+struct MinimaxQCheckpoint {
+  /// By state, and then as in `MinimaxQ::q`.
+  std::vector<double> q{};
+  std::vector<double> visits{};
+  std::int64_t steps = 0;
+  /// A given step size, after its decay so far.
+  std::optional<double> step_size{};
+  /// The state of the random stream.
+  std::uint64_t random = 0;
+  /// Where the episode under way has got to, and in how many steps.
+  std::optional<StateIndex> playing{};
+  std::int64_t episode_steps = 0;
+};
+
 /// Littman's minimax-Q (1994), which learns a zero-sum game from play:
 ///
 ///     Q(s, a, b) += step * (r + discount * value of the matrix game Q(s') - Q(s, a, b))
@@ -72,6 +87,11 @@ class MinimaxQ {
   [[nodiscard]] Strategies strategies();
   /// The first player's choices by the second's, row after row.
   [[nodiscard]] std::vector<double> q(StateIndex state) const;
+
+  [[nodiscard]] MinimaxQCheckpoint checkpoint() const;
+  /// Goes on exactly as the checkpoint's learner would, if this one was made alike. A checkpoint
+  /// that does not fit is refused, and changes nothing.
+  void restore(const MinimaxQCheckpoint& checkpoint);
 
  private:
   class Learner;

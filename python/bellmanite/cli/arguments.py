@@ -9,6 +9,7 @@ from .. import _core
 from ..formats import FORMATS
 from ..lazy import function_at
 from .align_arguments import add_align
+from .game_arguments import add_game
 from .hmm_arguments import add_hmm
 from .learn_arguments import add_learn
 from .paths_arguments import add_paths
@@ -123,6 +124,7 @@ def build_parser() -> ArgumentParser:
     _add_analyses(command)
     add_learn(command, _add_model, _add_objective)
     add_search(command, _add_model, _add_objective)
+    add_game(command, _add_output)
     add_paths(command, _add_json)
     add_hmm(command, _add_json)
     add_align(command)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, floats, integers
+from ..convert import Floats, floats, integers, whole_number
+from ..criteria import Discounted, FiniteHorizon
 from ..errors import InputError
 from ..inputs.options import is_collection, sized
 from ..inputs.rows import is_frame
@@ -191,6 +192,16 @@ class Game:
         mdp = Mdp(core, self._mdp._states, self._seats[position].actions)
         return mdp.with_defaults(discount=self._mdp.discount)
 
+    def unrolled(self, horizon: int) -> Game:
+        """The game that ends after `horizon` moves. Its states are (step, state), from step 0 to
+        `horizon`, and its discount is this game's, or 1 if that is missing or 0.
+
+        It holds the transitions once for each step, and may have 100 million of them.
+        """
+        mdp = inputs.unrolled(self._mdp, whole_number(horizon, "horizon"))
+        mdp = mdp.with_defaults(discount=self._mdp.discount or 1)
+        return Game.from_mdp(mdp, self.players, self.actions)
+
     def __repr__(self) -> str:
         kinds = ", zero-sum" * self.is_zero_sum + ", turn-based" * self.is_turn_based
         return (
@@ -202,9 +213,7 @@ class Game:
         return by_call(Game.from_mdp, self._mdp, self.players, self.actions)
 
     def _discounts(self, discount: Any) -> Floats:
-        discount = (
-            self._mdp.discount if discount is None else getattr(discount, "discount", discount)
-        )
+        discount = self._mdp.discount if discount is None else plain_discount(discount)
         if discount is None:
             raise InputError("the game needs a discount")
         discounts = floats(discount, "the discount")
@@ -237,6 +246,19 @@ class Game:
             return self._seats[player].probabilities(strategy)
         except InputError as error:
             raise InputError(f"player {self.players[player]}: {error}") from None
+
+
+def plain_discount(discount: Any) -> Any:
+    """The number in a criterion. Anything else is left as it is."""
+    if isinstance(discount, FiniteHorizon):
+        raise InputError(f"for a finite horizon, solve game.unrolled({discount.horizon})")
+    if not isinstance(discount, Discounted):
+        return discount
+    if discount.discount is None or np.ndim(discount.discount) > 0:
+        raise InputError(
+            "a game's discount cannot be a rate, nor vary with the state or the action"
+        )
+    return discount.discount
 
 
 def check_game(game: object) -> Game:

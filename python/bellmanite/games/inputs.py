@@ -16,6 +16,7 @@ from ..labels import Label, Labels
 from ..mdp import Mdp
 
 _SEQUENCES = (tuple, list, np.ndarray)
+_MOST_UNROLLED = 10**8
 
 Parts: TypeAlias = tuple[list[Labels], Positions]
 """Each player's actions, and for each joint action a row of positions among them."""
@@ -161,4 +162,23 @@ def from_arrays(P: Any, R: Any, options: GameOptions) -> Mdp:
         transitions if is_sparse(P) else transitions.reshape(flat),
         copy=True,
         **shared,
+    )
+
+
+def unrolled(mdp: Mdp, horizon: int) -> Mdp:
+    """A copy of the states for each step, which leads to the next copy."""
+    import scipy.sparse
+
+    moves, count = mdp.transitions(), mdp.num_states
+    if not 1 <= horizon <= (longest := _MOST_UNROLLED // max(moves.nnz, count)):
+        raise InputError(f"the horizon is {horizon}; for this game it must be 1 to {longest:,}")
+    onward = scipy.sparse.eye_array(horizon, horizon + 1, k=1)
+    return Mdp.from_pairs(
+        (count * np.arange(horizon)[:, np.newaxis] + mdp.pair_states).ravel(),
+        np.tile(mdp.pair_actions, horizon),
+        {name: np.tile(mdp.rewards(name), horizon) for name in mdp.reward_names},
+        scipy.sparse.kron(onward, moves, format="csr"),
+        state_labels=list(product(range(horizon + 1), mdp.states)),
+        action_labels=mdp.actions,
+        start=None if mdp.start is None else np.pad(mdp.start, (0, horizon * count)),
     )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import reprlib
 import threading
+import zlib
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, TypedDict, Unpack
@@ -20,11 +22,17 @@ from ..convert import (
 )
 from ..criteria import Discounted
 from ..errors import InputError
+from ..formats.label_text import text_of
 from ..inputs.options import is_collection
 from ..labels import Label, Labels
+from ..pickling import by_call
 from ..text import counted
-from .game import Game, check_game
+from .game import Game, check_game, plain_discount
 from .strategies import Play, Seat
+
+FORMAT = 1
+_KIND = "bellmanite minimax-Q learner"
+_CHECKPOINT = ("q", "visits", "steps", "step_size", "random", "playing", "episode_steps")
 
 
 class LearnerOptions(TypedDict, total=False):
@@ -70,10 +78,12 @@ class MinimaxQ(Play):
     ) -> None:
         check_keywords(options, LearnerOptions.__annotations__)
         settings = assigned(_core.MinimaxQOptions(), options)
+        self._options = {name: getattr(settings, name) for name in LearnerOptions.__annotations__}
         self._lock = threading.RLock()
         self.game = game if isinstance(game, Game) else None
         if isinstance(game, Game):
-            self._core = _core.MinimaxQ(game._core, game._discount(discount), settings)
+            self._discount = game._discount(discount)
+            self._core = _core.MinimaxQ(game._core, self._discount, settings)
             self._players, self._seats = game._players, game._seats
             return
         shape = integers(game) if isinstance(game, tuple | list) else None
@@ -81,11 +91,12 @@ class MinimaxQ(Play):
             raise InputError(
                 f"expected a Game or (states, actions, actions), not {reprlib.repr(game)}"
             )
-        factor = discount.discount if isinstance(discount, Discounted) else discount
+        factor = plain_discount(discount)
         if not isinstance(factor, Real):
             raise InputError(f"this needs one discount, not {discount!r}")
         states, rows, columns = shape.tolist()
-        self._core = _core.MinimaxQ.of_shape(states, rows, columns, float(factor), settings)
+        self._discount = float(factor)
+        self._core = _core.MinimaxQ.of_shape(states, rows, columns, self._discount, settings)
         self._players = Labels.of_range("player", 2)
         self._seats = [
             Seat(
@@ -155,6 +166,52 @@ class MinimaxQ(Play):
         with self._lock:
             return self._core.q(self._seats[0].states.index(state)).reshape(shape)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes all that `load` needs to go on exactly, whole or not at all, but not the game."""
+        from ..learn.storage import write_archive
+
+        write_archive(path, {"kind": _KIND, "format": FORMAT} | self._stored(), {})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], game: Game | None = None) -> MinimaxQ:
+        """The learner that `save` wrote. If it had a game, give that again, or one with the same
+        states and actions."""
+        from ..learn.storage import read_archive
+
+        try:
+            stored = read_archive(path, _KIND, FORMAT)[0]
+            try:
+                return _resumed(None if game is None else check_game(game), stored)
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from None
+        except (KeyError, TypeError, AttributeError):
+            raise InputError(f"{path}: the file is damaged") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return by_call(_resumed, self.game, self._stored())
+
+    def _stored(self) -> dict[str, Any]:
+        with self._lock:
+            checkpoint = self._core.checkpoint()
+        first, second = self._seats
+        shape = [len(first.states), len(first.actions), len(second.actions)]
+        return {
+            "shape": shape if self.game is None else None,
+            "layout": self._layout(),
+            "discount": self._discount,
+            "options": self._options,
+            "checkpoint": {name: getattr(checkpoint, name) for name in _CHECKPOINT},
+        }
+
+    def _layout(self) -> int:
+        """A checksum of what the entries of Q stand for."""
+        checksum = 0
+        for seat in self._seats:
+            names = "\n".join(map(text_of, [*seat.states.items, *seat.actions.items]))
+            for part in (names.encode(errors="replace"), seat.choice_states, seat.choice_actions):
+                checksum = zlib.crc32(part, checksum)
+        return checksum
+
     def __repr__(self) -> str:
         states = counted(len(self._seats[0].states), "state")
         return f"<MinimaxQ: {states}, {counted(self.steps, 'step')}>"
@@ -162,6 +219,17 @@ class MinimaxQ(Play):
     def _seating(self) -> tuple[Labels, Sequence[Seat], Sequence[Floats]]:
         with self._lock:
             return self._players, self._seats, self._core.strategies()
+
+
+def _resumed(game: Game | None, stored: dict[str, Any]) -> MinimaxQ:
+    if game is None and stored["shape"] is None:
+        raise InputError("give the game that the learner was trained on")
+    learner = MinimaxQ(game or stored["shape"], stored["discount"], **stored["options"])
+    if learner._layout() != stored["layout"]:
+        raise InputError("the learner was trained on a game with other states or actions")
+    checkpoint = {name: stored["checkpoint"][name] for name in _CHECKPOINT}
+    learner._core.restore(assigned(_core.MinimaxQCheckpoint(), checkpoint))
+    return learner
 
 
 def minimax_q(

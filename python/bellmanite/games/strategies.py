@@ -33,7 +33,7 @@ class Seat:
 
     def table(self, probabilities: Floats) -> Floats:
         table = np.zeros((len(self.states), len(self.actions)))
-        table[self._choice_states, self._choices.actions] = probabilities
+        table[self.choice_states, self._choices.actions] = probabilities
         return read_only(table)
 
     def probabilities(self, strategy: Any) -> Floats:
@@ -46,10 +46,14 @@ class Seat:
         policy = stationary(self._outline, strategy)
         if policy.dtype == np.float64:
             return np.asarray(policy, np.float64)
-        return np.asarray(policy[self._choice_states] == self._choices.actions, np.float64)
+        return np.asarray(policy[self.choice_states] == self._choices.actions, np.float64)
+
+    @property
+    def choice_actions(self) -> Any:
+        return self._choices.actions
 
     @cached_property
-    def _choice_states(self) -> Any:
+    def choice_states(self) -> Any:
         return np.repeat(np.arange(len(self.states)), np.diff(self._choices.first))
 
     @cached_property
@@ -65,7 +69,7 @@ class Seat:
         """A model with the player's states and actions, in which nothing happens."""
         options = _core.ModelOptions()
         options.state_labels, options.action_labels = self.states.core, self.actions.core
-        states, actions = self._choice_states, self._choices.actions
+        states, actions = self.choice_states, self._choices.actions
         core = _core.from_rows(
             len(self.states), states, actions, states, np.ones(len(states)), [], options
         )
