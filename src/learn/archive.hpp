@@ -89,10 +89,12 @@ class Archive {
     }
   }
 
-  void finish() const {
-    require(numbers_read_ == read_->numbers.size() && integers_read_ == read_->integers.size() &&
-            bytes_read_ == read_->bytes.size());
+  /// Whether it is being read, and nothing is left.
+  [[nodiscard]] bool exhausted() const {
+    return reading() && numbers_read_ == read_->numbers.size() &&
+           integers_read_ == read_->integers.size() && bytes_read_ == read_->bytes.size();
   }
+  void finish() const { require(exhausted()); }
 
  private:
   Archive(Checkpoint* written, const Checkpoint* read) : written_(written), read_(read) {}

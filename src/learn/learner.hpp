@@ -23,6 +23,7 @@ struct Context {
   }
   double note_error(double error) {
     squared_errors += error * error;
+    errors += error;
     return error;
   }
   void set_epsilon(double chance) {
@@ -38,6 +39,8 @@ struct Context {
   double slowing = 0;
   /// Since the last point of the curve.
   double squared_errors = 0;
+  /// Since the values were last centred.
+  double errors = 0;
 };
 
 struct Episode {

@@ -11,6 +11,12 @@ namespace {
 constexpr std::int32_t kNone = -1;
 constexpr double kMostPlanningSteps = 1e7;
 
+/// Of many actions with few samples each, the best is mostly the luckiest, and planning would trust
+/// it in full. So by default a pair's target is lowered by so many of its standard errors.
+constexpr double kDoubt = 3;
+
+double doubt_for(const Settings& settings) { return settings.step_size ? 0 : kDoubt; }
+
 /// How often each pair has led to each state, and for what mean reward. Unlike the last outcome
 /// alone, this is right for problems with chance too.
 class Experience {
@@ -64,21 +70,33 @@ class Experience {
     return greedy_target(outcome.reward,
                          outcome.next == kNone ? nullptr : &table_.row(outcome.next), context);
   }
-  [[nodiscard]] double expected_target(const Tried& pair, const Context& context) const {
-    double sum = 0;
-    for (std::int32_t at = pair.last_outcome; at != kNone; at = outcomes[at].sibling) {
-      sum += outcomes[at].count / pair.count * target(outcomes[at], context);
+  /// Less `doubt` standard errors.
+  [[nodiscard]] double expected_target(const Tried& pair, double doubt,
+                                       const Context& context) const {
+    const Outcome& last = outcomes[pair.last_outcome];
+    const double origin = target(last, context);
+    double mean = 0;
+    double square = 0;
+    for (std::int32_t at = last.sibling; at != kNone; at = outcomes[at].sibling) {
+      const double above = target(outcomes[at], context) - origin;
+      const double part = outcomes[at].count / pair.count * above;
+      mean += part;
+      square += part * above;
     }
-    return sum;
+    return origin + mean - doubt * std::sqrt(std::max(square - mean * mean, 0.0) / pair.count);
   }
-  const Outcome& draw(const Tried& pair, Random& random) const {
+  /// The same on average, with the distance from the pair's value in place of the deviation.
+  [[nodiscard]] double drawn_target(const Tried& pair, double doubt, Context& context) const {
     const Outcome* outcome = &outcomes[pair.last_outcome];
-    if (outcome->sibling == kNone) return *outcome;
-    double rest = random.uniform() * pair.count;
+    if (outcome->sibling == kNone) return target(*outcome, context);
+    double rest = context.random.uniform() * pair.count;
     while ((rest -= outcome->count) >= 0 && outcome->sibling != kNone) {
       outcome = &outcomes[outcome->sibling];
     }
-    return *outcome;
+    const double drawn = target(*outcome, context);
+    if (doubt == 0) return drawn;
+    return drawn -
+           doubt / std::sqrt(pair.count + doubt * doubt) * std::abs(drawn - pair.choice.cell->q);
   }
   [[nodiscard]] std::int32_t last_source(StateIndex state) const { return last_source_[state]; }
 
@@ -119,8 +137,7 @@ class DynaRule : public OffPolicyRule<DynaRule> {
     const auto count = static_cast<std::int32_t>(experience_.tried.size());
     for (std::int64_t step = 0; step < planning_steps_; ++step) {
       const Experience::Tried& pair = experience_.tried[context.random.below(count)];
-      table.pull(pair.choice, experience_.target(experience_.draw(pair, context.random), context),
-                 context);
+      table.pull(pair.choice, experience_.drawn_target(pair, doubt_, context), context);
     }
     learner.planning_updates += planning_steps_;
     shared = context;
@@ -135,6 +152,7 @@ class DynaRule : public OffPolicyRule<DynaRule> {
  private:
   Experience experience_;
   std::int64_t planning_steps_;
+  double doubt_ = doubt_for(learner.settings);
 };
 
 /// A heap of numbered items whose priorities can rise in place, which std::priority_queue's cannot.
@@ -200,6 +218,9 @@ class Agenda {
 /// A pair's priority bounds how far its target has moved since its last backup.
 class SweepingRule : public OffPolicyRule<SweepingRule> {
  public:
+  /// Its steps are whole, so it needs no help to build up a level.
+  static constexpr bool kCentres = false;
+
   SweepingRule(Learner& of, PrioritizedSweeping method)
       : OffPolicyRule(of), experience_(table, pairs), method_(method) {
     check_between("planning_steps", static_cast<double>(method.planning_steps), 0,
@@ -236,7 +257,7 @@ class SweepingRule : public OffPolicyRule<SweepingRule> {
     const Experience::Tried& pair = experience_.tried[item];
     const QRow& row = *pair.choice.row;
     const double before = row.value;
-    table.pull(pair.choice, experience_.expected_target(pair, context), context);
+    table.pull(pair.choice, experience_.expected_target(pair, doubt_, context), context);
     const double moved = context.discount * std::abs(row.value - before);
     if (moved == 0) return;
     for (std::int32_t at = experience_.last_source(table.state_of(row)); at != kNone;) {
@@ -250,6 +271,7 @@ class SweepingRule : public OffPolicyRule<SweepingRule> {
   Experience experience_;
   Agenda agenda_;
   PrioritizedSweeping method_;
+  double doubt_ = doubt_for(learner.settings);
 };
 
 }  // namespace

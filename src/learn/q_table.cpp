@@ -29,6 +29,14 @@ QTable::QTable(const Pairs& pairs, std::span<const double> initial, Random& rand
   }
 }
 
+void QTable::shift(double by, Random& random) {
+  for (QRow& each : rows_) {
+    if (each.count == 0) continue;
+    for (PairIndex pair = each.first; pair < each.first + each.count; ++pair) cells_[pair].q += by;
+    rescan(each, random);
+  }
+}
+
 std::vector<double> QTable::values() const {
   std::vector<double> found(cells_.size());
   std::ranges::transform(cells_, found.begin(), &QCell::q);

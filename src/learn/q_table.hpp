@@ -154,6 +154,9 @@ class QTable {
     in.greedy = &cells_[leader];
   }
 
+  /// Adds to every value.
+  void shift(double by, Random& random);
+
   /// By pair.
   [[nodiscard]] std::vector<double> values() const;
   void transfer(Archive& archive);

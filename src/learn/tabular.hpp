@@ -10,9 +10,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "learn/explorer.hpp"
 #include "learn/learner.hpp"
 #include "learn/q_table.hpp"
 
@@ -36,6 +38,11 @@ class TabularRule {
   /// That H, given the problem's horizon. An error shrinks
   /// as visits^(-H / the backups that span the horizon), and noise grows with H.
   [[nodiscard]] static double patience(double horizon) { return 2 * horizon; }
+  /// Whether it can learn from any actions, so that an Explorer may pick them.
+  static constexpr bool kOffPolicy = false;
+  /// Whether its values may be centred, by `shift`.
+  static constexpr bool kCentres = false;
+  virtual void shift(double by, Random& random) { table.shift(by, random); }
   /// The state has a new mask.
   virtual void remask(StateIndex state, Random& random) { table.rescan(table.row(state), random); }
   virtual void fill(Learned& learned) const { learned.numbers = table.values(); }
@@ -62,11 +69,13 @@ class Tabular final : public Learner {
                     1);
     }
     if (model_ != nullptr) link_to_model();
+    if (Rule::kOffPolicy && !settings.epsilon) {
+      explorer_.emplace(problem.pairs, lanes_.size(), context.random);
+    }
   }
 
   void set_default_pace(std::int64_t steps) override {
     constexpr double kExploringVisits = 50;
-    constexpr double kExploringSteps = 1e5;
     const auto elapsed = static_cast<double>(steps);
     const double visits = elapsed / static_cast<double>(problem.pairs.size());
     // However few the pairs, chance alone takes long to get through a chain of them.
@@ -74,7 +83,16 @@ class Tabular final : public Learner {
     context.set_epsilon(std::max(1 / std::sqrt(1 + visits / kExploringVisits), opening));
     const double ending = static_cast<double>(tally.terminations + 1) / (elapsed + 100);
     const double horizon = 1 / (1 - context.discount * (1 - ending));
-    const double patience = rule_.patience(horizon);
+    double patience = rule_.patience(horizon);
+    if (is_centring(steps)) {
+      centre(steps);
+      // What is left to learn spreads as fast as the chain mixes. That is unknown, so H keeps
+      // rising.
+      if (!certain_) patience = std::min(patience, 2 * std::cbrt(1 + visits));
+    } else {
+      context.errors = 0;
+      centred_at_ = steps;
+    }
     context.step_size = Rule::kFirstStep;
     if (!problem.policy && !certain_ && std::isfinite(patience)) {
       context.step_size = std::min(Rule::kFirstStep, step_against_bias(horizon));
@@ -83,12 +101,14 @@ class Tabular final : public Learner {
   }
 
   void run(Limits limits) override {
+    if (explorer_) context.explore_below = 0;
     if (model_ == nullptr) {
       driver_.run(limits, *this);
-    } else if (certain_) {
-      run_model<true>(limits);
+    } else if (explorer_) {
+      certain_ ? run_model<true, Rule::kOffPolicy>(limits)
+               : run_model<false, Rule::kOffPolicy>(limits);
     } else {
-      run_model<false>(limits);
+      certain_ ? run_model<true, false>(limits) : run_model<false, false>(limits);
     }
   }
 
@@ -104,6 +124,35 @@ class Tabular final : public Learner {
 
   void transfer(Archive& archive) override {
     rule_.transfer(archive);
+    transfer_episode(archive);
+    // A checkpoint may end here, and then these start afresh.
+    if (archive.reading()) centred_at_ = tally.steps;
+    if (archive.exhausted()) return;
+    archive.integer(centred_at_, 0, tally.steps + 1);
+    archive.number(context.errors);
+    if (explorer_) explorer_->transfer(archive);
+  }
+
+  // For the Driver.
+  ActionIndex begin(std::size_t copy, const Observation& observation) {
+    rule_.begin(lanes_[copy], see(observation), context);
+    return next_action(copy);
+  }
+  ActionIndex step(std::size_t copy, double reward, const Observation& observation) {
+    rule_.step(lanes_[copy], reward, see(observation), context);
+    return next_action(copy);
+  }
+  void truncate(std::size_t copy, double reward, const Observation& observation) {
+    rule_.truncate(lanes_[copy], reward, see(observation), context);
+  }
+  void terminate(std::size_t copy, double reward) {
+    rule_.terminate(lanes_[copy], reward, context);
+  }
+
+ private:
+  static constexpr double kExploringSteps = 1e5;
+
+  void transfer_episode(Archive& archive) {
     if (model_ == nullptr) {
       if (!driver_.transfer(archive)) return;
     } else {
@@ -116,23 +165,27 @@ class Tabular final : public Learner {
     rule_.transfer(archive, lanes_[0]);
   }
 
-  // For the Driver.
-  ActionIndex begin(std::size_t copy, const Observation& observation) {
-    rule_.begin(lanes_[copy], see(observation), context);
-    return action_of(lanes_[copy].taken);
-  }
-  ActionIndex step(std::size_t copy, double reward, const Observation& observation) {
-    rule_.step(lanes_[copy], reward, see(observation), context);
-    return action_of(lanes_[copy].taken);
-  }
-  void truncate(std::size_t copy, double reward, const Observation& observation) {
-    rule_.truncate(lanes_[copy], reward, see(observation), context);
-  }
-  void terminate(std::size_t copy, double reward) {
-    rule_.terminate(lanes_[copy], reward, context);
+  /// Only where episodes never terminate, and only under the defaults, since it would undo the
+  /// optimism that other settings may rely on.
+  [[nodiscard]] bool is_centring(std::int64_t steps) const {
+    if (!Rule::kCentres || settings.step_size || settings.epsilon || !settings.initial.empty()) {
+      return false;
+    }
+    return context.discount < 1 && tally.terminations == 0 &&
+           (model_ != nullptr ? endless_ : static_cast<double>(steps) >= kExploringSteps);
   }
 
- private:
+  /// Most of each value is a level that all share. Updates take many horizons to build it up, and
+  /// meanwhile rank actions by how often they were taken. Adding c to all values takes
+  /// (1 - discount) c off each TD error, so their mean tells what is missing. Half of it is added.
+  void centre(std::int64_t steps) {
+    const std::int64_t since = steps - centred_at_;
+    if (since < std::max<std::int64_t>({1000, problem.pairs.size(), steps / 32})) return;
+    const double mean_error = std::exchange(context.errors, 0) / static_cast<double>(since);
+    rule_.shift(mean_error / (1 - context.discount) / 2, context.random);
+    centred_at_ = steps;
+  }
+
   /// The best of many noisy estimates is too high. Where the discount bounds the horizon, it wears
   /// that off, and values need large steps to build up. Where terminations do, actions that put
   /// them off gather the excess. So the step falls with the actions and the terminations' share.
@@ -147,16 +200,22 @@ class Tabular final : public Learner {
     problem.pairs.check(observation.state);
     if (problem.pairs.note(observation.state, observation.mask)) {
       rule_.remask(observation.state, context.random);
+      if (explorer_) explorer_->remask(observation.state, context.random);
     }
     return rule_.table.row(observation.state);
   }
-  [[nodiscard]] ActionIndex action_of(Choice choice) const {
+  ActionIndex next_action(std::size_t copy) {
+    Choice& choice = lanes_[copy].taken;
+    if (Rule::kOffPolicy && explorer_) explorer_->steer(copy, rule_.table, choice, context);
     return static_cast<ActionIndex>(rule_.table.pair_of(*choice.cell) - choice.row->first);
   }
 
   void link_to_model() {
     limit_ = episode_limit(*model_, settings.episodes);
     certain_ = model_->model().transitions.longest_row == 1;
+    for (StateIndex state = 0; state < problem.pairs.num_states(); ++state) {
+      endless_ = endless_ && !problem.pairs.ends_in(state);
+    }
     for (PairIndex pair = 0; pair < problem.pairs.size(); ++pair) {
       const std::span<const AliasColumn> columns = model_->tables().columns(pair);
       QCell& cell = rule_.table.cell(pair);
@@ -170,7 +229,7 @@ class Tabular final : public Learner {
   }
 
   /// An episode is under way if it has a length.
-  template <bool kCertain>
+  template <bool kCertain, bool kSteered>
   [[gnu::noinline]] void run_model(Limits limits) {
     Context local = context;
     typename Rule::Lane lane = std::move(lanes_[0]);
@@ -189,6 +248,7 @@ class Tabular final : public Learner {
       QRow* next = nullptr;
       double reward = 0;
       while (true) {
+        if constexpr (kSteered) explorer_->steer(0, rule_.table, lane.taken, local);
         if constexpr (kCertain) {
           next = lane.taken.cell->certain.next;
           reward = lane.taken.cell->certain.reward;
@@ -231,10 +291,13 @@ class Tabular final : public Learner {
   std::vector<typename Rule::Lane> lanes_;
   const ModelSimulator* model_;
   Driver driver_;
+  std::optional<Explorer> explorer_;
+  std::int64_t centred_at_ = 0;
   // For a model, which needs no Driver.
   Episode episode_;
   std::int64_t limit_ = kNoLimit;
   bool certain_ = false;
+  bool endless_ = true;
 };
 
 /// A rule that learns from one step at a time, and acts on what it has just learned. The derived
@@ -242,6 +305,9 @@ class Tabular final : public Learner {
 template <typename Derived>
 class OffPolicyRule : public TabularRule {
  public:
+  static constexpr bool kOffPolicy = true;
+  static constexpr bool kCentres = true;
+
   [[gnu::always_inline]] void begin(Lane& lane, QRow& row, Context& context) {
     lane.taken = table.choose(row, context);
   }

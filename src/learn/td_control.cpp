@@ -56,6 +56,10 @@ class DoubleQRule : public OffPolicyRule<DoubleQRule> {
     table.set(taken, (own.cell->q + valuing.cell(pair).q) / 2, context.random);
   }
 
+  void shift(double by, Random& random) override {
+    table.shift(by, random);
+    for (QTable& half : halves_) half.shift(by, random);
+  }
   void remask(StateIndex state, Random& random) override {
     TabularRule::remask(state, random);
     for (QTable& half : halves_) half.rescan(half.row(state), random);
@@ -76,6 +80,7 @@ template <typename Derived>
 class OnPolicyRule : public TabularRule {
  public:
   static constexpr double kFirstStep = kCautiousStep;
+  static constexpr bool kCentres = true;
 
   [[gnu::always_inline]] void step(auto& lane, double reward, QRow& next, Context& context) {
     const Choice coming = table.choose(next, context);

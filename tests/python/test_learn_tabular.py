@@ -64,6 +64,66 @@ def test_defaults_cope_with_many_noisy_actions(method, discount):
     assert grade.value > 0.95 * grade.optimal_value
 
 
+@pytest.mark.parametrize(
+    ("method", "steps"), [(learn.dyna_q, 300_000), (learn.prioritized_sweeping, 100_000)]
+)
+def test_planning_does_not_trust_lucky_actions(method, steps):
+    grade = method(bm.problems.gambler(), discount=0.99, steps=steps).grade()
+    assert grade.value > 0.93 * grade.optimal_value
+
+
+def river_swim(length):
+    rows = [(s, "drift", max(s - 1, 0), 1, 0.005 * (s == 0)) for s in range(length)]
+    for s in range(length):
+        for move, chance in {1: 0.35, 0: 0.6, -1: 0.05}.items():
+            rows.append((s, "swim", min(max(s + move, 0), length - 1), chance, s == length - 1))
+    return bm.Mdp.from_rows(rows, start=0)
+
+
+@pytest.mark.parametrize("method", [learn.q_learning, learn.dyna_q, learn.prioritized_sweeping])
+@pytest.mark.parametrize("as_gymnasium", [False, True])
+def test_defaults_explore_against_the_current(method, as_gymnasium):
+    river = river_swim(12)
+    env = river.to_gymnasium(max_episode_steps=1000) if as_gymnasium else river
+    agent = method(env, discount=0.95, steps=20_000)
+    assert (agent.q[:, 1] > agent.q[:, 0]).all()
+
+
+def test_defaults_find_the_stock_levels_that_random_orders_never_reach():
+    grade = learn.q_learning(bm.problems.inventory().expand(), discount=0.99).grade()
+    assert grade.regret < 0.01 * abs(grade.optimal_value)
+
+
+@each(CONTROL)
+def test_defaults_reach_the_level_of_a_long_horizon(method, options):
+    grade = method(bm.problems.garnet(), discount=0.999, steps=200_000, **options).grade()
+    assert grade.regret < 0.02 * grade.optimal_value
+
+
+def test_centring_is_stable_without_chance():
+    ring = bm.Mdp.from_rows(
+        [
+            (s, move, (s + move) % 50, 1, -((s - 9) ** 2) / 100)
+            for s in range(50)
+            for move in (-1, 2)
+        ]
+    )
+    best = bm.solve(ring, bm.Discounted(0.999))
+    agent = learn.q_learning(ring, discount=0.999, steps=300_000)
+    assert agent.values == pytest.approx(best.values, rel=0.01)
+
+
+def test_a_checkpoint_may_lack_the_state_of_centring(tmp_path):
+    mdp = bm.problems.garnet()
+    settings = {"discount": 0.9, "step_size": 0.1, "epsilon": 0.1}
+    learn.sarsa(mdp, steps=1000, **settings).save(tmp_path / "agent.npz")
+    with np.load(tmp_path / "agent.npz") as saved:
+        shorter = {name: saved[name][:-1] for name in ("numbers", "integers")}
+        np.savez(tmp_path / "shorter.npz", **{**saved, **shorter})
+    resumed = learn.load(tmp_path / "shorter.npz", mdp).train(steps=1000)
+    assert (resumed.q == learn.sarsa(mdp, steps=2000, **settings).q).all()
+
+
 def test_default_steps_stay_large_where_nothing_terminates():
     grade = learn.q_learning(bm.problems.garnet(num_actions=30), discount=0.99).grade()
     assert grade.value > 0.99 * grade.optimal_value

@@ -34,10 +34,10 @@ struct Settings {
   std::uint64_t seed = 0;
   /// In a table, the default shrinks as H / visits, where H follows the problem's horizon. With
   /// features it is divided by their largest squared norm, and shrinks with the steps. For a
-  /// network it falls from 0.001 to 0.0001.
+  /// network it falls from 0.001 to 0.0001. Only by default is a table centred, or a plan wary.
   std::optional<Schedule> step_size{};
   /// The chance of a random action. The default shrinks as 1 / sqrt(steps); for a network, from 1
-  /// to 0.05 over 10,000 steps.
+  /// to 0.05 over 10,000 steps. By default, off-policy tables head for what was tried least.
   std::optional<Schedule> epsilon{};
   /// Where the estimates of a table begin, or the weights: one number for all, or one for each.
   /// Empty means 0.
