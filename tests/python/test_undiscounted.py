@@ -58,6 +58,22 @@ def test_ways_to_give_states(bridge, target):
     assert pickle.loads(pickle.dumps(best)).explain("home") == best.explain("home")
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_better_action_spreads_along_a_line_in_few_iterations(shuffled):
+    size, fire = 3000, 1e-4
+    forest = bm.problems.forest(num_states=size, fire_probability=fire)
+    numbers = np.random.default_rng(0).permutation(size) if shuffled else np.arange(size)
+    mdp = bm.Mdp.from_pairs(
+        numbers[forest.pair_states],
+        forest.pair_actions,
+        forest.rewards(),
+        forest.transitions()[:, np.argsort(numbers)],
+    )
+    best = bm.solve(mdp, bm.Average())
+    assert best.values == pytest.approx(4 * (1 - fire) ** (size - 1))
+    assert best.iterations < size / 10
+
+
 def test_a_criterion_keeps_its_own_states(bridge):
     states = ["town"]
     criteria = [bm.Reach(states), bm.Reach(state for state in states)]

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <queue>
 
 #include "backends/absorbing_chain.hpp"
 #include "solvers/undiscounted/gain.hpp"
@@ -131,6 +132,7 @@ class GainSolver {
 
   bool improve() {
     std::ranges::fill(changed_, 0);
+    std::vector<double> rises(model_.num_states());
     for (StateIndex state = 0; state < model_.num_states(); ++state) {
       double best = gain_.high;
       for (std::int32_t choice = 0; choice < model_.num_pairs(state); ++choice) {
@@ -140,9 +142,50 @@ class GainSolver {
         choices_[state] = choice;
         changed_[state] = 1;
       }
+      rises[state] = best - gain_.high;
       context_.monitor.count_work(2 * model_.work(state));
     }
+    pass_on(rises);
     return std::ranges::count(changed_, 1) > 0;
+  }
+
+  /// Lets the states before an improved one see how much its value rises, and improve in turn.
+  /// Otherwise a better action may spread by only one state for each elimination. A state is passed
+  /// on when it first rises, and when its action first changes.
+  void pass_on(std::vector<double>& rises) {
+    std::queue<StateIndex> waiting;
+    Mask is_waiting(model_.num_states());
+    const auto wake_sources = [&](StateIndex state) {
+      for (const PairIndex pair : graph_.sources(state)) {
+        const StateIndex source = graph_.state_of(pair);
+        if (changed_[source] == 0 && std::exchange(is_waiting[source], 1) == 0)
+          waiting.push(source);
+      }
+    };
+    for (StateIndex state = 0; state < model_.num_states(); ++state) {
+      if (changed_[state] != 0) wake_sources(state);
+    }
+    for (; !waiting.empty(); waiting.pop()) {
+      const StateIndex state = waiting.front();
+      const auto gained = [&](std::int32_t choice) {
+        return weigh(model_, model_.first_pair[state] + choice, 0,
+                     [&](StateIndex next) { return next == state ? 0 : rises[next]; })
+            .q;
+      };
+      const double kept = gained(choices_[state]);
+      double best = kept;
+      for (std::int32_t choice = 0; choice < model_.num_pairs(state); ++choice) {
+        const double assured = yield(state, model_.first_pair[state] + choice).low - gain_.high +
+                               (1 - 2 * rounding_) * gained(choice);
+        if (assured <= best) continue;
+        best = assured;
+        choices_[state] = choice;
+        changed_[state] = 1;
+      }
+      if ((std::exchange(rises[state], best) == 0 && best > 0) || best > kept) wake_sources(state);
+      is_waiting[state] = 0;
+      context_.monitor.count_work(3 * model_.work(state));
+    }
   }
 
   /// max(T h - h), for the policy's exact h.
