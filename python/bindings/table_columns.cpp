@@ -9,7 +9,6 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -97,20 +96,16 @@ class TextCoder {
                               offsets[row + 1] - offsets[row]);
     };
     // Hashing a batch first lets the waits for its slots overlap.
-    std::array<std::optional<std::uint32_t>, 32> hashes;
-    for (std::size_t first = 0; first < codes.size(); first += hashes.size()) {
-      const std::size_t end = std::min(codes.size(), first + hashes.size());
-      if (2 * (starts_.size() + hashes.size()) > slots_.size()) grow();
+    std::array<Key, 32> keys;
+    for (std::size_t first = 0; first < codes.size(); first += keys.size()) {
+      const std::size_t end = std::min(codes.size(), first + keys.size());
+      if (2 * (starts_.size() + keys.size()) > slots_.size()) grow();
       for (std::size_t row = first; row < end; ++row) {
-        std::optional<std::uint32_t>& hash = hashes[row - first];
-        hash.reset();
-        if (row > 0 && cell(row) == cell(row - 1)) continue;
-        hash = static_cast<std::uint32_t>(std::hash<std::string_view>{}(cell(row)));
-        __builtin_prefetch(&slots_[*hash & (slots_.size() - 1)]);
+        keys[row - first] = Key::of(cell(row), std::ssize(text) - offsets[row]);
+        __builtin_prefetch(&slots_[keys[row - first].hash() & (slots_.size() - 1)]);
       }
       for (std::size_t row = first; row < end; ++row) {
-        const std::optional<std::uint32_t>& hash = hashes[row - first];
-        codes[row] = hash ? code_of(cell(row), *hash) : codes[row - 1];
+        codes[row] = code_of(cell(row), keys[row - first]);
       }
     }
     return true;
@@ -120,21 +115,52 @@ class TextCoder {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
+  /// A short text itself, with its length in the last byte, so that finding it takes one load and
+  /// no call. A longer one has its hash here.
+  struct Key {
+    static constexpr std::uint64_t kLong = ~std::uint64_t{0};
+
+    /// So many bytes are `readable` from the cell's first on.
+    static Key of(std::string_view cell, std::int64_t readable) {
+      if (cell.size() >= sizeof(Key)) return {std::hash<std::string_view>{}(cell), kLong};
+      __uint128_t bytes = 0;
+      if (readable >= 2 * kWord) {
+        std::memcpy(&bytes, cell.data(), sizeof bytes);
+      } else {
+        std::ranges::copy(cell, reinterpret_cast<char*>(&bytes));
+      }
+      bytes &= (__uint128_t{1} << 8 * cell.size()) - 1;
+      return {static_cast<std::uint64_t>(bytes),
+              static_cast<std::uint64_t>(bytes >> 64) | cell.size() << 56};
+    }
+    [[nodiscard]] std::uint64_t hash() const {
+      const auto mixed = [](std::uint64_t word) {
+        const __uint128_t product = __uint128_t{word} * 0x9e3779b97f4a7c15;
+        return static_cast<std::uint64_t>(product ^ product >> 64);
+      };
+      return mixed(mixed(low) + high);
+    }
+    friend bool operator==(const Key&, const Key&) = default;
+
+    std::uint64_t low;
+    std::uint64_t high;
+  };
   struct Slot {
-    std::uint32_t hash = 0;
+    Key key{};
     std::int32_t code = -1;
   };
 
-  std::int32_t code_of(std::string_view cell, std::uint32_t hash) {
-    for (std::size_t at = hash;; ++at) {
+  std::int32_t code_of(std::string_view cell, Key key) {
+    for (std::size_t at = key.hash();; ++at) {
       Slot& slot = slots_[at & (slots_.size() - 1)];
       if (slot.code < 0) {
-        slot = {hash, static_cast<std::int32_t>(starts_.size() - 1)};
+        slot = {key, static_cast<std::int32_t>(starts_.size() - 1)};
         text_ += cell;
         starts_.push_back(static_cast<std::int32_t>(text_.size()));
         return slot.code;
       }
-      if (slot.hash != hash) continue;
+      if (slot.key != key) continue;
+      if (key.high != Key::kLong) return slot.code;
       const std::int32_t start = starts_[slot.code];
       if (cell == std::string_view(text_.data() + start, starts_[slot.code + 1] - start)) {
         return slot.code;
@@ -146,7 +172,7 @@ class TextCoder {
     const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
     for (const Slot& slot : old) {
       if (slot.code < 0) continue;
-      std::size_t at = slot.hash;
+      std::size_t at = slot.key.hash();
       while (slots_[at & (slots_.size() - 1)].code >= 0) ++at;
       slots_[at & (slots_.size() - 1)] = slot;
     }

@@ -286,6 +286,18 @@ class RowTidier {
   ExactSum sum_;
 };
 
+/// Whether a reward by transition differs within some row.
+bool varies_in_a_row(const Input& input, std::span<const double> values,
+                     std::span<const std::int64_t> sources, std::int64_t grain, Team& team) {
+  const auto varies = [&](std::int64_t source) {
+    const double* end = values.data() + input.start(source + 1);
+    return std::adjacent_find(values.data() + input.start(source), end, std::not_equal_to()) != end;
+  };
+  return team.sum(std::ssize(sources), grain, [&](std::int64_t begin, std::int64_t end) {
+    return std::int64_t{std::ranges::any_of(sources.subspan(begin, end - begin), varies)};
+  }) > 0;
+}
+
 Output make_room(const Input& input, std::span<const std::int64_t> sources, std::int64_t grain,
                  Team& team, Model& model) {
   const std::int64_t pairs = std::ssize(sources);
@@ -306,7 +318,9 @@ Output make_room(const Input& input, std::span<const std::int64_t> sources, std:
   output.probability = Buffer<double>(entries);
   for (std::size_t index = 0; index < input.rewards.size(); ++index) {
     model.rewards[index].expected = Buffer<double>(pairs);
-    if (input.rewards[index].on == RewardOn::kTransition) {
+    const RewardArray& reward = input.rewards[index];
+    if (reward.on == RewardOn::kTransition &&
+        varies_in_a_row(input, reward.values, sources, grain, team)) {
       model.rewards[index].by_branch = Buffer<double>(entries);
     }
   }

@@ -1,5 +1,6 @@
 #include "model/transitions.hpp"
 
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <numeric>
@@ -29,6 +30,8 @@ struct Scan : kernels::RowScan {
 };
 
 constexpr Scan kMalformed{{false, 1, 0, 0}};
+/// No row is so long that `record` would take this much for rounding.
+constexpr double kBeyondRounding = 1e-8;
 
 // Returns whether the rows can stay as they are.
 bool record(const kernels::RowScan& scan, Transitions& out) {
@@ -127,14 +130,18 @@ std::optional<Transitions> adopt_rows(const RawRows& raw, std::shared_ptr<const 
   }
   // One pass: each piece is copied or fingerprinted while the check has left it in the cache.
   const kernels::Kernels& kernels = kernels::kernels_for();
+  // After one untidy piece, the rest would be thrown away.
+  std::atomic<bool> untidy = false;
   const Scan scan =
       team.sum(out.num_rows, grain_of(raw), [&](std::int64_t begin, std::int64_t end) {
+        if (untidy) return kMalformed;
         Buffer<std::int64_t> starts(end - begin + 1);
         if (!copy_starts(raw, begin, end, starts.data())) return kMalformed;
         std::copy(starts.begin() + 1, starts.end(), out.starts.data() + begin + 1);
         kernels::Rows piece = out.rows();
         piece.starts = starts.data();
         const Scan found{kernels.scan_rows(piece, 0, end - begin)};
+        if (!found.well_formed || found.largest_deviation > kBeyondRounding) untidy = true;
         const std::int64_t first = starts[0];
         const std::int64_t last = starts[end - begin];
         if (out.shared()) {

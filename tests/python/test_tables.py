@@ -385,6 +385,16 @@ def test_text_labels_read_in_pieces_keep_their_order(monkeypatch):
         bm.load("model.csv")
 
 
+def test_text_labels_of_any_length_stay_apart(monkeypatch):
+    names = ["x" * length + end for length in range(34) for end in ("a", "b", "a\x01")]
+    rows = [(name, "go", names[7 * i % len(names)], 1, i) for i, name in enumerate(names)]
+    written("model.csv", HEADER + "".join(",".join(map(str, row)) + "\n" for row in rows))
+    monkeypatch.setattr(csv_pieces, "_PIECE", 500)
+    monkeypatch.setattr(csv_pieces, "_LONGEST_LINE", 100)
+    mdp, expected = bm.load("model.csv"), bm.Mdp.from_rows(rows)
+    assert (mdp.states, table_of(mdp)) == (expected.states, table_of(expected))
+
+
 def test_unused_categories_are_no_states():
     frame = pd.DataFrame(SMALL_ROWS, columns=NAMES)
     frame["state"] = pd.Categorical(frame["state"], ["never", "b", "a"])
