@@ -56,6 +56,15 @@ inline bool worth_a_table(double slots, double used, double terms, double pairs,
 inline constexpr std::int64_t kBackupsBeforeStencils = 12;
 inline constexpr std::int64_t kShortestStencil = 32;
 
+/// Where walls break most stencils, each kind of state gets a dense matrix of so many `cells`. They
+/// must stay in the cache, and a cell costs about a third of a row's entry.
+inline bool stencils_are_broken(std::int64_t states_in_runs, std::int64_t states) {
+  return 2 * states_in_runs < states;
+}
+inline bool worth_neighbourhoods(std::int64_t kinds, double cells, double entries_of_state) {
+  return kinds <= 1024 && cells <= 3 * entries_of_state;
+}
+
 /// Skipping actions that cannot win costs a ceiling for each pair, and a second pass. Rows that fit
 /// a cache line stream so quickly that only a long run of backups earns that back.
 inline bool worth_skipping_actions(double states, double pairs, double entries,
@@ -271,6 +280,12 @@ inline double forcing(double changed, std::int64_t setbacks) {
   if (changed == 0) return 0;
   const double loose = std::clamp(changed * 2, 1e-3, 0.1);
   return loose * std::pow(0.7, static_cast<double>(std::min<std::int64_t>(setbacks, 80)));
+}
+
+/// No evaluation goes below this share of the residual that would end the solve. But even that can
+/// rank actions wrongly, and make policies cycle, so setbacks lower it too.
+inline double share_of_goal(std::int64_t setbacks) {
+  return std::pow(0.5, static_cast<double>(std::clamp<std::int64_t>(setbacks, 1, 80)));
 }
 
 /// If most states are still on a plateau after the first policies, and the residual has not faded,

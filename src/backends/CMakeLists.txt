@@ -6,6 +6,7 @@ bellmanite_layer(
           cpu/cpu_operator.cpp
           cpu/greedy_backup.cpp
           cpu/marching.cpp
+          cpu/neighbourhoods.cpp
           cpu/shape_table.cpp
           cpu/stencils.cpp
           cpu/sweeps.cpp

@@ -30,8 +30,9 @@ double changed_share(const Situation& situation) {
          static_cast<double>(situation.facts.states);
 }
 
-double residual_to_reach(double forcing, const Situation& situation) {
-  return std::max({forcing * situation.residual(), situation.goal / 2, situation.floor});
+double residual_to_reach(double forcing, const Situation& situation, std::int64_t setbacks = 0) {
+  return std::max({forcing * situation.residual(),
+                   strategy::share_of_goal(setbacks) * situation.goal, situation.floor});
 }
 
 }  // namespace
@@ -83,9 +84,10 @@ void InexactPolicyIteration::evaluate(Operator& op, const Situation& situation) 
   last_changed_ = changed;
 
   const bool crawling = situation.may_sweep() && changed > 0 && strategy::crawling(slow_steps_);
-  op.evaluate({.residual = residual_to_reach(strategy::forcing(changed, setbacks_), situation),
-               .up_to_constant = situation.up_to_constant() && !crawling,
-               .rough = true});
+  op.evaluate(
+      {.residual = residual_to_reach(strategy::forcing(changed, setbacks_), situation, setbacks_),
+       .up_to_constant = situation.up_to_constant() && !crawling,
+       .rough = true});
   if (crawling) op.sweep_outward({.sweeps = strategy::kSweepsWhenCrawling});
 }
 

@@ -287,6 +287,31 @@ TEST(LinearSolver, FactorsAChainThatDriftsThroughNoise) {
   problem.check_everywhere({kAuto});
 }
 
+// Random walls leave no stencils. Up to seven actions take two groups, and some states have none.
+TEST(Neighbourhoods, ServeAGridWithWalls) {
+  constexpr int kSide = 45;
+  constexpr std::array kMoves{1, kSide, -1, -kSide};
+  for (const int actions : {3, 4, 7}) {
+    PlainModel model(kSide * kSide);
+    const auto is_wall = [](int cell) {
+      return cell < 0 || cell >= kSide * kSide || cell * cell % 31 < 6;
+    };
+    for (int state = 0; state < kSide * kSide; ++state) {
+      for (int action = 0; action < actions - static_cast<int>(state % 50 == 3); ++action) {
+        Choice& choice = model[state].emplace_back(Choice{std::sin(state + action), {}});
+        for (const auto& [turn, chance] :
+             {std::pair(0, 0.75), {1, 0.125}, {3 - action / 4, 0.125}}) {
+          const int to = state + kMoves[(action + turn) % 4];
+          choice.outcomes[is_wall(to) ? state : to] += chance;
+        }
+      }
+    }
+    Problem problem(with_terminal_states(model, 400), 0.9);
+    EXPECT_TRUE(used(problem.check({.method = kValueIteration}), "neighbourhoods")) << actions;
+    problem.check_everywhere({kValueIteration});
+  }
+}
+
 TEST(Stencils, ServeRowsThatMoveWithTheStateAndRowsThatStandStill) {
   PlainModel model = random_walk(1500);
   for (std::vector<Choice>& choices : model) choices.push_back({1.5, {{3, 0.5}, {90, 0.5}}});

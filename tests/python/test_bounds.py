@@ -206,6 +206,19 @@ def test_values_that_fade_over_many_orders_of_magnitude_are_proven():
     np.testing.assert_allclose(best.values[:200], expected[:200], rtol=1e-6)
 
 
+@pytest.mark.parametrize("seed", [84, 99])
+def test_policies_do_not_cycle_just_short_of_the_tolerance(seed):
+    random = np.random.default_rng(seed)
+    size = int(random.choice([300, 700, 2000]))
+    moves = []
+    for _ in range(3):
+        steps = random.choice(np.arange(-2, 3), random.integers(2, 5), replace=False)
+        moves.append(dict(zip(steps, random.dirichlet(np.ones(len(steps))), strict=True)))
+    terraces = np.arange(size)[:, None] // 100 % 3 + np.zeros(3)
+    mdp = bm.Mdp.from_arrays(moves_on_a_line(size, *moves), terraces)
+    assert bm.solve(mdp, bm.Discounted(0.999999), max_iterations=400).converged
+
+
 def test_policies_do_not_cycle_where_single_precision_runs_out_of_sweeps():
     matrices = moves_on_a_line(
         700,

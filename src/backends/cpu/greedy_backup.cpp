@@ -39,6 +39,12 @@ void GreedyBackup::plan_route() {
     ceilings_.emplace(equation_, context_);
   } else if (backups_ == strategy::kBackupsBeforeStencils && model.transitions.shaped()) {
     stencils_.emplace(model, context_);
+    if (strategy::stencils_are_broken(stencils_->states_in_runs(), model.num_states())) {
+      neighbourhoods_ = Neighbourhoods::find(model, context_);
+    }
+    if (neighbourhoods_ || stencils_->states_in_runs() > 0) {
+      context_.note(neighbourhoods_ ? "neighbourhoods" : "stencils");
+    }
   }
 }
 
@@ -70,8 +76,10 @@ Change GreedyBackup::run(const kernels::Choices& terms, std::span<const double> 
       ceilings_->maximise(terms, values, choices, begin, end, best, scratch.for_ceilings);
     } else {
       const std::int64_t pairs = terms.first_pair[end] - terms.first_pair[begin];
-      scratch.expectations.make_room(pairs);
-      if (stencils_) {
+      scratch.expectations.make_room(pairs + Neighbourhoods::kAbreast);
+      if (neighbourhoods_) {
+        neighbourhoods_->expect(values, begin, end, scratch.expectations.data());
+      } else if (stencils_) {
         stencils_->expect(values, begin, end, scratch.expectations.data());
       } else {
         kernels.expect_range(rows, values.data(), terms.first_pair[begin], pairs,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/cpu/ceilings.hpp"
+#include "backends/cpu/neighbourhoods.hpp"
 #include "backends/cpu/shape_table.hpp"
 #include "backends/cpu/stencils.hpp"
 #include "backends/operator.hpp"
@@ -48,6 +49,7 @@ class GreedyBackup {
   std::optional<ShapeTable> table_;
   std::optional<Ceilings> ceilings_;
   std::optional<Stencils> stencils_;
+  std::optional<Neighbourhoods> neighbourhoods_;
 };
 
 }  // namespace bellmanite::detail

@@ -16,7 +16,12 @@ Stencils::Stencils(const Model& model, Context& context)
     context.monitor.count_work(model.first_pair[end] - model.first_pair[begin]);
     begin = end;
   }
-  if (!runs_.empty()) context.note("stencils");
+}
+
+StateIndex Stencils::states_in_runs() const {
+  StateIndex count = 0;
+  for (const Run& run : runs_) count += run.end - run.begin;
+  return count;
 }
 
 bool Stencils::continues(StateIndex run_begin, StateIndex state) const {

@@ -14,6 +14,7 @@ class Stencils {
   /// The model's rows must have shapes.
   Stencils(const Model& model, Context& context);
 
+  [[nodiscard]] StateIndex states_in_runs() const;
   /// The expectations of all pairs of the states begin..end.
   void expect(std::span<const double> values, StateIndex begin, StateIndex end, double* out) const;
 
