@@ -1,7 +1,7 @@
 """AlphaZero against exact solvers, and MuZero against exact optima, with default settings.
 
 Beside each result stands search with an untrained network, at the same 32 simulations. The defaults
-were tuned on seeds from 100 up, and on the grid called tuned. Times are processor seconds on one
+were tuned on seeds from 100 up, and on another grid. Times are processor seconds on one
 thread.
 """
 
@@ -18,10 +18,7 @@ from bellmanite import search
 from ..report import Row, note, print_table
 
 SAMPLES = 4000
-GRIDS = {
-    "tuned": "S....\n.##.#\n...#.\n#....\n..#.G",
-    "new": "...#.G\n.#....\n.#.##.\nS...P.",
-}
+GRID = "...#.G\n.#....\n.#.##.\nS...P."
 
 
 def trained(method: Callable[..., search.Agent], source: Any, **options: Any) -> tuple[Any, float]:
@@ -71,7 +68,7 @@ def good_play(solver: search.ExactSolver, random: np.random.Generator) -> list[A
     return list(found)[:SAMPLES]
 
 
-def connect_four(seeds: Sequence[int], steps: float) -> list[Row]:
+def connect_four(seeds: Sequence[int]) -> list[Row]:
     game, random, rows = search.connect_four(rows=4, columns=5), np.random.default_rng(0), []
     solver, everything = search.ExactSolver(game), search.all_positions(game)
     samples = {
@@ -80,7 +77,7 @@ def connect_four(seeds: Sequence[int], steps: float) -> list[Row]:
         "good play": good_play(solver, random),
     }
     for seed in seeds:
-        agent, seconds = trained(search.alpha_zero, game, seed=seed, steps=steps)
+        agent, seconds = trained(search.alpha_zero, game, seed=seed, steps=800_000)
         for name, player in players_of(agent).items():
             rows.append({"seed": seed, "seconds": seconds, "player": name})
             for sampling, positions in samples.items():
@@ -102,9 +99,9 @@ def catch_share(agent: search.Agent) -> float:
     return total / 5
 
 
-def on_grid(drawn: str, **options: float) -> tuple[Any, Callable[[search.Agent], float]]:
+def on_grid(**options: float) -> tuple[Any, Callable[[search.Agent], float]]:
     """The goal pays 1, and a pit -1. A policy's value is exact."""
-    mdp = bm.problems.grid_world(drawn, step_reward=0, goal_reward=1, pit_reward=-1, **options)
+    mdp = bm.problems.grid_world(GRID, step_reward=0, goal_reward=1, pit_reward=-1, **options)
     mdp = mdp.with_defaults(discount=0.95)
     best = bm.solve(mdp).initial_value
     return mdp, lambda agent: bm.evaluate(mdp, agent.act).initial_value / best
@@ -113,11 +110,10 @@ def on_grid(drawn: str, **options: float) -> tuple[Any, Callable[[search.Agent],
 def mu_zero(seeds: Sequence[int], everything: bool) -> list[Row]:
     tasks = {
         "Catch": (bm.learn.problems.catch(), catch_share, 30_000),
-        "new grid": (*on_grid(GRIDS["new"]), 60_000),
+        "grid": (*on_grid(), 240_000),
     }
     if everything:
-        tasks["tuned grid"] = (*on_grid(GRIDS["tuned"]), 100_000)
-        tasks["new grid, slip 0.2"] = (*on_grid(GRIDS["new"], slip=0.2), 100_000)
+        tasks["grid, slip 0.2"] = (*on_grid(slip=0.2), 240_000)
     rows: list[Row] = []
     for name, (source, share, steps) in tasks.items():
         runs = [trained(search.mu_zero, source, seed=seed, steps=steps) for seed in seeds]
@@ -139,13 +135,13 @@ def mu_zero(seeds: Sequence[int], everything: bool) -> list[Row]:
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="./dev bench self_play", description=__doc__)
     parser.add_argument("parts", nargs="*", help="tic-tac-toe, connect-four or mu-zero")
-    parser.add_argument("--full", action="store_true", help="more seeds, steps and grids")
+    parser.add_argument("--full", action="store_true", help="more seeds, and a slippery grid")
     arguments = parser.parse_args(argv)
     full = arguments.full
     parts = {
         "tic-tac-toe": lambda: tic_tac_toe(range(5 if full else 1)),
-        "connect-four": lambda: connect_four(range(3 if full else 1), 2e6 if full else 8e5),
-        "mu-zero": lambda: mu_zero(range(5), full),
+        "connect-four": lambda: connect_four(range(3 if full else 1)),
+        "mu-zero": lambda: mu_zero(range(10, 15 if full else 12), full),
     }
     for name in arguments.parts or parts:
         print_table(parts[name]())

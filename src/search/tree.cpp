@@ -119,7 +119,9 @@ void Tree::keep_below(std::int32_t root) {
     node = static_cast<std::int32_t>(nodes.size() - 1);
   };
   keep(root);
-  for (std::size_t node = 0; node < nodes.size(); ++node) {
+  // The list grows as it is worked through.
+  for (std::size_t done = 0; done < nodes.size();) {
+    const std::size_t node = done++;
     const std::span<Edge> own = edges_of(nodes[node]);
     nodes[node].first_edge = own.empty() ? kNone : static_cast<std::int32_t>(edges.size());
     for (Edge& edge : own) {

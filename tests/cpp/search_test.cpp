@@ -268,14 +268,14 @@ TEST(MuZero, GradientsMatchDifferencesOfTheLoss) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     loss(seed);
     const std::size_t part = seed % 3;
-    const network::Floats gradient = gradients[part];
+    const std::vector gradient(gradients[part].all().begin(), gradients[part].all().end());
     auto& weights = const_cast<network::Floats&>(brain.trained(part));
     const network::Floats before = weights;
     std::vector<float> way(weights.size());
     double slope = 0;
     for (std::size_t at = 0; at < way.size(); ++at) {
       way[at] = before.data()[at] == 0 ? 0 : static_cast<float>(random.uniform(-1e-4, 1e-4));
-      slope += way[at] * gradient.data()[at];
+      slope += way[at] * gradient[at];
     }
     std::ranges::transform(before.all(), way, weights.data(), std::plus());
     const double above = loss(seed);

@@ -1,8 +1,8 @@
 """Tree search and its judges, against published counts, closed forms and `bm.solve`."""
 
 import pickle
-import threading
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -207,17 +207,15 @@ def test_a_planner_is_for_one_thread_and_survives_an_exception():
 
     def evaluate(states):
         if not faults:
-            thread = threading.Thread(
-                target=lambda: faults.append(pytest.raises(bm.InputError, go))
-            )
-            thread.start()
-            thread.join()
+            with ThreadPoolExecutor(1) as pool:
+                faults.append(pool.submit(go).exception())
             raise KeyError
         return [0] * len(states)
 
     go = search.Planner(BOARD, evaluator=evaluate, simulations=9).plan
-    pytest.raises(KeyError, go)
-    assert "busy" in str(faults[0].value)
+    with pytest.raises(KeyError):
+        go()
+    assert "busy" in str(faults[0])
     assert go().visits.sum() == 9
 
 

@@ -127,8 +127,8 @@ class Agent(Exclusive):
         learned = assigned(_core.MuZero(), model) if method == "mu_zero" else None
         self._core = _core.SelfPlayAgent.make(game._core, learned, core, stored)
         core = self._core.settings
-        # In full, so that a saved agent does not depend on the defaults of the version that loads it.
-        self._settings = {
+        # In full, so that a saved agent does not depend on a later version's defaults.
+        self._settings: dict[str, Any] = {
             name: getattr(learned if name in model else core, name)
             for name in SETTINGS[method]
             if name != "reward"
@@ -169,10 +169,15 @@ class Agent(Exclusive):
         )
         if self.game._calls_python and not limits.threads:
             limits.threads = 1  # More would only hand the GIL back and forth.
+        listener = check_listener(budget.get("progress"))
+        period = budget.get("checkpoint_seconds")
+        period = 60 if period is None else real_number(period, "checkpoint_seconds")
+        if not period > 0:
+            raise InputError(f"checkpoint_seconds must be above 0, not {period}")
         if (path := budget.get("checkpoint")) is None:
-            self._train(limits, check_listener(budget.get("progress")))
+            self._train(limits, listener)
         else:
-            self._train_saving(limits, budget, path)
+            self._train_saving(limits, listener, path, period)
         return self
 
     def plan(self, state: Any = None, **budget: Unpack[PlanBudget]) -> Plan:
@@ -215,22 +220,23 @@ class Agent(Exclusive):
                 raise InputError(f"the agent has learned its values with {name}={value}")
         return own
 
-    def _train(self, limits: _core.SelfPlayBudget, progress: Any) -> None:
+    def _train(self, limits: _core.SelfPlayBudget, progress: Listener | None) -> None:
         with self._held():
             self._core.train(limits, progress)
 
     def _train_saving(
-        self, limits: _core.SelfPlayBudget, budget: Budget, path: str | os.PathLike[str]
+        self,
+        limits: _core.SelfPlayBudget,
+        listener: Listener | None,
+        path: str | os.PathLike[str],
+        period: float,
     ) -> None:
-        period = budget.get("checkpoint_seconds")
-        if period is not None and not real_number(period, "checkpoint_seconds") > 0:
-            raise InputError(f"checkpoint_seconds must be above 0, not {reprlib.repr(period)}")
         # The first save comes at once, so that a file that cannot be written wastes no work.
-        last_save, listener = -np.inf, check_listener(budget.get("progress"))
+        last_save = -np.inf
 
         def save_when_due(progress: _core.Progress) -> None:
             nonlocal last_save
-            if time.monotonic() >= last_save + float(period or 60):
+            if time.monotonic() >= last_save + period:
                 from .storage import write
 
                 write(self, path)

@@ -81,6 +81,8 @@ def game(
     generators = Generators()
     example = start(generators.seeded(0)) if callable(start) else start
     first = _flat(example)
+    if not np.isfinite(floats(first, "the start")).all():
+        raise InputError(f"the start is not finite: {reprlib.repr(example)}")
     form = _rebuilt(example, iter(first))
     kinds = set(map(type, form)) if type(form) is tuple else set()
     # The core hands out flat tuples, so those need no work here.

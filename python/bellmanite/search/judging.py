@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..convert import Floats, assigned
+from ..convert import Floats, assigned, whole_number
 from ..errors import InputError
 from .games import Exclusive, Game, checked_seed
 from .models import game_of
 
 _TIE = 1e-9
+_MOST_POSITIONS = 10**7
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,8 @@ def random_positions(source: Any, count: int, *, seed: int = 0) -> list[Any]:
     Of a model or a simulator, they are scattered as its exploring starts are.
     """
     game, seed = game_of(source), checked_seed(seed)
+    if not 0 <= (count := whole_number(count, "count")) <= _MOST_POSITIONS:
+        raise InputError(f"count is {count}; it must be from 0 to {_MOST_POSITIONS:,}")
     return [game._unpack(game._core.scatter(seed, index)) for index in range(count)]
 
 

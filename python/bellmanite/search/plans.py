@@ -74,8 +74,10 @@ def searched(
     limits = assigned(_core.PlanBudget(), {**budget, "progress": None})
     listener = check_listener(budget.get("progress"))
     core = searcher.plan(game._root(state), limits, listener)
+    same = ("value", "proven", "q", "priors", "simulations", "reused", "nodes", "seconds")
     return Plan(
-        *(game._label(core.action), core.value, core.proven, list(map(game._label, core.actions))),
-        *(np.array(core.visits, np.int64), core.q, core.priors),
-        *(core.simulations, core.reused, core.nodes, core.seconds),
+        action=game._label(core.action),
+        actions=[game._label(action) for action in core.actions],
+        visits=np.array(core.visits, np.int64),
+        **{name: getattr(core, name) for name in same},
     )

@@ -37,7 +37,7 @@ Table::Table(const Game& game, const Design& design, const Brain& brain, const S
 }
 
 void Table::play(std::int64_t steps, Standing& standing, Round& round,
-                 const std::function<void()>& between) {
+                 const std::function<bool()>& goes_on) {
   const std::size_t size = game_.rules().state_size;
   const std::span<double> states =
       std::span(standing.states).subspan(first_ * size, trees_.size() * size);
@@ -56,7 +56,9 @@ void Table::play(std::int64_t steps, Standing& standing, Round& round,
     if (actions.empty()) refuse("an episode begins in a state where no action is available");
     trees_[seat].reset(roots.subspan(seat * root_size, root_size), actions);
   }
-  while (advance_trees(trees_, settings_.simulations, 1, *guide_, leaves_)) between();
+  while (advance_trees(trees_, settings_.simulations, 1, *guide_, leaves_)) {
+    if (!goes_on()) return;
+  }
 
   for (std::size_t seat = 0; seat < trees_.size(); ++seat) {
     const std::size_t index = first_ + seat;

@@ -27,9 +27,9 @@ class Table {
         std::int32_t first, std::int32_t count);
 
   /// Makes a move in each of its games, whose entries it writes. `steps` were made before the
-  /// round. `between` is called between batches.
+  /// round. It asks `goes_on` between batches, and gives up if told to.
   void play(std::int64_t steps, Standing& standing, Round& round,
-            const std::function<void()>& between);
+            const std::function<bool()>& goes_on);
 
  private:
   void begin_episode(std::span<double> state, Random& random);

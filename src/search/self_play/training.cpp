@@ -14,9 +14,6 @@ constexpr std::int32_t kGamesAtTable = 32;
 constexpr std::int32_t kClasses = 4;
 constexpr std::int64_t kRoundsInPeriod = 16;
 
-/// Stops the other tables once one has thrown.
-struct Abandoned {};
-
 Settings completed(const Game& game, const Algorithm& method, Settings settings) {
   const bool has_rules = std::holds_alternative<AlphaZero>(method);
   settings.hidden = settings.hidden.value_or(has_rules ? std::vector{128, 128} : std::vector{64});
@@ -95,11 +92,9 @@ void SelfPlay::play_round(Team& team, Monitor& monitor) {
   team.run(std::ssize(tables_), [&](std::int64_t index, int thread) {
     try {
       tables_[index].play(before, next, round_, [&] {
-        if (failed) throw Abandoned();
         if (thread == 0) monitor.poll();
+        return !failed;
       });
-    } catch (const Abandoned&) {
-      return;
     } catch (...) {
       failed = true;
       throw;
