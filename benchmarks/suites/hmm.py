@@ -40,6 +40,10 @@ CASES = [
     ("left-to-right", 5, 200, 50),
     ("left-to-right", 4, 20_000, 1),
     ("left-to-right", 40, 2000, 1),
+    # Nothing was tuned on these.
+    ("categorical", 17, 150, 40),
+    ("gaussian-3", 4, 30_000, 1),
+    ("gaussian-full-2", 20, 3000, 1),
 ]
 
 

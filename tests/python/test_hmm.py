@@ -234,7 +234,8 @@ def test_a_stored_model_is_the_same(model, tmp_path):
         ),
         (lambda: Hmm([1], [[1]], [[1]]).viterbi([0, 0.5]), "position 1: unknown symbol 0.5"),
         (lambda: REGIMES.viterbi([0, math.nan]), "position 1: the observation is nan"),
-        (lambda: REGIMES.viterbi(np.ones((4, 2))), r"shape \(steps, 1\)"),
+        (lambda: REGIMES.viterbi(pd.DataFrame(np.ones((4, 2)))), r"shape \(steps, 1\)"),
+        (lambda: ONE_WAY.viterbi(pd.DataFrame([["a", "b"]])), "the table has 2 columns"),
         (lambda: REGIMES.viterbi([1, 2, 3], [1, 1]), "lengths add up to 2, and 3 steps"),
         (lambda: Hmm([1], [[1]]).viterbi([[math.inf]]), "position 0: a log-likelihood is inf"),
         (lambda: REGIMES.baum_welch([]), "no observations"),
@@ -243,6 +244,17 @@ def test_a_stored_model_is_the_same(model, tmp_path):
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_batches_of_texts_and_of_numbers():
+    texts = ["a", "aab", ""]
+    for given in (texts, np.array(texts), pd.Series(texts)):
+        assert np.exp(ONE_WAY.log_likelihood(given)) == pytest.approx([1, 0.25, 1])
+    rows = REGIMES.sample(12).observations.reshape(3, 4)
+    assert REGIMES.log_likelihood(rows).tolist() == list(map(REGIMES.log_likelihood, rows))
+    assert Hmm.guess([[1.0, 2, 3], [4.0, 5]], 1).means == pytest.approx([3])
+    assert Hmm.guess(["GATTACA", "ACGGT"], 2).symbols == tuple("ACGT")
+    assert Hmm.guess(["ATG", "GCA"], 2).symbols == ("ATG", "GCA")
 
 
 def run(capsys, *words):
@@ -289,3 +301,36 @@ def test_the_command_fits(tmp_path, capsys):
         assert found["log_likelihood"] == pytest.approx(expected)
         found = run(capsys, "likelihood", *source, "--model", model)
         assert found["log_likelihood"] == pytest.approx([expected])
+
+
+DIGITS = Hmm([1], [[1]], [[0.25, 0.75]])
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "expected"),
+    [
+        (DIGITS, "0110\n", [0, 1, 1, 0]),
+        (DIGITS, "0.000000e+00\n1.000000e+00\n", [0, 1]),
+        (DIGITS, "0 1 10 1\n", "position 2: unknown symbol '10'"),
+        (REGIMES, "0,5\n\u22121,25\n", [0.5, -1.25]),
+        (REGIMES, "0.5\n\nn/a\n", "line 3: found 'n/a', not a number"),
+        (REGIMES, "day,observation\n1,0.5\n2,\n3,4.5\n", "line 3: observation is empty"),
+        (DIGITS, "day,observation\n1,0\n2,\n3,1\n", "line 3: observation is empty"),
+    ],
+)
+def test_the_command_loses_no_step_and_makes_none_up(tmp_path, capsys, model, text, expected):
+    model.save(saved := tmp_path / "model.json")
+    (seen := tmp_path / ("seen.csv" if "day" in text else "seen.txt")).write_text(text)
+    if isinstance(expected, str):
+        assert main(["hmm", "likelihood", str(seen), "--model", str(saved)]) == 2
+        assert expected in capsys.readouterr().err
+    else:
+        found = run(capsys, "likelihood", seen, "--model", saved)
+        assert found["log_likelihood"] == [model.log_likelihood(expected)]
+
+
+def test_the_command_fits_lines_of_letters(tmp_path, capsys):
+    (seen := tmp_path / "reads.txt").write_text("AACAAAGA\nTAAAAAAA\n")
+    model = run(capsys, "fit", seen, "--states", 1)["model"]
+    found = dict(zip(model["symbols"], model["emissions"][0], strict=True))
+    assert found == pytest.approx({"A": 13 / 16, "C": 1 / 16, "G": 1 / 16, "T": 1 / 16})

@@ -97,7 +97,8 @@ class Hmm:
         `kind` is "categorical", "gaussian" (with variances) or "gaussian-full". By default floats
         are Gaussian, and anything else is categorical. The symbols are those observed, unless they
         are listed; for small whole numbers, 0 to the largest. Means come from k-means.
-        A list of texts is one sequence of words, unless `symbols` lists letters.
+        A list of texts is one sequence of words, unless `symbols` lists letters, or the texts
+        hardly recur and have few letters, as DNA does.
         """
         kind = kind or ("gaussian" if symbols is None and _are_floats(observations) else _KINDS[0])
         if kind not in _KINDS:
@@ -301,7 +302,7 @@ class Hmm:
             return symbols_in(observations, lengths, self._symbols)
         is_gaussian = isinstance(self._core.emissions, _core.GaussianEmissions)
         what = "the observations" if is_gaussian else "the log-likelihoods"
-        return vectors_in(observations, lengths, (*self._step_shape, 1)[0], what)
+        return vectors_in(observations, lengths, self._step_shape, what)
 
     def _run(
         self, method: str, observed: Observed, threads: int | None, progress: Listener | None

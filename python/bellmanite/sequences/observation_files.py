@@ -13,7 +13,7 @@ from ..formats.compression import blocks_of, is_packed
 from ..formats.label_text import text_of
 from ..labels import MISSING, Label, Labels, number
 from .fasta import read_fasta
-from .observations import Observed
+from .observations import Observed, are_spelled_out
 
 _FASTA = (".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn")
 
@@ -69,7 +69,8 @@ def _in_symbols_of(wanted: Wanted, found: Recorded, path: Path, any_case: bool =
     if any_case:
         known = {text.upper(): at for text, at in known.items()} | known
     seen = found.symbols.items
-    by_code = np.array([known.get(text_of(symbol), MISSING) for symbol in seen], np.int32)
+    texts = map(text_of, seen)
+    by_code = np.array([known.get(t, known.get(_as_whole(t), MISSING)) for t in texts], np.int32)
     positions = by_code[found.values]
     for step in np.flatnonzero(positions == MISSING)[:1].tolist():
         place = Observed(positions, found.lengths).place_of(step, found.names.items)
@@ -105,12 +106,16 @@ def _of_table(
     cells, by = table.header.cells, by or "sequence"
     spelled = {word_of(name): name for name in (by, *columns) if name not in cells}
     names = [c if c in (by, *columns) else spelled.get(word_of(c), "") for c in cells]
+    # With another column read too, a step without an observation is not skipped as a blank row.
+    witness = [" other"] if "" in names else []
+    if witness:
+        names[names.index("")] = witness[0]
     table.header = table.header._replace(names=names)
     groups = [by] if by in names and by not in columns else []
     if (size := 1 if wanted.are_symbols else wanted.size) not in (None, 0, len(columns)):
         raise table.header_error(f"the model takes {size} columns, not {len(columns)}")
 
-    read = table.read([*columns, *groups], [])
+    read = table.read([*columns, *groups, *witness], [])
     symbols, values = None, None
     if wanted.size is None and len(columns) == 1:
         symbols, [values] = read_labels(table, dict(read), columns, None)
@@ -136,10 +141,9 @@ def _of_text(path: Path, wanted: Wanted, encoding: str) -> Recorded:
         text = b"".join(blocks_of(path)).decode(encoding)
     except (UnicodeError, LookupError):
         raise InputError(f"{path}: the file is not {encoding} text; give its encoding") from None
-    known = [text_of(symbol) for symbol in wanted.symbols.items] if wanted.symbols else [""]
-    if all(len(symbol) == 1 for symbol in known):
-        text = " ".join(text.replace("\r\n", "\n"))
     lines = [line.split() for line in text.splitlines()]
+    if _has_runs_of_letters(text.split(), wanted):
+        lines = [list("".join(line)) for line in lines]
     counts = np.array(list(map(len, lines)), np.int64)
     words = [word for line in lines for word in line]
     if not words:
@@ -160,7 +164,36 @@ def _of_text(path: Path, wanted: Wanted, encoding: str) -> Recorded:
     if not are_numbers:
         symbols, codes = number("symbol", words)
         return _in_symbols_of(wanted, Recorded(names, lengths, codes, symbols), path)
+    return Recorded(names, lengths, _numbers_in(words, counts, path).reshape(-1, size), None)
+
+
+def _has_runs_of_letters(words: list[str], wanted: Wanted) -> bool:
+    """Whether symbols are written without blanks between them."""
+    if wanted.symbols is None:
+        return wanted.size is None and not _are_measurements(words) and are_spelled_out(words)
+    known = list(map(text_of, wanted.symbols.items))
+    if any(len(symbol) > 1 for symbol in known):
+        return False
+    # Among single digits, "10" is a mistake and not two of them.
+    runs = sum(len(_as_whole(word)) > 1 for word in words[:1000])
+    return not "".join(known).isdecimal() or 2 * runs >= len(words[:1000])
+
+
+def _as_whole(word: str) -> str:
+    """2 for 2.0, and for NumPy's 2.000000000000000000e+00."""
+    found = _number_in(word) if "." in word else None
+    return str(int(found)) if found is not None and found.is_integer() else word
+
+
+def _numbers_in(words: list[str], counts: NDArray[np.int64], path: Path) -> NDArray[np.float64]:
     try:
-        return Recorded(names, lengths, np.array(words, np.float64).reshape(-1, size), None)
-    except ValueError as error:
-        raise InputError(f"{path}: {str(error)[:100]}") from None
+        return np.array(words, np.float64)
+    except ValueError:
+        from ..formats.tables.number_text import decimal_mark_in, number_of, why_no_number
+    mark = decimal_mark_in(words) or "."
+    numbers = [number_of(word, mark) for word in words]
+    if None in numbers:
+        word = words[at := numbers.index(None)]
+        line = np.searchsorted(np.cumsum(counts), at, "right") + 1
+        raise InputError(f"{path}, line {line}: found {word[:40]!r}, {why_no_number(word, mark)}")
+    return np.array(numbers, np.float64)

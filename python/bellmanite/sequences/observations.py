@@ -49,6 +49,16 @@ def symbols_in(given: Any, lengths: Any, symbols: Labels | None) -> Observed:
     return Observed(positions, observed.lengths)
 
 
+def are_spelled_out(texts: Sequence[Any]) -> bool:
+    """Whether each text is a sequence of letters, not a word: few recur, and the letters do."""
+    if len(texts) == 0 or not all(isinstance(text, str) for text in texts):
+        return False
+    distinct = set(texts)
+    return len(distinct) > 0.9 * len(texts) and len(set().union(*distinct)) < max(
+        map(len, distinct)
+    )
+
+
 def raw_symbols(given: Any, lengths: Any, symbols: Labels | None) -> Observed:
     """The labels themselves. A text is a sequence of letters."""
 
@@ -56,8 +66,7 @@ def raw_symbols(given: Any, lengths: Any, symbols: Labels | None) -> Observed:
         if symbols is not None and not symbols.core.is_range and symbols.find(item) != MISSING:
             return True
         if isinstance(item, str):
-            is_word = symbols is None or any(len(str(label)) > 1 for label in symbols.items)
-            return is_word or len(item) == 1
+            return True
         return not hasattr(item, "__len__") and not hasattr(item, "sequence")
 
     def steps_of(sequence: Any) -> NDArray[Any]:
@@ -71,19 +80,36 @@ def raw_symbols(given: Any, lengths: Any, symbols: Labels | None) -> Observed:
             return array.reshape(-1)
         raise InputError(f"a sequence of symbols cannot have shape {array.shape}")
 
+    def are_sequences(texts: Sequence[Any]) -> bool:
+        if not isinstance(texts[0], str):
+            return False
+        if symbols is None:
+            return are_spelled_out(texts)
+        has_letters = all(len(str(label)) == 1 for label in symbols.items)
+        return has_letters and any(isinstance(text, str) and len(text) != 1 for text in texts)
+
+    if len(getattr(given, "shape", ())) == 1 and (array := _array_of(given)).dtype.kind in "OU":
+        given = array if array.dtype == "<U1" else array.tolist()
     if isinstance(given, list | tuple):
+        if given and are_sequences(given):
+            return _joined(given, steps_of, lengths)
         if not given or is_symbol(given[0]):
             return _single(steps_of(given), lengths)
         if all(isinstance(row, list | tuple) and len(row) == 1 for row in given):
             return _single(steps_of(list(chain.from_iterable(given))), lengths)
         return _joined(given, steps_of, lengths)
     if len(getattr(given, "shape", ())) == 2 and given.shape[1] != 1:
+        if hasattr(given, "columns"):
+            raise InputError(
+                f"the table has {given.shape[1]} columns; pass the one with the symbols"
+            )
         return _joined(_array_of(given), steps_of, lengths)
     return _single(steps_of(given), lengths)
 
 
-def vectors_in(given: Any, lengths: Any, size: int | None, what: str) -> Observed:
-    """Rows of `size` doubles. None takes the size from the first sequence."""
+def vectors_in(given: Any, lengths: Any, shape: tuple[int, ...] | None, what: str) -> Observed:
+    """Rows of doubles, for steps of that shape. None takes it from the first sequence."""
+    size = None if shape is None else (*shape, 1)[0]
 
     def steps_of(sequence: Any) -> NDArray[Any]:
         nonlocal size
@@ -96,15 +122,17 @@ def vectors_in(given: Any, lengths: Any, size: int | None, what: str) -> Observe
     if isinstance(given, list | tuple) and given:
         first = _array_of(given[0]).shape
         is_step = first in ((), (size,)) or (size is None and isinstance(given[0], list | tuple))
-        if len(first) == 2 or not is_step or (size == 1 and first and _is_ragged(given)):
+        if len(first) == 2 or not is_step or (size in (1, None) and first and _is_ragged(given)):
             return _joined(given, steps_of, lengths)
-    elif len(getattr(given, "shape", ())) == 3:
+    elif len(getattr(given, "shape", ())) == 3 or (
+        shape == () and isinstance(given, np.ndarray) and given.shape[1:] not in ((), (1,))
+    ):
         return _joined(_array_of(given), steps_of, lengths)
     return _single(steps_of(given), lengths)
 
 
 def _is_ragged(rows: Sequence[Any]) -> bool:
-    return any(not hasattr(row, "__len__") or len(row) != 1 for row in rows)
+    return any(not hasattr(row, "__len__") or len(row) != len(rows[0]) for row in rows)
 
 
 def _are_numbers(items: Sequence[Any]) -> bool:
