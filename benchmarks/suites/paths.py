@@ -72,16 +72,34 @@ def uniform(size: int, random: np.random.Generator) -> Arcs:
 
 
 def descent(size: int, random: np.random.Generator, closed: bool = False) -> Arcs:
-    """Every arc is negative and leads onward, so the best paths have the most arcs."""
+    """Negative arcs lead onward, so the best paths have the most arcs. Dear ones may lead back."""
     ends = np.sort(random.integers(size, size=(2, 4 * size)), axis=0)
     tails, heads = ends[:, ends[0] < ends[1]]
     tails, heads = np.append(tails, np.arange(size - 1)), np.append(heads, np.arange(1, size))
     weights = -random.integers(1, 1000, len(tails))
     if closed:
-        tails, heads = np.append(tails, size - 1), np.append(heads, 0)
-        weights = np.append(weights, 1000 * size)
+        back = random.integers(len(tails), size=size // 20)
+        tails, heads = np.r_[tails, size - 1, heads[back]], np.r_[heads, 0, tails[back]]
+        weights = np.append(weights, np.full(1 + len(back), 1000 * size))
     names = np.append(0, 1 + random.permutation(size - 1))
     return names[tails], names[heads], weights
+
+
+def schedule(size: int, random: np.random.Generator) -> Arcs:
+    """Least lags between nearby tasks, and for a fifth of them a greatest one too."""
+    tails = np.append(random.integers(size - 1, size=3 * size), np.arange(size - 1))
+    heads = np.minimum(tails + np.r_[random.integers(1, 30, 3 * size), [1] * (size - 1)], size - 1)
+    starts = np.cumsum(random.integers(1, 20, size))
+    lags, limited = starts[heads] - starts[tails], random.random(len(tails)) < 0.2
+    weights = np.append(-(lags * random.random(len(lags))).astype(int), lags[limited] + 3)
+    return np.append(tails, heads[limited]), np.append(heads, tails[limited]), weights
+
+
+def hubs(size: int, random: np.random.Generator) -> Arcs:
+    """A few nodes have most of the links, which go both ways."""
+    ends = random.integers(size, size=6 * size), (size * random.random(6 * size) ** 3).astype(int)
+    arcs = np.append(*ends), np.append(*ends[::-1]), random.integers(1, 100, 12 * size)
+    return shifted(arcs, size, random)
 
 
 def comb(size: int, random: np.random.Generator) -> Arcs:
@@ -103,6 +121,9 @@ FAMILIES: dict[str, tuple[Callable[[int, np.random.Generator], Arcs], list[int]]
     "descent": (descent, [100, 10_000]),
     "closed descent": (partial(descent, closed=True), [100, 10_000]),
     "comb": (comb, [100, 5000]),
+    # Nothing was tuned on these.
+    "schedule": (schedule, [200, 20_000]),
+    "hubs": (hubs, [200, 50_000]),
 }
 
 

@@ -87,7 +87,8 @@ Graph<std::int64_t> read_dimacs(const File& file, const ReadOptions& options = {
 struct PathOptions {
   /// How far a double may be from the weight that was meant: atol + rtol * |weight|. A cycle is
   /// negative only if it stays so with that added to each weight, and paths are shortest for those
-  /// weights. By default rtol is 1e-14, or 0 if all weights are whole. Integers ignore both.
+  /// weights. By default rtol is 1e-14, and min(2^-51, 1e-10 * |weight|) is added, for logarithms
+  /// of rates near 1; or it is 0 if all weights are whole. Integers ignore both.
   std::optional<double> rtol{};
   double atol = 0;
   /// With several sources: one row, of the distances from whichever is nearest.

@@ -70,7 +70,8 @@ class Labelling {
   /// An arc that improves a node's own ancestor closes a negative cycle, which is returned.
   ///
   /// A queue is slow where the best paths have many arcs. So every few passes the nodes are swept
-  /// once in Goldberg and Radzik's (1993) order instead.
+  /// once in another order: by turns the downhill one, which settles a graph that is nearly
+  /// acyclic or whose best paths are of negative arcs, and Goldberg and Radzik's (1993).
   std::optional<Cycle> solve_in_passes(std::span<const Node> sources) {
     start(sources);
     const Node root = graph_.num_nodes();
@@ -91,10 +92,12 @@ class Labelling {
     std::optional<Cycle> cycle;
     std::vector<Node> sweep;
     std::size_t swept = 0;
+    std::int64_t sweeps = 0;
     std::int64_t next_sweep = kPassesBetweenSweeps * size();
     while (!queue.empty() && !cycle) {
       if (work_ > next_sweep) {
-        sweep = order_of_gains(queue.contents());
+        sweep =
+            ++sweeps % 2 == 0 ? order_of_gains(queue.contents()) : downhill_order(graph_, sources);
         swept = 0;
         next_sweep = work_ + kPassesBetweenSweeps * size();
       }

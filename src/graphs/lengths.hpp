@@ -3,6 +3,7 @@
 // The arithmetic of path lengths. A `Bound` is a plain number that rules most arcs out cheaply: one
 // can shorten a path only if floor_of(its tail's length) + weight <= ceiling_of(its head's).
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -42,12 +43,18 @@ struct RoundedLengths {
 
   double rtol;
   double atol;
+  /// The logarithm of a rounded rate near 1 is off by the rate's rounding, however small it is. The
+  /// cap keeps that from swamping weights that are merely in small units.
+  double rate_doubt;
+  static constexpr double kMostShareOfRateDoubt = 1e-10;
 
   [[nodiscard]] Length extend(Length length, Weight weight) const {
     const double sum = length.sum + weight;
     const double from_weight = sum - length.sum;
     const double lost = (length.sum - (sum - from_weight)) + (weight - from_weight);
-    return {sum, length.rest + (lost + (rtol * std::abs(weight) + atol))};
+    const double size = std::abs(weight);
+    const double doubt = (rtol * size + atol) + std::min(rate_doubt, kMostShareOfRateDoubt * size);
+    return {sum, length.rest + (lost + doubt)};
   }
   /// By far more than the rests' own rounding, which so can neither close a cycle nor go on for
   /// ever.

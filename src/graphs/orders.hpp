@@ -62,6 +62,16 @@ std::vector<Node> topological_order(const Graph<Weight>& graph, std::span<const 
   return depth_first_order(graph, sources, true, [](Node /*tail*/, Arc /*arc*/) { return true; });
 }
 
+/// What the sources reach, so that negative arcs lead onward, and as many others as is easy.
+template <typename Weight>
+std::vector<Node> downhill_order(const Graph<Weight>& graph, std::span<const Node> sources) {
+  std::vector<Node> roots =
+      depth_first_order(graph, sources, false, [](Node /*tail*/, Arc /*arc*/) { return true; });
+  std::ranges::reverse(roots);
+  return depth_first_order(graph, roots, false,
+                           [&](Node /*tail*/, Arc arc) { return graph.weights()[arc] < 0; });
+}
+
 /// First in, first out, with room for every node once.
 class NodeQueue {
  public:

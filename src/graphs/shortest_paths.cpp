@@ -18,7 +18,8 @@ auto with_lengths(const Graph<Weight>& graph, const PathOptions& options, const 
     detail::refuse("atol is {}; it must be from 0 to 1e290", options.atol);
   }
   if constexpr (std::same_as<Weight, double>) {
-    return work(RoundedLengths{rtol, options.atol});
+    const double rate_doubt = options.rtol || graph.has_whole_weights() ? 0 : 0x1p-51;
+    return work(RoundedLengths{rtol, options.atol, rate_doubt});
   } else {
     const bool fits = graph.largest_weight() * graph.num_nodes() < 0x1p60;
     return fits ? work(WholeLengths<std::int64_t>{}) : work(WholeLengths<Int128>{});

@@ -176,7 +176,8 @@ def shortest_paths(
     Raises `NegativeCycleError` if a source reaches one. Integer weights are added exactly, and a
     distance that overflows 64 bits is an `InputError`. A float is taken to be uncertain by
     `atol + rtol * |weight|`, and a cycle is negative only if it stays so with that added to each
-    weight. By default `rtol` is 1e-14: 2.4e-7 for single precision, and 0 if all weights are whole.
+    weight. By default `rtol` is 1e-14, and up to 4.4e-16 is added, for logarithms of rates near 1.
+    It is 2.4e-7 for single precision, and 0 if all weights are whole.
 
     Bellman-Ford with subtree disassembly takes O(nm) at worst, and usually a few passes over the
     arcs. It takes O(m) where no cycle is reached, and O(m log n) where no weight is negative.
