@@ -105,6 +105,15 @@ def test_a_large_graph_whose_best_paths_have_many_arcs(unit):
     assert negative_cycle(matrix).nodes == list(range(size))
 
 
+def test_a_descent_with_dear_ways_back():
+    size, random = 3000, np.random.default_rng(0)
+    low, high = np.sort(random.integers(size, size=(2, 4 * size)), axis=0)
+    low, high = np.r_[low[low < high], : size - 1], np.r_[high[low < high], 1:size]
+    weights = np.r_[np.full(len(low), -1), np.full(100, size)]
+    matrix = sparse.coo_array((weights, (np.r_[low, high[:100]], np.r_[high, low[:100]])))
+    assert shortest_paths(matrix, 0).distances.tolist() == list(range(0, -size, -1))
+
+
 def test_a_negative_cycle_matters_only_to_sources_that_reach_it():
     rows = [("a", "b", 1), ("c", "d", 5), ("c", "d", 1), ("d", "c", -2), ("d", "a", 0)]
     assert by_node(shortest_paths(rows, "a")) == {"a": 0, "b": 1, "c": math.inf, "d": math.inf}
@@ -214,7 +223,16 @@ def test_tables_as_people_save_them(tmp_path):
         ("g.csv", "source,target,weight\na,,1\n", "line 2: target is empty"),
         ("g.csv", f"source,target,weight\na,b,{2**63}\n", "line 2: .* overflows 64 bits"),
         ("g.csv", "from,to,time,cost\na,b,1,2\n", "which is the weight: time, cost"),
-        ("g.csv", "1,2,3\n", "found no header with the columns source, target"),
+        ("g.csv", "1,2,3,4\n", "found no header"),
+        ("g.csv", "# nothing\n", "found no header"),
+        ("g.csv", "city,other,km\na,b,1\n", "found no header"),
+        ("g.csv", "parent,child\na,b\n", "may be an arc, or a header"),
+        ("g.csv", "0,1,2\n5,6,7\n", "may be an arc, or the header that pandas writes"),
+        ("g.txt", "3 2\n1 2\n2 3\n", "may be an arc, or the numbers of nodes and arcs"),
+        ("g.txt", "0 1 5\n1 0 3\n2 7 0\n", "may be an arc, or a row of a matrix"),
+        ("g.txt", "# c\n1 2 3\n2 3 4\n# c\n3 4 x\n", "line 5: weight is"),
+        ("g.txt", "1 2 3\n2 3 4\n\n3 4\n", "line 4: the row has 2 cells"),
+        ("g.mtx", "%%MatrixMarket matrix\n2 2 1\n1 2 3\n", "scipy.io.mmread"),
     ],
 )
 def test_bad_files(tmp_path, name, text, message):
@@ -233,9 +251,13 @@ def test_bad_files(tmp_path, name, text, message):
         (ring([1j, 1]), "real numbers"),
         (sparse.eye(2, 3), "must be square"),
         (np.eye(2), "a 0 in this matrix may be a free arc or no arc"),
-        ([(0, 1, "3")], "row 0 has weight '3', which is not a number"),
-        ([(0, 1, 1), (1, 2, 2**70)], "row 1 has weight .*, which overflows"),
-        ([(0, 1)], "row 0 is"),
+        ([(0, 1, "3")], "from 0 to 1 has weight '3', which is not a number"),
+        ([(0, 1, 1), (1, 2, 2**70)], "from 1 to 2 has weight .*, which overflows"),
+        ([(0, 1, np.complex128(1j))], "is not a number"),
+        ([(0, 1), (1, 2, 3)], "row 1 is"),
+        ([[0, 1, 5], [1, 0, 3], [2, 7, 0]], "may be arcs or the rows of a matrix"),
+        (np.ones((4, 3)), "for a row of each arc"),
+        (CLRS_FRAME.to_dict(), "pass the frame itself"),
         ([(1, 2, 1)], "source: unknown node 0"),
     ],
 )
@@ -264,3 +286,71 @@ def test_the_command(tmp_path, capsys):
         assert cycle == {"nodes": [3], "arcs": [1], "weight": -1}
     assert main(["paths", str(packed), "--source", "0"]) == 2
     assert "the nodes are 1 to 3" in capsys.readouterr().err
+
+
+def test_consistent_rates_near_one_give_no_arbitrage():
+    random = np.random.default_rng(0)
+    tails, heads = np.nonzero(~np.eye(6, dtype=bool))
+    for spread in (1e-1, 1e-2, 1e-3, 1e-4):
+        prices = np.exp(spread * random.normal(size=6))
+        rates = prices[tails] / prices[heads]
+        assert negative_cycle(sparse.coo_array((-np.log(rates), (tails, heads)))) is None
+        rates[0] *= 1 + 1e-13
+        assert 0 in negative_cycle(sparse.coo_array((-np.log(rates), (tails, heads)))).arcs
+    assert negative_cycle(ring([1e-20, -1.000001e-20])) is not None
+
+
+def test_python_containers():
+    nested = {node: {v: w for u, v, w in CLRS if u == node} for node in "stxyz"}
+    network = nx.DiGraph([(u, v, {"weight": w}) for u, v, w in CLRS])
+    pairs = {(u, v): w for u, v, w in CLRS}
+    for given in (nested, pairs, network.edges(data=True), nx.to_dict_of_dicts(network)):
+        assert by_node(shortest_paths(given, "s")) == CLRS_DISTANCES
+    assert shortest_paths(list(pairs), "s").distance("z") == 2
+    assert shortest_paths({2: {0: 5}, 1: {}}, 2).distances.tolist() == [5, math.inf, 0]
+    assert shortest_paths([[0, 1, 5], [1, 2, 3], [2, 0, 4]], 0).distances.tolist() == [0, 5, 8]
+
+
+def test_the_ends_are_a_pair_of_columns(tmp_path):
+    CLRS_FRAME.rename(columns={"weight": 2024}).to_csv(tmp_path / "g.csv", index=False)
+    assert by_node(shortest_paths(tmp_path / "g.csv", "s", weight="2024")) == CLRS_DISTANCES
+    frame = CLRS_FRAME.set_axis(["origin", "destination", "cost"], axis=1).assign(source="survey")
+    assert by_node(shortest_paths(frame, "s")) == CLRS_DISTANCES
+
+
+@pytest.mark.parametrize(
+    ("top", "line"),
+    [
+        ("", "{} {} {}\n"),
+        ("\ufeff", "{},{},{}\r\n"),
+        ("", '"{}", "{}", {}.0\n'),
+        ("", "{};{};{},0\n"),
+        ("# Directed graph\n# FromNodeId\tToNodeId\n", "{}\t{}\t{}\n"),
+        ("% roads\n\n", "  {}   {}\t{} \r\n#s z -9\n"),
+        ("", "{} {} {}  # a remark\n"),
+        ("from to cost\n", "{} {} {}\n"),
+    ],
+)
+def test_edge_lists(tmp_path, top, line):
+    text = (top + "".join(line.format(*arc) for arc in CLRS)).encode()
+    (tmp_path / "g.edges").write_bytes(text)
+    (tmp_path / "g.txt.gz").write_bytes(gzip.compress(text))
+    for path in tmp_path.iterdir():
+        assert by_node(shortest_paths(path, "s")) == CLRS_DISTANCES
+
+
+@pytest.mark.parametrize(
+    ("text", "distances"),
+    [
+        ("s,u,10\nu,v,1\nv,y,2\n", {"s": 0, "u": 10, "v": 11, "y": 13}),
+        ("s,u\nu,v\nv,y\n", {"s": 0, "u": 1, "v": 2, "y": 3}),
+        ("# pairs\n7\t3\n5\t7\n", {3: 1, 5: math.inf, 7: 0}),
+        ("New York,Boston,4\nBoston,Bar Harbor,5", {"New York": 0, "Boston": 4, "Bar Harbor": 9}),
+        (f"1 2 {2**60 + 1}\n", {1: 0, 2: 2**60 + 1}),
+    ],
+)
+def test_each_line_of_an_edge_list_is_an_arc(tmp_path, text, distances):
+    (tmp_path / "g.txt").write_text(text)
+    assert (
+        by_node(shortest_paths(tmp_path / "g.txt", min(distances, key=distances.get))) == distances
+    )

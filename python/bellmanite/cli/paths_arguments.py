@@ -23,7 +23,7 @@ def add_paths(
         "graph",
         type=Path,
         metavar="GRAPH",
-        help="a DIMACS .gr file, or a table with the columns source, target and weight",
+        help="a DIMACS .gr file, or a table or edge list of source, target and weight",
     )
     add("--weight", metavar="COLUMN", help="the column of weights, if it has another name")
     add("--undirected", action="store_true", help="each edge goes both ways")

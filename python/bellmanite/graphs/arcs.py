@@ -109,7 +109,10 @@ def weights_of_objects(weights: Sequence[Any], place: Callable[[int], str]) -> N
         dtype = np.int64
 
     def converted(some: Sequence[Any]) -> NDArray[Any]:
-        if any(issubclass(kind, str | bytes | None) for kind in set(map(type, some))):
+        if any(
+            issubclass(kind, str | bytes | np.complexfloating | None)
+            for kind in set(map(type, some))
+        ):
             raise TypeError
         return np.fromiter(some if dtype is not np.int64 else map(int, some), dtype, len(some))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,17 @@ from ..formats.tables.numbers import read_numbers
 from ..formats.tables.sources import open_by_name
 from ..formats.tables.table import Table
 from .arcs import LARGEST_WEIGHT, Built, of_arcs
+from .edge_list import EdgeListTable
 
-# Each in order of preference, as `word_of` spells them.
-_SOURCES = "source from tail origin src u start fromnode sourcenode startnode initnode node1"
-_TARGETS = "target to head destination dst dest v end tonode targetnode endnode termnode node2"
+# In order of preference, as `word_of` spells them.
+_PAIRS = (
+    "source:target from:to tail:head origin:destination origin:dest src:dst src:dest u:v "
+    "fromnode:tonode fromnodeid:tonodeid sourcenode:targetnode startnode:endnode "
+    "initnode:termnode node1:node2 source:destination start:end"
+)
+_SOURCES, _TARGETS = zip(*(pair.split(":") for pair in _PAIRS.split()), strict=True)
 _WEIGHTS = "cost costs length distance dist time duration w"
-_ENDS = {"source": tuple(_SOURCES.split()), "target": tuple(_TARGETS.split())}
+_ENDS = {"source": _SOURCES, "target": _TARGETS}
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,400})(?:[.,]0*)?")
 
 
@@ -40,10 +46,13 @@ def read_edges(given: Any, weight: str | None, **settings: str | None) -> Built:
 
 def _open(given: Any, weight: str | None, settings: dict[str, str | None]) -> Table:
     """With its columns named source, target and weight."""
-    table = open_by_name(given, list(_ENDS.values()), **settings)
+    table = open_by_name(given, list(_ENDS.values()), text_table=EdgeListTable, **settings)
     header = table.header
     words = list(map(word_of, header.cells))
-    meanings = {next((w for w in known if w in words), name): name for name, known in _ENDS.items()}
+    # Beside origin and destination, a column named source tells where the data came from.
+    pairs = chain(zip(_SOURCES, _TARGETS, strict=True), product(_SOURCES, _TARGETS))
+    ends = next((pair for pair in pairs if set(pair) <= set(words)), _ENDS)
+    meanings = dict(zip(ends, _ENDS, strict=True))
     if missing := [name for word, name in meanings.items() if word not in words]:
         raise table.header_error(header.without(missing))
     names = [meanings.get(word, "") for word in words]

@@ -22,8 +22,10 @@ class Graph(Versioned):
     - a SciPy sparse matrix. Each stored entry is an arc: zeros too, and duplicates are parallel;
     - an array in which inf or a mask means no arc;
     - a NetworkX graph of any kind. An edge without the attribute `weight` weighs 1;
-    - rows of (source, target, weight), with any hashable nodes;
+    - rows of (source, target, weight) or (source, target), with any hashable nodes;
+    - a dict, as {source: {target: weight}} or {(source, target): weight};
     - a data frame, or a CSV, Parquet or xlsx file, with the columns source, target and weight;
+    - a text file without a header, whose lines are `source target weight` or `source target`;
     - a DIMACS .gr file, whose nodes are 1 to n.
 
     `weight` names another attribute or column. With `directed=False`, as by default for an

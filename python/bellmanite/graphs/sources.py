@@ -3,7 +3,6 @@
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,9 @@ from .. import _core
 from ..convert import is_sparse
 from ..errors import InputError
 from ..formats import table_format_of
-from ..labels import Labels, number
-from .arcs import Built, NumberedNodes, of_arcs, positions_of, typed_weights, weights_of_objects
+from ..labels import Labels
+from .arcs import Built, NumberedNodes, of_arcs, positions_of, typed_weights
+from .containers import of_mapping, of_networkx, of_rows
 
 
 def build(given: Any, weight: str | None, sheet: str | None, encoding: str | None) -> Built:
@@ -25,17 +25,19 @@ def build(given: Any, weight: str | None, sheet: str | None, encoding: str | Non
     if is_sparse(given):
         read = _of_sparse
     elif hasattr(given, "is_multigraph"):
-        return _of_networkx(given, weight)
+        return of_networkx(given, weight)
     elif isinstance(given, np.ndarray) and given.dtype.names is None:
         read = _of_dense
-    elif is_file and ".gr" in Path(str(given).lower()).suffixes[-2:]:
+    elif is_file and {".gr", ".dimacs"} & set(Path(str(given).lower()).suffixes[-2:]):
         read = _of_dimacs
+    elif isinstance(given, Mapping) and (built := of_mapping(given, weight)) is not None:
+        return built
     elif is_file or isinstance(given, Mapping | np.ndarray) or hasattr(given, "columns"):
         from .edge_table import read_edges
 
         return read_edges(given, weight, sheet=sheet, encoding=encoding)
     elif isinstance(given, Iterable):
-        read = _of_rows
+        return of_rows(list(given), weight)
     else:
         raise InputError(
             "expected a SciPy matrix, a NetworkX graph, rows of (source, target, weight), a table "
@@ -79,6 +81,11 @@ def _of_sparse(matrix: Any) -> Built:
 
 
 def _of_dense(matrix: Any) -> Built:
+    if matrix.shape[1:] == (3,) and len(matrix) != 3:
+        raise InputError(
+            f"an array is a square matrix, and this has shape {matrix.shape}; for a row of each "
+            "arc, pass dict(source=array[:, 0], target=array[:, 1], weight=array[:, 2])"
+        )
     nodes = _nodes_of_square(matrix.shape)
     values = np.asarray(matrix)
     if hasattr(matrix, "mask"):
@@ -96,29 +103,6 @@ def _of_dense(matrix: Any) -> Built:
             )
     tails, heads = is_arc.nonzero()
     return of_arcs(nodes, tails, heads, values[is_arc])
-
-
-def _of_networkx(graph: Any, weight: str | None) -> Built:
-    nodes = Labels.of_distinct("node", graph)
-    edges = list(graph.edges(data=weight or "weight", default=1))
-    if weight and edges and not any(weight in data for *_, data in graph.edges(data=True)):
-        raise InputError(f"no edge has the attribute {weight!r}")
-    tails, heads, weights = ([edge[field] for edge in edges] for field in range(3))
-    exact = weights_of_objects(weights, lambda arc: "the edge {!r} to {!r}".format(*edges[arc]))
-    return of_arcs(nodes, nodes.find_all(tails), nodes.find_all(heads), exact)
-
-
-def _of_rows(given: Any) -> Built:
-    rows = list(given)
-    for index, row in enumerate(rows):
-        if not isinstance(row, tuple | list | np.ndarray) or len(row) != 3:
-            raise InputError(
-                f"row {index} is {reprlib.repr(row)}, not (source, target, weight); "
-                "a matrix must be an array"
-            )
-    nodes, ends = number("node", list(chain.from_iterable(row[:2] for row in rows)))
-    weights = weights_of_objects([row[2] for row in rows], "row {}".format)
-    return of_arcs(nodes, ends[0::2], ends[1::2], weights)
 
 
 def _of_dimacs(path: Any) -> Built:

@@ -39,11 +39,14 @@ class CsvTable(Table):
     def __init__(self, path: Path, required: Required, encoding: str | None = None) -> None:
         self.source, self._path, self._encoding = str(path), path, encoding
         lines = self._first_lines()
-        self.header = find_header(_possible_headers(lines), required, self.source, self.unit)
+        self.header = self._header_in(lines, required)
         self._body_offset = len("".join(lines[: self.header.number]).encode())
         self._sample = lines[self.header.number :]
         self._wanted: dict[str, int] = {}
         self._num_rows = 0
+
+    def _header_in(self, lines: list[str], required: Required) -> Header:
+        return find_header(_possible_headers(lines), required, self.source, self.unit)
 
     def _read(self, labels: Sequence[str], numbers: Sequence[str]) -> Cells:
         self._wanted = {name: self.header.names.index(name) for name in (*labels, *numbers)}
@@ -57,7 +60,7 @@ class CsvTable(Table):
     def _read_tidy(self, numbers: Sequence[str]) -> Cells | None:
         """The quick way, in which Arrow parses the numbers. Anything unusual makes it give up."""
         positions = [self._wanted[name] for name in numbers]
-        rows = (next(_reader([line], self.header.separator)) for line in self._sample)
+        rows = (cells_of_line(line, self.header.separator) for line in self._sample)
         sample = [row[i] for row in rows for i in positions if i < len(row)]
         mark = decimal_mark_in(sample) or ("" if self.header.separator == ";" else ".")
         if not numbers or not mark:
@@ -232,6 +235,11 @@ def _possible_headers(lines: list[str]) -> Iterator[Header]:
             with suppress(csv.Error):
                 cells = next(reader)
                 yield header_of(cells, first + reader.line_num, separator)
+
+
+def cells_of_line(line: str, separator: str) -> list[str]:
+    cells: list[str] = next(_reader([line], separator))
+    return cells
 
 
 def _reader(lines: Any, separator: str) -> Any:

@@ -30,7 +30,7 @@ def _read_files(
     options: ModelOptions,
     companions: Sequence[Path] = (),
     outcome: int | None = None,
-    **settings: str | None,
+    **settings: Any,
 ) -> Mdp:
     first = open_table(path, COMPANION if companions else _TRANSITIONS, format, **settings)
     encoding = settings.get("encoding")

@@ -1,6 +1,7 @@
 """The `Table` for a file or a data frame."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ def open_table(
     format: str = "csv",
     sheet: str | None = None,
     encoding: str | None = None,
+    text_table: Callable[[Path, Required, str | None], Table] | None = None,
 ) -> Table:
     if not isinstance(source, str | os.PathLike):
         from .frames import FrameTable
@@ -34,10 +36,10 @@ def open_table(
         return ParquetTable(path, required)
     from .csv_table import CsvTable
 
-    return CsvTable(path, required, encoding)
+    return (text_table or CsvTable)(path, required, encoding)
 
 
-def open_by_name(source: Any, required: Required, **settings: str | None) -> Table:
+def open_by_name(source: Any, required: Required, **settings: Any) -> Table:
     """A name that tells no format is that of a text file."""
     is_file = isinstance(source, str | os.PathLike)
     format = table_format_of(Path(source)) if is_file else None
