@@ -110,7 +110,8 @@ def test_a_descent_with_dear_ways_back():
     low, high = np.sort(random.integers(size, size=(2, 4 * size)), axis=0)
     low, high = np.r_[low[low < high], : size - 1], np.r_[high[low < high], 1:size]
     weights = np.r_[np.full(len(low), -1), np.full(100, size)]
-    matrix = sparse.coo_array((weights, (np.r_[low, high[:100]], np.r_[high, low[:100]])))
+    ends = np.r_[low, high[:100]], np.r_[high, low[:100]]
+    matrix = sparse.coo_array((weights, ends), (size, size))
     assert shortest_paths(matrix, 0).distances.tolist() == list(range(0, -size, -1))
 
 
