@@ -6,7 +6,7 @@ from bellmanite.control import problems, solve_hjb
 
 OBSTACLES = [(-0.7, -0.5, 0.55), (0.6, 0.7, 0.55)]
 
-best = solve_hjb(problems.car(obstacles=OBSTACLES, goal=(1.5, 1.5, 0.25)), scheme="semi_lagrangian")
+best = solve_hjb(problems.car(obstacles=OBSTACLES, goal=(1.5, 1.5, 0.25)))
 starts = [[-1.5, -1.5, 0.8], [1.2, -1.2, -np.pi], [-1.2, 1.2, -np.pi / 2]]
 for start, run in zip(starts, best.simulate(starts, duration=10), strict=True):
     x, y, _ = run.states.T

@@ -96,8 +96,12 @@ def van_der_pol(points: int) -> Case:
     return Case(problem)
 
 
+def least_time(points: int) -> Case:
+    return Case(problems.double_integrator(radius=0.1, points=points), ordering="COLAMD")
+
+
 TUNED = {"business cycle": real_business_cycle, "pendulum": pendulum, "regulator": noisy_regulator}
-UNTUNED = {"household": household, "van der Pol": van_der_pol}
+UNTUNED = {"household": household, "van der Pol": van_der_pol, "least time": least_time}
 
 
 @np.errstate(all="ignore")
@@ -106,7 +110,8 @@ def implicit_upwind(case: Case) -> tuple[Any, int]:
     problem: Any = case.problem
     grid, box = problem.grid, problem.controls
     x = grid.states
-    sign, running = (1, problem.cost) if problem.cost else (-1, problem.reward)
+    sign, given = (1, problem.cost) if problem.cost else (-1, problem.reward)
+    running = given if callable(given) else lambda x, u: np.full(grid.shape, float(given))
     noise = problem.diffusion(x) if callable(problem.diffusion) else problem.diffusion or (0, 0)
     index = np.arange(grid.size).reshape(grid.shape)
     beside = [
@@ -132,6 +137,9 @@ def implicit_upwind(case: Case) -> tuple[Any, int]:
     ]
     fixed = matrix(spreads) + (problem.discount_rate + 1 / STEP) * sparse.eye_array(grid.size)
 
+    # In the target the value is 0, and nothing moves.
+    runs = ~problem.target(x) if problem.target else np.ones(grid.shape, bool)
+
     values = case.guess(x)
     for step in range(1, MOST_STEPS + 1):
         rises = [[values.ravel()[neighbour] - values for neighbour in pair] for pair in beside]
@@ -153,7 +161,7 @@ def implicit_upwind(case: Case) -> tuple[Any, int]:
             least, chosen = np.minimum(least, score), np.where(score < least, u, chosen)
         drift = problem.drift(x, [chosen])
         rates = [
-            [np.maximum(move * drift[d], 0) / h for move in (-1, 1)]
+            [runs * np.maximum(move * drift[d], 0) / h for move in (-1, 1)]
             for d, h in enumerate(grid.spacings)
         ]
         system = (fixed + matrix(rates)).tocsc()
@@ -161,7 +169,8 @@ def implicit_upwind(case: Case) -> tuple[Any, int]:
         # An M-matrix needs no pivoting, which lets SuperLU keep to its ordering.
         factors = splu(system, permc_spec=case.ordering, diag_pivot_thresh=0)
         before = values
-        values = factors.solve((running(x, [chosen]) + values / STEP).ravel()).reshape(grid.shape)
+        gains = runs * running(x, [chosen]) + values / STEP
+        values = factors.solve(gains.ravel()).reshape(grid.shape)
         if np.abs(values - before).max() < 1e-6 * np.abs(values).max():
             return values, step
     raise RuntimeError("the implicit scheme did not converge")
@@ -169,7 +178,7 @@ def implicit_upwind(case: Case) -> tuple[Any, int]:
 
 def measure(name: str, case: Case, arguments: argparse.Namespace) -> Row:
     started = time.perf_counter()
-    found = solve_hjb(case.problem, threads=arguments.threads)
+    found = solve_hjb(case.problem, scheme="upwind", threads=arguments.threads)
     seconds = time.perf_counter() - started
     started = time.perf_counter()
     values, steps = implicit_upwind(case)
@@ -191,7 +200,7 @@ def measure(name: str, case: Case, arguments: argparse.Namespace) -> Row:
 def main(argv: list[str]) -> None:
     cases = TUNED | UNTUNED
     parser = argparse.ArgumentParser(prog="dev bench hjb", description=__doc__)
-    quick = [name for name in cases if name != "pendulum"]
+    quick = [name for name in cases if name not in ("pendulum", "least time")]
     parser.add_argument("--problems", nargs="+", choices=list(cases), default=quick)
     parser.add_argument("--points", type=int, default=500, help="on each axis")
     parser.add_argument("--threads", type=int)

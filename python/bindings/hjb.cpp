@@ -79,7 +79,8 @@ void bind_hjb_options(nb::module_& module) {
   nb::enum_<control::HjbScheme>(module, "HjbScheme")
       .value("upwind", control::HjbScheme::kUpwind)
       .value("semi_lagrangian", control::HjbScheme::kSemiLagrangian)
-      .value("central", control::HjbScheme::kCentral);
+      .value("central", control::HjbScheme::kCentral)
+      .value("characteristics", control::HjbScheme::kCharacteristics);
   nb::class_<HjbOptions>(module, "HjbOptions")
       .def(nb::init<>())
       .def_rw("scheme", &HjbOptions::scheme)
@@ -107,15 +108,27 @@ void bind_hjb_solution(nb::module_& module) {
         std::pair("grid_errors", &HjbSolution::grid_errors),
         std::pair("times", &HjbSolution::times),
         std::pair("values_by_step", &HjbSolution::values_by_step)}) {
-    solution.def_prop_ro(
-        name, [table = member](const HjbSolution& self) { return view_of(self.*table); });
+    def_array(solution, name, member);
   }
-  solution.def_ro("error_bound", &HjbSolution::error_bound)
-      .def_ro("grid_error", &HjbSolution::grid_error)
-      .def_ro("converged", &HjbSolution::converged)
-      .def_ro("used_formula", &HjbSolution::used_formula)
-      .def_ro("iterations", &HjbSolution::iterations)
-      .def_ro("seconds", &HjbSolution::seconds)
+  // The fields can be written so that a pickle can restore them.
+  solution.def(nb::init<control::HjbProblem, control::HjbScheme>())
+      .def_prop_rw(
+          "regions_by_step",
+          [](const HjbSolution& self) {
+            return View<std::uint8_t>(self.regions_by_step.data(), {self.regions_by_step.size()});
+          },
+          [](HjbSolution& self, const Input<std::uint8_t>& codes) {
+            self.regions_by_step.resize(codes.size());
+            std::ranges::transform(span_of(codes), self.regions_by_step.begin(),
+                                   [](std::uint8_t code) { return control::HjbRegion{code}; });
+          })
+      .def_ro("scheme", &HjbSolution::scheme)
+      .def_rw("error_bound", &HjbSolution::error_bound)
+      .def_rw("grid_error", &HjbSolution::grid_error)
+      .def_rw("converged", &HjbSolution::converged)
+      .def_rw("used_formula", &HjbSolution::used_formula)
+      .def_rw("iterations", &HjbSolution::iterations)
+      .def_rw("seconds", &HjbSolution::seconds)
       .def("value",
            [](const HjbSolution& self, const Input<double>& states, int regime, double time) {
              return for_each_state(self.problem.grid, states, 1, [&](auto state, auto out) {
@@ -142,12 +155,17 @@ void bind_hjb_solution(nb::module_& module) {
            })
       .def("stationary_density", [](const HjbSolution& self, const Input<double>& start,
                                     const control::HjbOptions& options) {
-        control::StationaryDensity found =
-            watch(options, {}, [&, copy = copy_of(start)](const auto& watched) {
-              return self.stationary_density(copy, watched);
+        using Found = std::pair<control::StationaryDensity, std::optional<std::string>>;
+        auto [found, shortfall] =
+            watch(options, {}, [&, copy = copy_of(start)](const auto& watched) -> Found {
+              try {
+                return {self.stationary_density(copy, watched), std::nullopt};
+              } catch (const AccuracyErrorOf<control::StationaryDensity>& error) {
+                return {error.solution(), error.what()};
+              }
             });
         return std::tuple(hand_over(std::move(found.probabilities)),
-                          hand_over(std::move(found.density)), found.error_bound);
+                          hand_over(std::move(found.density)), found.error_bound, shortfall);
       });
 
   // Python raises a missed accuracy itself.

@@ -109,6 +109,18 @@ TEST(Hjb, TheTimeToLeaveAStripIsAParabola) {
   EXPECT_LT(found.error_bound, 1e-6);
 }
 
+TEST(Hjb, LongStepsMeetTheLeastTimeOfADoubleIntegrator) {
+  const HjbSolution found = solve_hjb({
+      .grid = Grid({{-2, 2, 41}, {-2, 2, 41}}),
+      .drift = pointwise([](HjbPoint at) { return std::array{at.state(1), at.control()}; }),
+      .cost = pointwise([](HjbPoint) { return 1.0; }),
+      .controls = ControlList{{-1}, {0}, {1}},
+      .target = pointwise([](HjbPoint at) { return at.state(0) == 0 && at.state(1) == 0; }),
+  });
+  EXPECT_EQ(found.scheme, HjbScheme::kCharacteristics);
+  EXPECT_NEAR(found.value(std::array{1.0, 0.0}), 2, 0.05);
+}
+
 TEST(Hjb, RefusesARuleOfTheWrongSizeAndNamesANan) {
   HjbProblem problem = noisy_plane(3);
   problem.controls = ControlList{{1, 2}};

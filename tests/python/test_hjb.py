@@ -1,5 +1,8 @@
 """HJB equations against closed forms, Riccati equations and a linear program."""
 
+import copy
+import math
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -105,19 +108,90 @@ def test_merton(change):
     np.testing.assert_allclose(found.control(np.log(wealth)), [[0.5, 0.04]] * 3, rtol=2e-3)
 
 
-@pytest.mark.parametrize("scheme", SCHEMES[:2])
-def test_the_double_integrator_converges_to_its_least_time(scheme):
-    states, exact = [[1, 0], [0, 1]], [2, 1 + np.sqrt(2)]
-    solutions = [
-        solve_hjb(problems.double_integrator(points=n), scheme=scheme) for n in (61, 121, 241)
-    ]
-    errors = [np.abs(s.value(states) - exact).max() for s in solutions]
-    # The time is not Lipschitz at the switching curve, so the order is below 1.
-    assert (orders(errors) > 0.3).all()
-    finest = solutions[-1]
-    assert 0.6 < finest.grid.interpolate(finest.grid_errors, states).max() / errors[-1] < 1.6
-    run = finest.simulate([1, 0], 3)
-    assert run.times[np.hypot(*run.states.T) < 0.1][0] == pytest.approx(2, abs=0.2)
+def least_time_errors(found):
+    """The errors and their estimates, where the best path stays on the grid."""
+    x, v = found.grid.states
+    side = np.where(x > -v * np.abs(v) / 2, 1, -1)
+    exact = side * v + 2 * np.sqrt(np.abs(side * x + v**2 / 2))
+    inner = np.maximum(np.abs(x), np.abs(v)) <= 1.5
+    return np.abs(found.values - exact)[inner], found.grid_errors[inner]
+
+
+@pytest.mark.parametrize("controls", [[-1, 0, 1], Box(-1, 1)])
+def test_the_double_integrator_meets_its_least_time(controls):
+    found = solve_hjb(replace(problems.double_integrator(points=101), controls=controls))
+    assert found.scheme == "characteristics"
+    np.testing.assert_allclose(found.value([[1, 0], [0, 1]]), [2, 1 + np.sqrt(2)], atol=0.02)
+    errors, estimates = least_time_errors(found)
+    assert errors.mean() < 0.05
+    assert np.mean(errors <= estimates) > 0.9
+    assert found.policy[70, 50] == -1
+    run = found.simulate([1, 0], 2.5, step=0.01)
+    assert run.times[np.hypot(*run.states.T) < 0.05][0] == pytest.approx(2, abs=0.05)
+
+
+@pytest.mark.parametrize("scheme", [*SCHEMES[:2], "characteristics"])
+def test_the_order_and_the_estimate_at_a_cusp(scheme):
+    solutions = [solve_hjb(problems.double_integrator(points=n), scheme=scheme) for n in (61, 121)]
+    errors, estimates = zip(*map(least_time_errors, solutions), strict=True)
+    assert orders([e.mean() for e in errors]) > (0.7 if scheme == "characteristics" else 0.3)
+    assert np.mean(errors[1] <= 1.5 * estimates[1]) > 0.95
+
+
+@pytest.mark.parametrize(("rate", "sign"), [(0, 1), (0.7, 1), (0.7, -1)])
+def test_long_steps_follow_a_spiral_with_its_cost_and_discount(rate, sign):
+    # The radius shrinks as exp(-t / 2), until it is 0.5.
+    def errors(points, scheme=None):
+        problem = HjbProblem(
+            Grid((-2, 2, points), (-2, 2, points)),
+            drift=lambda x: (-x[0] / 2 - 2 * x[1], 2 * x[0] - x[1] / 2),
+            target=lambda x: np.hypot(*x) <= 0.5,
+            exit_value=sign,
+            discount_rate=rate,
+            **{"cost" if sign > 0 else "reward": lambda x: sign * (x[0] ** 2 + x[1] ** 2)},
+        )
+        radius = np.hypot(*problem.grid.states).clip(0.5)
+        left = (0.5 / radius) ** (2 * rate)
+        exact = (radius**2 - 0.25 * left) / (1 + rate) + left
+        return np.abs(sign * solve_hjb(problem, scheme=scheme).values - exact)[radius < 1.8].mean()
+
+    assert errors(81) < min(0.02, errors(81, "upwind") / 10)
+    if rate == 0:  # With a discount, errors of both signs still cancel on these grids.
+        assert orders([errors(81), errors(161)]) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["obstacle", "target"])
+def test_long_steps_do_not_slip_through_a_thin_diagonal_wall(kind):
+    def wall(x):
+        return (np.abs(x[0] + x[1]) < 0.01) & (x[0] < 0.8)
+
+    def goal(x):
+        return np.hypot(x[0] - 0.5, x[1] - 0.5) < 0.01
+
+    crash = {"target": lambda x: goal(x) | wall(x), "exit_value": lambda x: 99 * wall(x)}
+    problem = HjbProblem(
+        Grid((-1, 1, 41), (-1, 1, 41)),
+        drift=lambda x, u: (np.cos(u[0]), np.sin(u[0])),
+        cost=1,
+        controls=np.arange(16) * np.pi / 8,
+        **(crash if kind == "target" else {"target": goal, "obstacle": wall}),
+    )
+    around = 2 * np.hypot(1.3, 0.3)
+    assert solve_hjb(problem).value([-0.5, -0.5]) == pytest.approx(around, abs=0.15)
+
+
+def test_the_least_time_of_a_swing_up_crosses_the_seam():
+    # A search over the times of up to four switches of the torque gives 2.44.
+    problem = HjbProblem(
+        Grid(angle=(-np.pi, np.pi, 100), speed=(-8, 8, 101), periodic="angle"),
+        drift=lambda x, u: (x[1], 15 * np.sin(x[0]) + 3 * u[0]),
+        cost=1,
+        controls=[-2, 2],
+        target=lambda x: (np.abs(x[0]) < 0.1) & (np.abs(x[1]) < 0.3),
+    )
+    one, three = (solve_hjb(problem, threads=threads) for threads in (1, 3))
+    assert one.value([np.pi, 0]) == pytest.approx(2.44, abs=0.1)
+    np.testing.assert_array_equal(one.values, three.values)
 
 
 @pytest.mark.parametrize("dimensions", [1, 3, 4])
@@ -272,7 +346,7 @@ def test_a_path_around_an_obstacle_and_a_pocket_with_no_way_out():
         target=lambda x: x[0] >= 1.8,
         obstacle=lambda x: (np.hypot(*x) > 0.5) & (np.hypot(*x) < 1),
     )
-    found = solve_hjb(problem, scheme="semi_lagrangian")
+    found = solve_hjb(problem, scheme="semi-Lagrangian")
     shortest = np.sqrt(1.8**2 - 1) + np.arcsin(1 / 1.8) + 1.8
     assert found.value([-1.8, 0]) == pytest.approx(shortest, abs=2 * problem.grid.spacings[0])
     assert found.value([[0, 0], [0.7, 0]]).tolist() == [np.inf, np.inf]
@@ -346,10 +420,10 @@ def test_the_density_of_a_process_that_ends_depends_on_its_start():
 
 
 def test_the_pendulum_swings_up_and_the_car_arrives():
-    run = solve_hjb(problems.pendulum(points=60)).simulate([np.pi, 0], 25, step=0.05)
+    run = solve_hjb(problems.pendulum(points=60)).simulate([np.pi, 0], 25, step=0.1)
     assert np.cos(run.states[-1, 0]) > 0.99
     assert np.abs(run.controls).max() == 0.5
-    drive = solve_hjb(problems.car(), scheme="semi-Lagrangian").simulate([-1.5, -1.5, 0.8], 10)
+    drive = solve_hjb(problems.car()).simulate([-1.5, -1.5, 0.8], 10)
     assert drive.ended
     assert drive.total == pytest.approx(drive.times[-1])
     assert np.hypot(3, 3) - 0.25 < drive.total < 4.6
@@ -376,10 +450,39 @@ def test_a_limit_returns_quietly(problem, limit):
     assert found.control([1, 1]).shape == (1,)
 
 
+@pytest.mark.parametrize(
+    "problem",
+    [
+        regulator(9, [1, 1], horizon=1, switching=[[0, 1], [2, 0]], stop_value=3),
+        problems.double_integrator(points=11),
+    ],
+)
+def test_a_pickle_keeps_the_tables_and_takes_the_problem_back(problem):
+    found = solve_hjb(problem)
+    loaded = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(found))))
+    assert repr(loaded) == repr(found)
+    np.testing.assert_array_equal(loaded.policy, found.policy)
+    np.testing.assert_array_equal(loaded.value(PROBES, time=0.5), found.value(PROBES, time=0.5))
+    np.testing.assert_array_equal(loaded.stops(PROBES), found.stops(PROBES))
+    with pytest.raises(bm.InputError, match="call with_problem"):
+        loaded.control(PROBES)
+    with pytest.raises(bm.InputError, match="the problem has the axes"):
+        loaded.with_problem(regulator(5))
+    run = pickle.loads(pickle.dumps(found.simulate([1, 0], 0.5, step=0.1)))
+    for whole in (loaded.with_problem(problem), copy.deepcopy(found)):
+        np.testing.assert_array_equal(whole.simulate([1, 0], 0.5, step=0.1).states, run.states)
+
+
+def test_a_function_of_one_number_gets_a_hint():
+    with pytest.raises(TypeError) as raised:
+        solve_hjb(replace(LINE, drift=lambda x, u: math.sin(x[0])))
+    assert "drift gets many points at once" in raised.value.__notes__[0]
+
+
 def test_an_accuracy_beyond_doubles_is_loud():
     with pytest.raises(bm.AccuracyError) as raised:
         solve_hjb(regulator(9, [1, 1]), rtol=1e-18)
-    assert not raised.value.solution.converged
+    assert not pickle.loads(pickle.dumps(raised.value)).solution.converged
 
 
 LINE = HjbProblem(
@@ -434,6 +537,11 @@ def test_bad_problems(changes, message):
         (lambda found: found.value(0, regime=1), "the regime is 1"),
         (lambda found: found.control(np.nan), "not finite"),
         (lambda found: found.simulate(2, 1), "outside the grid"),
+        (lambda found: found.with_problem(replace(LINE, cost=None, reward=1)), "has a reward"),
+        (
+            lambda found: solve_hjb(replace(LINE, diffusion=1), scheme="characteristics"),
+            "takes no diffusion",
+        ),
         (lambda found: found.simulate(0), "give a duration"),
         (lambda found: found.simulate(0, 1, step=1e-15), "GB of memory"),
     ],

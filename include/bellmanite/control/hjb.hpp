@@ -33,10 +33,17 @@ enum class HjbScheme : std::uint8_t {
   /// Central differences wherever the noise keeps them monotone, which is of second order, and
   /// otherwise the least upwinding that does.
   kCentral,
+  /// The upwind jumps and, as further actions, each control held along the flow over about the
+  /// square root of an axis's cells, or until it ends. It keeps the cusps of a least time sharp,
+  /// and
+  /// calls the rules that many more times. It takes no diffusion, horizon or switching.
+  kCharacteristics,
 };
 
 struct HjbOptions {
-  HjbScheme scheme = HjbScheme::kUpwind;
+  /// By default kCharacteristics for a problem that it takes, with a target and two or more axes,
+  /// and otherwise kUpwind.
+  std::optional<HjbScheme> scheme{};
   /// For the discrete problem, as in SolveOptions. With neither, the error of a value is at most a
   /// millionth of its own size plus a millionth of a typical one.
   std::optional<double> rtol{};
@@ -80,9 +87,11 @@ struct StationaryDensity {
 
 /// Tables are functions on the grid, one regime after another, at time 0.
 struct HjbSolution {
-  explicit HjbSolution(HjbProblem solved) : problem(std::move(solved)) {}
+  /// With empty tables. Throws InputError for a bad problem, or a scheme that does not suit it.
+  HjbSolution(HjbProblem solved, std::optional<HjbScheme> asked);
 
   HjbProblem problem;
+  HjbScheme scheme;
   /// Infinitely bad in an obstacle, and where the total cost is infinite.
   std::vector<double> values;
   /// Bounds on the values of the discrete problem. For a ControlBox, that is the model whose
@@ -127,10 +136,11 @@ struct HjbSolution {
   [[nodiscard]] std::vector<Trajectory> simulate(std::span<const double> starts,
                                                  const HjbSimulationOptions& options = {}) const;
 
-  /// Solves the forward equation of the same chain. Where the answer depends on the start, that is
-  /// the state given, in regime 0, or else any running point with equal chance. Mass stays where
-  /// the process ends. A problem with a horizon has none. Of the options, `threads` and `progress`
-  /// count.
+  /// Solves the forward equation of the same chain, less any long steps. Where the answer depends
+  /// on the start, that is the state given, in regime 0, or else any running point with equal
+  /// chance. Mass stays where the process ends. A problem with a horizon has none. Of the options,
+  /// `threads` and `progress` count. Throws AccuracyErrorOf<StationaryDensity> if its error cannot
+  /// be proven below 1e-6.
   [[nodiscard]] StationaryDensity stationary_density(std::span<const double> start = {},
                                                      const HjbOptions& options = {}) const;
 

@@ -12,13 +12,20 @@ from numpy.typing import ArrayLike
 from .. import _core
 from ..convert import Floats, Listener, assigned, check_listener
 from ..errors import AccuracyError, InputError
+from ..pickling import Versioned, by_call
 from ..text import figure, upper_bound
 from .hjb_problem import CompiledProblem, HjbProblem, member
 from .trajectory import Trajectory
 
+_FIELDS = (
+    *("values", "lower", "upper", "grid_errors", "policy", "times", "values_by_step"),
+    *("regions_by_step", "error_bound", "grid_error", "converged", "used_formula"),
+    *("iterations", "seconds"),
+)
+
 
 @dataclass(frozen=True, eq=False)
-class StationaryDensity:
+class StationaryDensity(Versioned):
     """Where the optimal process spends its time in the long run, in the shape of the values."""
 
     probabilities: Floats
@@ -43,6 +50,10 @@ class HjbSolution:
     policy: With a last axis for the control's components. NaN where the process does not run on.
     times, values_by_step: Over a horizon, the times of the steps and a table for each.
     used_formula: False if there is none, or if the search did better and took its place.
+    scheme: The one that ran.
+
+    A pickle keeps the tables, and so `value`, `stops` and `plot`, but not the problem's functions.
+    `with_problem` gives those back.
 
     Methods take one state, or an array whose last axis is the state. A state outside the grid
     counts as the nearest one inside.
@@ -61,6 +72,7 @@ class HjbSolution:
         self.policy: Floats = core.policy.reshape(*shape, compiled.components)
         self.times: Floats = core.times
         self.values_by_step: Floats = core.values_by_step.reshape(-1, *shape)
+        self.scheme = core.scheme.name
         self.error_bound = core.error_bound
         self.grid_error = core.grid_error
         self.converged = core.converged
@@ -116,16 +128,31 @@ class HjbSolution:
     def stationary_density(
         self, start: ArrayLike | None = None, *, threads: int | None = None
     ) -> StationaryDensity:
-        """Solves the forward equation of the same chain. Mass stays where the process ends.
+        """Solves the forward equation of the same chain, less any long steps.
+
+        Mass stays where the process ends. Raises AccuracyError if an error below 1e-6 cannot be
+        proven.
 
         start: A state in regime 0, for where the answer depends on it. By default, any running
             point with equal chance.
         """
         options = assigned(_core.HjbOptions(), {"threads": threads})
         state = np.empty(0) if start is None else self.grid.rows(start)[0]
-        probabilities, density, bound = self._core.stationary_density(state, options)
+        probabilities, density, bound, shortfall = self._core.stationary_density(state, options)
         shape = self.values.shape
-        return StationaryDensity(probabilities.reshape(shape), density.reshape(shape), bound)
+        found = StationaryDensity(probabilities.reshape(shape), density.reshape(shape), bound)
+        if shortfall is not None:
+            raise AccuracyError(shortfall, found)
+        return found
+
+    def with_problem(self, problem: HjbProblem) -> HjbSolution:
+        """These tables with the functions of the problem that was solved, which a pickle drops."""
+        compiled = _compile(problem)
+        given, own = _outline(problem, compiled), _outline(self.problem, self._compiled)
+        for part in given:
+            if given[part] != own[part]:
+                raise InputError(f"the problem has {part} {given[part]}, and not {own[part]}")
+        return _restored(problem, compiled, self.scheme, self._fields())
 
     def plot(self, *, regime: int = 0, time: float = 0, **options: Any) -> Any:
         """The value function. It takes `at`, `level`, `trajectories` and `ax`, as `Grid.plot`."""
@@ -147,6 +174,29 @@ class HjbSolution:
     def _points(self) -> Floats:
         return np.moveaxis(self.grid.states, 0, -1)
 
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self._core, name) for name in _FIELDS}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        regimes = self._compiled.regimes
+        sense: dict[str, Any] = {"cost" if self._compiled.rules["cost"] else "reward": _dropped}
+        bare = HjbProblem(
+            self.grid,
+            drift=_dropped,
+            controls=np.zeros((1, self._compiled.components)),
+            horizon=self.problem.horizon,
+            switching=np.zeros(regimes * 2) if regimes else None,
+            **sense,
+        )
+        return by_call(_unpickled, bare, self.scheme, self._fields())
+
+    def __copy__(self) -> HjbSolution:
+        return HjbSolution(self._core, self.problem, self._compiled)
+
+    def __deepcopy__(self, memo: object) -> HjbSolution:
+        """Unlike a pickle, it keeps the functions. The tables are read-only, and are shared."""
+        return self.__copy__()
+
     def __repr__(self) -> str:
         parts = [f"{' x '.join(map(str, self.values.shape))} points"]
         if len(self.times) > 1:
@@ -165,7 +215,7 @@ class HjbSolution:
 def solve_hjb(
     problem: HjbProblem,
     *,
-    scheme: str = "upwind",
+    scheme: str | None = None,
     steps: int | None = None,
     rtol: float | None = None,
     atol: float | None = None,
@@ -181,6 +231,9 @@ def solve_hjb(
 
     scheme: All are monotone. "upwind" and "semi_lagrangian" are of first order, and the second
         smears less. "central" is of second order wherever the noise outweighs a cell's drift.
+        "characteristics" also follows the flow over many cells, which keeps the cusps of a least
+        time sharp, and takes no diffusion, horizon or switching. It is the default for a problem
+        that it takes, with a target and two or more axes; otherwise "upwind" is.
     steps: Over a horizon, the number of implicit Euler steps. By default that of the points on the
         longest axis, but from 20 to 200.
     rtol, atol: For the discrete problem, as in `bellmanite.solve`. With neither, the error of a
@@ -191,19 +244,54 @@ def solve_hjb(
     Raises InputError for bad input, with the state and control of any NaN from the problem's
     functions, and AccuracyError if the tolerance cannot be proven.
     """
-    if not isinstance(problem, HjbProblem):
-        raise InputError(f"expected an HjbProblem, not {reprlib.repr(problem)}")
-    given: dict[str, object] = {"scheme": member(_core.HjbScheme, scheme, "scheme")}
-    given |= {"steps": steps, "rtol": rtol, "atol": atol, "threads": threads}
+    given: dict[str, object] = {"steps": steps, "rtol": rtol, "atol": atol, "threads": threads}
+    if scheme is not None:
+        given["scheme"] = member(_core.HjbScheme, scheme, "scheme")
     given |= {"max_iterations": max_iterations, "time_limit": time_limit}
     options = assigned(_core.HjbOptions(), given)
-    compiled = CompiledProblem(problem)
+    compiled = _compile(problem)
     core, shortfall = _core.solve_hjb(compiled.core, options, check_listener(progress))
     compiled.freeze()
     solution = HjbSolution(core, problem, compiled)
     if shortfall is not None:
         raise AccuracyError(shortfall, solution)
     return solution
+
+
+def _compile(problem: object) -> CompiledProblem:
+    if not isinstance(problem, HjbProblem):
+        raise InputError(f"expected an HjbProblem, not {reprlib.repr(problem)}")
+    return CompiledProblem(problem)
+
+
+def _outline(problem: HjbProblem, compiled: CompiledProblem) -> dict[str, object]:
+    """What the layout and the sense of a solution's tables depend on."""
+    return {
+        "the axes": problem.grid.ranges,
+        "the periodic axes": problem.grid.periodic,
+        "the horizon": problem.horizon,
+        "the regimes": compiled.regimes,
+        "controls of length": compiled.components,
+        "a": "cost" if compiled.rules["cost"] else "reward",
+    }
+
+
+def _restored(
+    problem: HjbProblem, compiled: CompiledProblem, scheme: str, fields: dict[str, Any]
+) -> HjbSolution:
+    compiled.freeze()
+    core = _core.HjbSolution(compiled.core, _core.HjbScheme[scheme])
+    for name in _FIELDS:
+        setattr(core, name, fields[name])
+    return HjbSolution(core, problem, compiled)
+
+
+def _unpickled(bare: HjbProblem, scheme: str, fields: dict[str, Any]) -> HjbSolution:
+    return _restored(bare, CompiledProblem(bare), scheme, fields)
+
+
+def _dropped(x: Floats) -> Floats:
+    raise InputError("a pickle does not keep the problem's functions; call with_problem(problem)")
 
 
 def _moment(regime: object, time: object) -> tuple[int, float]:

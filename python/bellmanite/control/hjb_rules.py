@@ -39,8 +39,17 @@ class Rule:
             extras["hessian"] = hessians.reshape(self.dimensions, self.dimensions, count)
         arguments = (states, controls if self.second == "u" else gradients)[: self.positional]
         # The search tries the ends of the box, where log(0) and 1 / 0 are meant as infinite.
-        with np.errstate(all="ignore"):
-            return self.function(*arguments, **{name: extras[name] for name in self.named})
+        try:
+            with np.errstate(all="ignore"):
+                return self.function(*arguments, **{name: extras[name] for name in self.named})
+        except InputError:
+            raise
+        except (TypeError, ValueError) as error:
+            error.add_note(
+                f"{self.name} gets many points at once, so each x[d] is an array: use np.sin for "
+                "math.sin, np.where for `if`, and a tuple for the components of the answer"
+            )
+            raise
 
     def __call__(self, time: float, regimes: Positions, *tables: Floats) -> Floats:
         out = np.empty((*self.shape, len(regimes)))

@@ -6,11 +6,12 @@ from typing import Any
 
 from .. import _core
 from ..convert import Floats, Positions
+from ..pickling import Versioned
 from ..text import counted, figure
 from .grid import Grid
 
 
-class Trajectory:
+class Trajectory(Versioned):
     """A run of a feedback controller, with a row of each table for each of `times`.
 
     states: A periodic coordinate is not wrapped, so that it stays continuous.

@@ -5,6 +5,7 @@ bellmanite_layer(
           feedback.cpp
           grid_model.cpp
           hamiltonian.cpp
+          long_steps.cpp
           problem.cpp
           rules.cpp
           simulation.cpp

@@ -54,7 +54,7 @@ ControlSearch::ControlSearch(Hamiltonian& hamiltonian, double tolerance, bool us
       box_(std::get_if<ControlBox>(&hamiltonian.problem().controls)),
       samples_(sample_controls(hamiltonian.problem())),
       tolerance_(tolerance),
-      use_formula_(use_formula) {}
+      use_formula_(use_formula && box_ != nullptr && box_->formula) {}
 
 void ControlSearch::improve(const Sites& sites, std::span<Trial> best) {
   if (best.empty()) return;

@@ -38,7 +38,14 @@ StationaryDensity HjbSolution::stationary_density(std::span<const double> start,
   for (double& weight : settings.start) weight /= total;
 
   const Mdp chain = detail::hjb::build_chain(stage, policy, team);
-  Distribution found = stationary_distribution(chain, DeterministicPolicy(values.size()), settings);
+  Distribution found;
+  std::optional<std::string> shortfall;
+  try {
+    found = stationary_distribution(chain, DeterministicPolicy(values.size()), settings);
+  } catch (const DistributionError& error) {
+    found = error.distribution();
+    shortfall = error.what();
+  }
   StationaryDensity result{found.probabilities, std::move(found.probabilities), found.error_bound};
   for (std::size_t state = 0; state < values.size(); ++state) {
     const auto point = static_cast<std::int32_t>(state % grid.size());
@@ -47,6 +54,7 @@ StationaryDensity HjbSolution::stationary_density(std::span<const double> start,
       result.density[state] /= grid.spacing(d) / (is_half ? 2 : 1);
     }
   }
+  if (shortfall) throw AccuracyErrorOf<StationaryDensity>(*shortfall, std::move(result));
   return result;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/refuse.hpp"
 #include "base/rounding.hpp"
+#include "control/hjb/long_steps.hpp"
 #include "model/model.hpp"
 
 namespace bellmanite::detail::hjb {
@@ -67,6 +68,24 @@ void add_pair(const Stage& stage, StateIndex state, int regime, ActionIndex acti
   piece.largest_rate = std::max(piece.largest_rate, total);
 }
 
+/// Adds the long steps of a state's pairs from `first` on. A control that has no jumps has none.
+void add_long_pairs(const Stage& stage, StateIndex state, std::size_t first,
+                    std::span<const LongStep> steps, ActionIndex first_action, ActionIndex offset,
+                    Jumps& jumps, RatePiece& piece) {
+  const Grid& grid = stage.stencil.grid();
+  for (const std::size_t last = piece.pairs.size(); first < last; ++first) {
+    const ActionIndex action = piece.pairs[first].action;
+    if (action == kStopAction) continue;
+    const LongStep& step = steps[action - first_action];
+    if (step.rate == 0) continue;
+    const control::Corners cell = grid.corners(std::span(step.end).first(grid.dimensions()));
+    jumps.count = 0;
+    jumps.blocked = 0;
+    for (int c = 0; c < cell.count; ++c) jumps.add(cell.points[c], step.rate * cell.weights[c]);
+    add_pair(stage, state, 0, action + offset, step.payoff, jumps, piece);
+  }
+}
+
 /// Each control at each of the `running` states of `at`, which starts with the state `begin`.
 void pair_up(const Queries& at, std::int64_t begin, std::span<const std::int64_t> running,
              std::span<const double> own, const ControlList& listed, int components, bool has_own,
@@ -94,15 +113,18 @@ void pair_up(const Queries& at, std::int64_t begin, std::span<const std::int64_t
 
 /// The pairs of all states, in their order.
 std::vector<RatePiece> find_rates(const Stage& stage, std::span<const double> own,
-                                  const ControlList& listed, bool has_own, Team& team) {
+                                  const ControlList& listed, bool has_own, bool has_long_steps,
+                                  Team& team) {
   const Grid& grid = stage.stencil.grid();
   const int components = count_controls(stage.problem);
   const std::int64_t choices = std::ssize(listed) + static_cast<std::int64_t>(has_own);
   const std::int64_t grain = std::max<std::int64_t>(1, kBatchGrain / choices);
   const std::int64_t states_at_once = grain * (kBatchSize / kBatchGrain);
   const ActionIndex first_action = has_own ? kOwnAction : kFirstListedAction;
-  const int usual_length = grid.dimensions() * (stage.problem.diffusion ? 2 : 1);
-  require_memory(static_cast<double>(stage.size()) * choices * (60 + 28 * usual_length),
+  const int kinds = has_long_steps ? 2 : 1;
+  const int usual_length = grid.dimensions() * (stage.problem.diffusion ? 2 : 1) +
+                           (has_long_steps ? 1 << grid.dimensions() : 0);
+  require_memory(static_cast<double>(stage.size()) * choices * (60 * kinds + 28 * usual_length),
                  "the model of this grid and these controls");
 
   std::vector<RatePiece> pieces((stage.size() + grain - 1) / grain);
@@ -118,12 +140,14 @@ std::vector<RatePiece> find_rates(const Stage& stage, std::span<const double> ow
     }
     pair_up(at, begin, running, own, listed, components, has_own, pairs);
     dynamics.ask(pairs.batch());
+    std::vector<LongStep> long_steps;
+    if (has_long_steps) long_steps = find_long_steps(stage, pairs, dynamics, team);
 
     team.split(count, grain, [&](std::int64_t from, std::int64_t to) {
       RatePiece piece;
       piece.first_state = begin + from;
       piece.pairs_of_state.reserve(to - from);
-      piece.pairs.reserve((to - from) * choices);
+      piece.pairs.reserve((to - from) * choices * kinds);
       piece.entries.reserve((to - from) * choices * usual_length);
       std::int64_t pair = (std::ranges::lower_bound(running, from) - running.begin()) * choices;
       Jumps jumps;
@@ -138,6 +162,10 @@ std::vector<RatePiece> find_rates(const Stage& stage, std::span<const double> ow
           stage.stencil.jumps_from(point, dynamics.motion(pair), jumps);
           add_pair(stage, state, at.regimes[i], first_action + k, dynamics.running[pair], jumps,
                    piece);
+        }
+        if (runs && has_long_steps) {
+          add_long_pairs(stage, state, before, std::span(long_steps).subspan(pair - choices),
+                         first_action, long_step_offset(listed), jumps, piece);
         }
         piece.pairs_of_state.push_back(static_cast<std::int32_t>(piece.pairs.size() - before));
         if (runs && piece.pairs.size() == before && piece.stuck < 0) piece.stuck = state;
@@ -169,10 +197,11 @@ void check_rates(const Stage& stage, const RatePiece& piece) {
 }  // namespace
 
 GridModel build_model(const Stage& stage, std::span<const double> own, const ControlList& listed,
-                      Team& team) {
+                      bool has_long_steps, Team& team) {
   // Below this, rounding would cost a discounted solve its accuracy, and a total does better.
   constexpr double kLeastLeak = 1e-8;
-  std::vector<RatePiece> pieces = find_rates(stage, own, listed, !own.empty(), team);
+  std::vector<RatePiece> pieces =
+      find_rates(stage, own, listed, !own.empty(), has_long_steps, team);
   std::vector<PairIndex> first_pairs{0};
   std::vector<std::int64_t> first_entries{0};
   const double decay = stage.decay();
@@ -235,7 +264,7 @@ GridModel build_model(const Stage& stage, std::span<const double> own, const Con
   starts[num_pairs] = first_entries.back();
 
   model->states = Labels::range(sink + 1);
-  model->actions = Labels::range(kFirstListedAction + static_cast<ActionIndex>(listed.size()));
+  model->actions = Labels::range(1 + long_step_offset(listed) * (has_long_steps ? 2 : 1));
   model->terminal_states = 1 + std::ranges::count(stage.regions, HjbRegion::kObstacle);
   model->transitions =
       own_rows(std::move(starts), std::move(next), std::move(chances), sink + 1, false, team);
@@ -253,7 +282,7 @@ Mdp build_chain(const Stage& stage, std::span<const double> policy, Team& team) 
   std::vector<std::int64_t> starts{0};
   std::vector<StateIndex> next;
   std::vector<double> rates;
-  for (const RatePiece& piece : find_rates(stage, policy, {}, true, team)) {
+  for (const RatePiece& piece : find_rates(stage, policy, {}, true, false, team)) {
     auto pair = piece.pairs.begin();
     auto state = static_cast<StateIndex>(piece.first_state);
     for (const std::int32_t count : piece.pairs_of_state) {

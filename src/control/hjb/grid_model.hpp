@@ -12,6 +12,10 @@ namespace bellmanite::detail::hjb {
 inline constexpr ActionIndex kStopAction = 0;
 inline constexpr ActionIndex kOwnAction = 1;
 inline constexpr ActionIndex kFirstListedAction = 2;
+/// The action of a control's long step is that of its jumps plus this.
+inline ActionIndex long_step_offset(const ControlList& listed) {
+  return static_cast<ActionIndex>(listed.size()) + 1;
+}
 
 struct GridModel {
   /// The chain at its jumps, with one more state for the end.
@@ -22,7 +26,7 @@ struct GridModel {
 
 /// `own` is empty, or has a control for each state. A running state with no action is refused.
 GridModel build_model(const Stage& stage, std::span<const double> own, const ControlList& listed,
-                      Team& team);
+                      bool has_long_steps, Team& team);
 
 /// The jump rates under `policy`, as a model in continuous time without rewards.
 Mdp build_chain(const Stage& stage, std::span<const double> policy, Team& team);

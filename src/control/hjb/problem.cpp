@@ -108,6 +108,16 @@ void check_problem(const HjbProblem& problem) {
   check_endings(problem);
 }
 
+control::HjbScheme choose_scheme(const HjbProblem& problem,
+                                 std::optional<control::HjbScheme> asked) {
+  using enum control::HjbScheme;
+  const bool is_flow = !problem.diffusion && !problem.horizon && count_regimes(problem) == 1;
+  if (asked == kCharacteristics && !is_flow)
+    refuse("the scheme of characteristics takes no diffusion, horizon or switching");
+  const bool may_have_cusps = is_flow && problem.target && problem.grid.dimensions() > 1;
+  return asked.value_or(may_have_cusps ? kCharacteristics : kUpwind);
+}
+
 int count_controls(const HjbProblem& problem) {
   const auto* box = std::get_if<ControlBox>(&problem.controls);
   return static_cast<int>(box != nullptr ? box->low.size()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -21,10 +22,18 @@ using control::kMaxDimensions;
 /// Refuses what can be seen to be wrong without calling a rule.
 void check_problem(const HjbProblem& problem);
 
+/// The one that was asked for, if it suits the problem, or else the default.
+control::HjbScheme choose_scheme(const HjbProblem& problem,
+                                 std::optional<control::HjbScheme> asked);
+
 /// 1 for a cost and -1 for a reward, so that sign * V is always to be minimised.
 inline double sign_of(const HjbProblem& problem) { return problem.cost ? 1 : -1; }
 inline int count_regimes(const HjbProblem& problem) {
   return std::max(1, static_cast<int>(problem.switching.size()));
+}
+/// On the longest axis.
+inline std::int64_t most_points(const Grid& grid) {
+  return std::ranges::max_element(grid.axes(), {}, &control::Axis::points)->points;
 }
 /// The components of a control.
 int count_controls(const HjbProblem& problem);

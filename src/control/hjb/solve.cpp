@@ -30,8 +30,7 @@ std::vector<Resolution> plan_resolutions(const HjbProblem& problem,
   if (options.steps && !problem.horizon) refuse("steps needs a horizon");
   if (options.steps && *options.steps < 1)
     refuse("steps is {}; it must be 1 or more", *options.steps);
-  const std::int64_t longest =
-      std::ranges::max(problem.grid.axes(), {}, &control::Axis::points).points;
+  const std::int64_t longest = most_points(problem.grid);
   const std::int64_t steps =
       problem.horizon ? options.steps.value_or(std::clamp<std::int64_t>(longest, 20, 200)) : 0;
   require_memory(static_cast<double>(problem.grid.size()) * count_regimes(problem) *
@@ -84,24 +83,53 @@ double median_distance(std::span<const double> left, std::span<const double> rig
   return *middle;
 }
 
+/// Whether the target has points, but none with all of its neighbours.
+bool is_target_thin(const HjbSolution& solution) {
+  const Stencil& stencil = *solution.stencil;
+  const Grid& grid = stencil.grid();
+  bool has_points = false;
+  for (std::int32_t point = 0; point < grid.size(); ++point) {
+    if (solution.regions_by_step[point] != HjbRegion::kEnded || stencil.is_absorbed(point))
+      continue;
+    has_points = true;
+    bool is_inside = true;
+    for (int end = 0; end < 2 * grid.dimensions(); ++end) {
+      const std::int32_t beside = stencil.neighbour(point, end / 2, end % 2);
+      is_inside = is_inside && solution.regions_by_step[beside] == HjbRegion::kEnded;
+    }
+    if (is_inside) return false;
+  }
+  return has_points;
+}
+
 /// Richardson's estimate: if each halving divides the error by r, the last change is r - 1 times
-/// what is left. The r seen at a typical point is taken as from 1.25, as at a cusp, up to 2.
+/// what is left. The r seen at a typical point is taken as from that of a cusp up to 2. A thin
+/// target makes a cusp which coarse grids do not show yet. Where the last change is less than the
+/// one before it predicts, the errors have crossed by chance, and the prediction counts.
 void estimate_grid_errors(std::span<const Resolution> plan, std::span<const double> coarse,
                           Team& team, HjbSolution& solution) {
-  double ratio = 2;
-  if (plan.size() > 2) {
-    const double seen = median_distance(plan[1].values, resample(plan[2], plan[1].grid, team)) /
-                        median_distance(solution.values, coarse);
-    if (seen < 2) ratio = std::max(seen, 1.25);
+  constexpr double kRatioAtCusp = 1.25;
+  const Grid& grid = plan[0].grid;
+  std::vector<double> coarser;
+  double seen = 2;
+  if (plan.size() > 2 && !plan[2].values.empty()) {
+    coarser = resample(plan[2], grid, team);
+    seen = median_distance(plan[1].values, resample(plan[2], plan[1].grid, team)) /
+           median_distance(solution.values, coarse);
+    if (std::isnan(seen)) seen = kInfinity;
   }
+  const bool has_cusp = grid.dimensions() > 1 && is_target_thin(solution);
+  const double ratio = has_cusp ? kRatioAtCusp : std::clamp(seen, kRatioAtCusp, 2.0);
   solution.grid_errors.assign(solution.values.size(), kInfinity);
   solution.grid_error = coarse.empty() ? kInfinity : 0;
   for (std::size_t state = 0; state < coarse.size(); ++state) {
     const HjbRegion region = solution.regions_by_step[state];
     const bool is_exact = region == HjbRegion::kEnded || region == HjbRegion::kObstacle ||
                           solution.values[state] == coarse[state];
-    const double error =
-        is_exact ? 0 : std::abs(solution.values[state] - coarse[state]) / (ratio - 1);
+    double change = is_exact ? 0 : std::abs(solution.values[state] - coarse[state]);
+    if (!is_exact && !coarser.empty() && std::isfinite(coarse[state] - coarser[state]))
+      change = std::max(change, std::abs(coarse[state] - coarser[state]) / std::max(seen, 4.0));
+    const double error = change / (ratio - 1);
     solution.grid_errors[state] = error;
     if (std::isfinite(error)) solution.grid_error = std::max(solution.grid_error, error);
   }
@@ -112,17 +140,18 @@ class Refinement {
   Refinement(const HjbProblem& problem, const control::HjbOptions& options)
       : problem_(problem),
         options_(options),
+        scheme_(choose_scheme(problem, options.scheme)),
         plan_(plan_resolutions(problem, options)),
         solver_(problem, options) {}
 
   HjbSolution run() {
     if (problem_.target && !problem_.horizon) {
       in_target_ = find_target(problem_, 0, solver_.team());
-      if (in_target_.empty()) refuse("no point of the grid is in the target");
+      if (in_target_.empty())
+        refuse("no point of the grid is in the target; widen it, or put a point on it");
     }
-    HjbSolution solution(problem_);
+    HjbSolution solution(problem_, scheme_);
     std::vector<double> coarse;
-    solution.stencil = std::make_shared<Stencil>(problem_, problem_.grid, options_.scheme);
     std::optional<StageSolution> found;
     // A second pass, by search alone, follows if the formula is rejected.
     while (!found) {
@@ -148,7 +177,7 @@ class Refinement {
       own.values.clear();
       if (solver_.is_at_limit() && guess.empty()) continue;
       try {
-        const Stencil stencil(problem_, own.grid, options_.scheme);
+        const Stencil stencil(problem_, own.grid, scheme_);
         own.values = (problem_.horizon ? march(stencil, own.steps, nullptr)
                                        : settle(stencil, std::move(guess), nullptr))
                          ->values;
@@ -168,8 +197,10 @@ class Refinement {
                                       HjbSolution* record) {
     const Stage stage(problem_, stencil, 0, in_target_, solver_.team());
     StageSolution found = solver_.solve(stage, std::move(guess), 1);
+    if (record != nullptr && solver_.converged && solver_.reject_formula(stage, found))
+      return std::nullopt;
+    solver_.lengthen_steps(stage, found);
     if (record == nullptr) return found;
-    if (solver_.converged && solver_.reject_formula(stage, found)) return std::nullopt;
     const bool is_endless =
         std::ranges::none_of(found.values, [](double v) { return std::isfinite(v); });
     if (is_endless && solver_.converged) {
@@ -279,6 +310,7 @@ class Refinement {
 
   const HjbProblem& problem_;
   const control::HjbOptions& options_;
+  control::HjbScheme scheme_;
   std::vector<Resolution> plan_;
   StageSolver solver_;
   std::vector<double> in_target_;
@@ -286,6 +318,12 @@ class Refinement {
 
 }  // namespace
 }  // namespace detail::hjb
+
+control::HjbSolution::HjbSolution(HjbProblem solved, std::optional<HjbScheme> asked)
+    : problem(std::move(solved)), scheme(detail::hjb::choose_scheme(problem, asked)) {
+  detail::hjb::check_problem(problem);
+  stencil = std::make_shared<detail::hjb::Stencil>(problem, problem.grid, scheme);
+}
 
 control::HjbSolution control::solve_hjb(const HjbProblem& problem, const HjbOptions& options) {
   detail::hjb::check_problem(problem);

@@ -104,9 +104,10 @@ StageSolver::Accuracy StageSolver::accuracy_for(std::span<const double> values,
   return {share * rtol, share * atol, std::clamp(search, 1e-14, 1e-4)};
 }
 
-void StageSolver::solve_model(const Stage& stage, const ControlList& listed,
+void StageSolver::solve_model(const Stage& stage, const ControlList& listed, bool has_long_steps,
                               const Accuracy& accuracy, StageSolution& solution) {
-  const GridModel model = build_model(stage, solution.policy, listed, context_.team);
+  const GridModel model =
+      build_model(stage, solution.policy, listed, has_long_steps, context_.team);
   settings_.rtol = accuracy.rtol;
   settings_.atol = accuracy.atol;
   if (options_.max_iterations)
@@ -138,7 +139,8 @@ void StageSolver::solve_model(const Stage& stage, const ControlList& listed,
   solution.regions = stage.regions;
   solution.policy.resize(size * components);
   for (std::int64_t state = 0; state < size; ++state) {
-    const ActionIndex action = found.policy[state];
+    ActionIndex action = found.policy[state];
+    if (action > long_step_offset(listed)) action -= long_step_offset(listed);
     if (stage.regions[state] != HjbRegion::kRunning) {
       solution.values[state] = solution.lower[state] = solution.upper[state] = stage.payoffs[state];
     } else if (action == kStopAction) {
@@ -193,7 +195,9 @@ StageSolution StageSolver::solve(const Stage& stage, std::vector<double> guess, 
   if (has_guess) solution.values = std::move(guess);
   // Without a discount, controls that only look good might never get to the end.
   const bool needs_list = !is_box || !has_guess || stage.decay() == 0;
-  solve_model(stage, needs_list ? sample_controls(problem_) : ControlList(), accuracy, solution);
+  const bool has_long_steps = !is_box && stage.stencil.has_long_steps();
+  solve_model(stage, needs_list ? sample_controls(problem_) : ControlList(), has_long_steps,
+              accuracy, solution);
   if (!is_box) return solution;
 
   for (int round = 1; round < kMostRounds; ++round) {
@@ -203,7 +207,7 @@ StageSolution StageSolver::solve(const Stage& stage, std::vector<double> guess, 
     if (!improve(stage, solution.values, accuracy.search, policy)) return solution;
     const std::vector<double> before = solution.values;
     solution.policy = std::move(policy);
-    solve_model(stage, {}, accuracy, solution);
+    solve_model(stage, {}, false, accuracy, solution);
     const auto is_settled = [&](double now, double then) {
       return now == then || std::abs(now - then) <= accuracy.atol.value_or(0) +
                                                         accuracy.rtol.value_or(0) * std::abs(then);
@@ -213,6 +217,12 @@ StageSolution StageSolver::solve(const Stage& stage, std::vector<double> guess, 
   converged = false;
   if (!complaint && !is_at_limit()) complaint = "the search for controls does not settle";
   return solution;
+}
+
+void StageSolver::lengthen_steps(const Stage& stage, StageSolution& solution) {
+  if (!stage.stencil.has_long_steps() || !std::holds_alternative<ControlBox>(problem_.controls))
+    return;
+  solve_model(stage, sample_controls(problem_), true, accuracy_for(solution.values, 1), solution);
 }
 
 bool StageSolver::reject_formula(const Stage& stage, const StageSolution& solution) {

@@ -34,6 +34,9 @@ class StageSolver {
   /// Searches at a sample of points, and gives the formula up if that does better. Says if it did.
   bool reject_formula(const Stage& stage, const StageSolution& solution);
 
+  /// For a ControlBox, adds the long steps of the controls found and of the lattice, and solves.
+  void lengthen_steps(const Stage& stage, StageSolution& solution);
+
   [[nodiscard]] bool is_at_limit();
   [[nodiscard]] Team& team() { return context_.team; }
   [[nodiscard]] double seconds() const { return context_.monitor.seconds(); }
@@ -54,8 +57,8 @@ class StageSolver {
   [[nodiscard]] Accuracy accuracy_for(std::span<const double> values, double share) const;
   /// Solves the model of `solution`'s own controls, if any, and of `listed`. Its values are the
   /// start, unless they are empty.
-  void solve_model(const Stage& stage, const ControlList& listed, const Accuracy& accuracy,
-                   StageSolution& solution);
+  void solve_model(const Stage& stage, const ControlList& listed, bool has_long_steps,
+                   const Accuracy& accuracy, StageSolution& solution);
   /// Improves `policy`, or makes one if it is empty. Says whether any control gained clearly.
   bool improve(const Stage& stage, std::span<const double> values, double tolerance,
                std::vector<double>& policy);

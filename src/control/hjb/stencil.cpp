@@ -118,7 +118,7 @@ Stencil::Rates Stencil::add_correlated_noise(std::int32_t point, const Motion& m
     for (int j = 0; j < noises_; ++j) {
       Rates column{};
       for (int e = 0; e < dimensions; ++e) column[e] = cells(e, j);
-      add_long_steps(point, column, jumps);
+      add_wide_noise(point, column, jumps);
     }
     return {};
   }
@@ -140,7 +140,7 @@ Stencil::Rates Stencil::add_correlated_noise(std::int32_t point, const Motion& m
 // Steps of about sqrt(points) cells balance the errors of the difference and of interpolation,
 // which are then of first order (Debrabant and Jakobsen). A step is cut short at a wall that does
 // not reflect, and the rates keep the mean at 0 and the variance as it is.
-void Stencil::add_long_steps(std::int32_t point, const Rates& column, Jumps& jumps) const {
+void Stencil::add_wide_noise(std::int32_t point, const Rates& column, Jumps& jumps) const {
   const int dimensions = grid_.dimensions();
   int lead = 0;
   for (int d = 1; d < dimensions; ++d) {

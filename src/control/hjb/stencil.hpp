@@ -35,6 +35,9 @@ class Stencil {
 
   [[nodiscard]] const Grid& grid() const { return grid_; }
   [[nodiscard]] control::HjbScheme scheme() const { return scheme_; }
+  [[nodiscard]] bool has_long_steps() const {
+    return scheme_ == control::HjbScheme::kCharacteristics;
+  }
 
   void jumps_from(std::int32_t point, const Motion& motion, Jumps& jumps) const;
 
@@ -66,7 +69,7 @@ class Stencil {
 
   /// Adds the jumps along diagonals, and returns the rates left for each side of each axis.
   Rates add_correlated_noise(std::int32_t point, const Motion& motion, Jumps& jumps) const;
-  void add_long_steps(std::int32_t point, const Rates& column, Jumps& jumps) const;
+  void add_wide_noise(std::int32_t point, const Rates& column, Jumps& jumps) const;
   void add_step_along(std::int32_t point, const Rates& speeds, Jumps& jumps) const;
 
   Grid grid_;
