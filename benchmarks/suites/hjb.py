@@ -101,7 +101,8 @@ def least_time(points: int) -> Case:
 
 
 TUNED = {"business cycle": real_business_cycle, "pendulum": pendulum, "regulator": noisy_regulator}
-UNTUNED = {"household": household, "van der Pol": van_der_pol, "least time": least_time}
+TUNED["least time"] = least_time
+UNTUNED = {"household": household, "van der Pol": van_der_pol}
 
 
 @np.errstate(all="ignore")

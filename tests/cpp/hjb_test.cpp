@@ -111,7 +111,7 @@ TEST(Hjb, TheTimeToLeaveAStripIsAParabola) {
 
 TEST(Hjb, LongStepsMeetTheLeastTimeOfADoubleIntegrator) {
   const HjbSolution found = solve_hjb({
-      .grid = Grid({{-2, 2, 41}, {-2, 2, 41}}),
+      .grid = Grid({{-2, 2, 81}, {-2, 2, 81}}),
       .drift = pointwise([](HjbPoint at) { return std::array{at.state(1), at.control()}; }),
       .cost = pointwise([](HjbPoint) { return 1.0; }),
       .controls = ControlList{{-1}, {0}, {1}},
