@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <numeric>
 #include <tuple>
 
 #include "backends/cpu/linear/elimination.hpp"
 #include "bellmanite/solve.hpp"
 #include "learn/learner.hpp"
 #include "learn/option_set.hpp"
+#include "model/disjoint_sets.hpp"
 
 namespace bellmanite::learn {
 namespace detail {
@@ -130,22 +130,15 @@ class OptionModeler {
     std::vector<StateIndex> position;
     const std::vector<StateIndex> passage = passage_of(choice, position);
     const auto size = static_cast<StateIndex>(passage.size());
-    std::vector<StateIndex> parent(size);
-    std::iota(parent.begin(), parent.end(), 0);
-    const auto root = [&](StateIndex i) {
-      while (parent[i] != i) i = parent[i] = parent[parent[i]];
-      return i;
-    };
+    DisjointSets joined(size);
     for (StateIndex i = 0; i < size; ++i) {
       model_.transitions.for_each(*set_.pair_of(choice, passage[i]), [&](StateIndex next, double) {
-        if (position[next] < 0 || set_.stopping(choice, next) == 1) return;
-        const StateIndex own = root(i);
-        parent[root(position[next])] = own;
+        if (position[next] >= 0 && set_.stopping(choice, next) < 1) joined.join(i, position[next]);
       });
     }
     std::map<StateIndex, Region> regions;
     for (StateIndex i = 0; i < size; ++i) {
-      Region& region = regions[root(i)];
+      Region& region = regions[joined.root(i)];
       position[passage[i]] = static_cast<StateIndex>(region.states.size());
       region.states.push_back(passage[i]);
       if (i < std::ssize(starts_[choice - pairs_.num_actions()])) ++region.starts;

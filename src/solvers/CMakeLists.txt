@@ -19,6 +19,7 @@ bellmanite_layer(
           timing.cpp
           tolerance.cpp
           undiscounted/average.cpp
+          undiscounted/descent.cpp
           undiscounted/gain.cpp
           undiscounted/gain_by_elimination.cpp
           undiscounted/part.cpp

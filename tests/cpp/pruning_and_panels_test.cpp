@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <string>
 #include <vector>
 
 #include "backends/cpu/linear/elimination.hpp"
 #include "backends/cpu/linear/fill_order.hpp"
 #include "base/random.hpp"
+#include "bellmanite/problems.hpp"
 #include "bellmanite/solve.hpp"
 #include "model/graph.hpp"
 #include "plain_model.hpp"
@@ -113,6 +115,24 @@ TEST(Pruning, ATimeLimitEndsTheSearchForComponents) {
   for (int state = 0; state <= kLength; ++state) {
     ASSERT_LE(cut.lower[state], kLength - state);
     ASSERT_GE(cut.upper[state], kLength - state);
+  }
+}
+
+TEST(Elimination, ProvesTheChanceBesideAPitWhereSafeRunsTakeAlmostForEver) {
+  for (int seed = 0; seed < 6; ++seed) {
+    constexpr int kSide = 16;
+    detail::RandomStream random(seed);
+    std::string map;
+    for (int cell = 0; cell < kSide * kSide; ++cell) {
+      map += cell == kSide * kSide - 1 ? 'G' : cell % 15 > 2 && random.below(8) == 0 ? 'P' : '.';
+      if (cell % kSide == kSide - 1) map += '\n';
+    }
+    const Mdp field = problems::grid_world({.map = map, .slip = 0.2});
+    const Solution best = solve(field, Reach{"goal"});
+    const Solution hurried = solve(field, Reach{.target = "goal", .within = 300});
+    for (StateIndex state = 0; state < field.num_states(); ++state) {
+      ASSERT_GE(best.upper[state], hurried.lower[state]) << seed;
+    }
   }
 }
 

@@ -1,4 +1,5 @@
 #include "backends/absorbing_chain.hpp"
+#include "solvers/undiscounted/descent.hpp"
 #include "solvers/undiscounted/policies.hpp"
 #include "solvers/undiscounted/transient.hpp"
 
@@ -18,14 +19,19 @@ class EliminatingSolver {
         choices_(std::move(choices)) {}
 
   std::optional<Answer> run(double cap) {
-    if (!optimise(rewards_)) return std::nullopt;
+    if (!optimise(rewards_)) return salvage();
     std::optional<Answer> answer = bound_policy();
     if (is_only_optimum()) return answer;
-    std::vector<double> upper(model_.num_states(), best_exit());
-    cap = std::isfinite(cap) ? std::min(cap, upper[0]) : cap;
+    const double top = best_exit();
+    std::vector<double> upper(model_.num_states(), top);
+    cap = std::isfinite(cap) ? std::min(cap, top) : cap;
     if (!is_tight(*answer, upper))
       upper = find_supersolution(rewards_) ? values_ : std::vector(upper.size(), kInfinity);
     if (!is_tight(*answer, upper)) refine(*answer, upper);
+    if (!is_tight(*answer, upper) && std::isfinite(top)) {
+      std::vector<double> lower = descended(*answer, upper, top);
+      if (std::isfinite(cap) || is_tight(*answer, lower)) upper = std::move(lower);
+    }
     if (!is_tight(*answer, upper)) {
       if (auto enumerated = solve_by_enumeration(part_, answer->choices, context_))
         return enumerated;
@@ -38,6 +44,21 @@ class EliminatingSolver {
   }
 
  private:
+  /// Ever safer policies may come to take too long for doubles to count their steps. The last that
+  /// did not may well be good enough.
+  std::optional<Answer> salvage() {
+    const double top = best_exit();
+    if (last_evaluated_.empty() || !std::isfinite(top)) return std::nullopt;
+    choices_ = last_evaluated_;
+    if (!evaluate(rewards_)) return std::nullopt;
+    Answer answer = bound_policy();
+    const std::vector<double> upper = descended(answer, std::vector(choices_.size(), top), top);
+    if (!is_tight(answer, upper)) return std::nullopt;
+    for (StateIndex state = 0; state < part_.sink(); ++state)
+      answer.bounds[state].high = upper[state];
+    return answer;
+  }
+
   /// Of the policy that was last eliminated.
   [[nodiscard]] Answer bound_policy() {
     Answer answer{chain_->enclose(rewards_of(pairs_, part_.low)), choices_};
@@ -67,6 +88,15 @@ class EliminatingSolver {
       }
     }
     return top;
+  }
+
+  [[nodiscard]] std::vector<double> descended(const Answer& answer, std::vector<double> upper,
+                                              double top) const {
+    for (double& bound : upper) bound = std::min(bound, top);
+    std::vector<double> earned(upper.size());
+    std::ranges::transform(answer.bounds, earned.begin(), &Interval::high);
+    descend(part_, earned, upper, context_.monitor);
+    return upper;
   }
 
   /// A pair's reward, as if it were paid on getting out.
@@ -120,6 +150,7 @@ class EliminatingSolver {
     }
     if (!chain_ || context_.monitor.at_limit()) return false;
     ++context_.monitor.progress.iterations;
+    last_evaluated_ = choices_;
     values_ = chain_->sums(rewards_of(pairs_, rewards));
     return true;
   }
@@ -204,6 +235,7 @@ class EliminatingSolver {
   Context& context_;
   double rounding_;
   std::vector<std::int32_t> choices_;
+  std::vector<std::int32_t> last_evaluated_;
   std::vector<PairIndex> pairs_;
   bool backwards_ = true;
   Transitions rows_;
