@@ -29,7 +29,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Feature:
-    """In `command`, {size} is the size, {input} the input, and {csv} its model saved as .csv."""
+    """In `command`, {size} is the size, {input} the input, and {umb} its model saved as .umb."""
 
     name: str
     input: Input

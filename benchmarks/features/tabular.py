@@ -48,11 +48,15 @@ def drawn(plot: Callable[..., object]) -> Callable[[Any], None]:
     return draw
 
 
+def stored(ending: str, usual: int) -> Input:
+    return RANDOM.then(lambda mdp: saved(mdp, ending), usual)
+
+
 def files(ending: str, usual: int) -> list[F]:
     model, out = RANDOM.at(usual), f"out.{ending}"
     return [
         F(f"write {ending}", model, lambda mdp: mdp.save(scratch(out))),
-        F(f"read {ending}", model.then(partial(saved, ending=ending)), bm.load),
+        F(f"read {ending}", stored(ending, usual), bm.load),
     ]
 
 
@@ -89,11 +93,11 @@ FILES = [
     *files("csv.gz", 1000),
     *files("xlsx", 100),
     F("read prism", STATES, lambda n: bm.load(PRISM, constants={"PACKETS": n // 25, "TRIES": 4, "JAMS": 4})),
-    F("convert csv to umb", RANDOM.at(5000), lambda mdp: bm.load(saved(mdp, "csv")).save(scratch("out.umb")), "convert {csv} out.umb"),
-    *(F(f"read and solve {ending}", RANDOM.at(usual), partial(lambda ending, mdp: bm.solve(bm.load(saved(mdp, ending))), ending), f"solve {{{ending}}}")
+    F("convert csv to umb", stored("csv", 5000), lambda path: bm.load(path).save(scratch("out.umb")), "convert {input} out.umb"),
+    *(F(f"read and solve {ending}", stored(ending, usual), lambda path: bm.solve(bm.load(path)), "solve {input}")
       for ending, usual in (("csv", 5000), ("parquet", 5000), ("xlsx", 100), ("drn", 5000))),
     F("save a solution", ROUTE, lambda best: best.save(scratch("out.csv")), "solve {umb} --output out.csv"),
-    F("load_policy", ROUTE, lambda best: bm.load_policy(saved(best, "csv"), best.mdp)),
+    F("load_policy", ROUTE.then(lambda best: (saved(best, "csv"), best.mdp)), lambda given: bm.load_policy(*given)),
 ]  # fmt: skip
 
 SOLVING = [

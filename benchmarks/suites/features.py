@@ -31,10 +31,10 @@ def processor_time() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def least_time(work: Callable[[], object], clock: Clock, patience: float = 0.1) -> float:
-    """Of up to five runs, for as long as they take less than `patience` together."""
+def least_time(work: Callable[[], object], clock: Clock) -> float:
+    """Of up to five runs. The first may wait for fresh memory, so only a long one stands alone."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < patience:
+    while len(times) < 5 and sum(times) < (0.3 if len(times) == 1 else 0.1):
         started = clock()
         result = work()
         times.append(clock() - started)
@@ -58,15 +58,11 @@ def through_python(feature: Feature, size: int, clock: Clock) -> float:
     return least_time(work, clock)
 
 
-class Placeholders(dict[str, Any]):
-    def __missing__(self, ending: str) -> Path:
-        return saved(getattr(self["input"], "mdp", self["input"]), ending)
-
-
 def through_command(feature: Feature, size: int, clock: Clock) -> float:
-    given = Placeholders(size=size, input=feature.input.make(size))
-    words = [word.format_map(given) for word in str(feature.command).split()]
-    return least_time(partial(output_of, sys.executable, "-m", "bellmanite", *words), clock, 0.2)
+    given, command = feature.input.make(size), str(feature.command)
+    umb = saved(getattr(given, "mdp", given), "umb") if "{umb}" in command else None
+    words = [word.format(size=size, input=given, umb=umb) for word in command.split()]
+    return least_time(partial(output_of, sys.executable, "-m", "bellmanite", *words), clock)
 
 
 @cache
