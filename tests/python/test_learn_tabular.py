@@ -319,8 +319,9 @@ def random_option(mdp, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_option_models_match_dense_algebra(seed):
-    mdp = bm.problems.garnet(num_states=9, num_actions=2, branching=3, seed=seed)
+@pytest.mark.parametrize("branching", [1, 3])  # With 1, an option's runs fall into several regions.
+def test_option_models_match_dense_algebra(seed, branching):
+    mdp = bm.problems.garnet(num_states=9, num_actions=2, branching=branching, seed=seed)
     option = random_option(mdp, seed)
     pairs = 2 * np.arange(9) + option.policy
     step = 0.9 * mdp.transitions().toarray()[pairs]

@@ -1,5 +1,7 @@
 """The `bellmanite` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -20,6 +22,8 @@ class Exit(IntEnum):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Collecting every module's cycles at exit would take a tenth of a short command's time.
+    atexit.register(gc.freeze)
     arguments = build_parser().parse_args(argv)
     try:
         try:
