@@ -5,6 +5,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import venv
@@ -15,6 +16,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "release"
+MPI_PAGE = ROOT / "docs" / "mpi.md"
 
 
 def run(*command: str | Path, cwd: Path) -> str:
@@ -69,13 +71,38 @@ def test_find_package(tmp_path: Path) -> None:
     )
 
 
+def blocks(page: Path, language: str) -> list[str]:
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def build_on_the_installed_library(folder: Path) -> None:
+    run("cmake", "--install", BUILD, "--prefix", folder / "prefix", cwd=folder)
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={folder / 'prefix'}", cwd=folder)
+    run("cmake", "--build", "build", cwd=folder)
+
+
+def one_program(examples: list[str]) -> str:
+    """Each example is its includes, and then the body of a function."""
+    include = re.compile(r"^#include .*\n", re.MULTILINE)
+    head = "".join(line for example in examples for line in include.findall(example))
+    bodies = "".join(f"{{\n{include.sub('', example)}}}\n" for example in examples)
+    return f"#undef NDEBUG\n{head}int main() {{\n{bodies}}}\n"
+
+
+def test_the_cpp_examples_of_the_manual(tmp_path: Path) -> None:
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    examples = [block for page in pages if page != MPI_PAGE for block in blocks(page, "cpp")]
+    assert examples
+    shutil.copy(ROOT / "examples" / "cpp" / "CMakeLists.txt", tmp_path)
+    (tmp_path / "machine.cpp").write_text(one_program(examples))
+    build_on_the_installed_library(tmp_path)
+    run("build/machine", cwd=tmp_path)
+
+
 def test_the_mpi_example_of_the_manual(tmp_path: Path) -> None:
-    page = (ROOT / "docs" / "mpi.md").read_text()
     for name, language in (("CMakeLists.txt", "cmake"), ("ring.cpp", "cpp")):
-        (tmp_path / name).write_text(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)[0])
-    run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix", cwd=tmp_path)
-    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}", cwd=tmp_path)
-    run("cmake", "--build", "build", cwd=tmp_path)
+        (tmp_path / name).write_text(blocks(MPI_PAGE, language)[0])
+    build_on_the_installed_library(tmp_path)
     printed = run("mpiexec", "-n", "2", "build/ring", cwd=tmp_path)
     assert sorted(printed.splitlines()) == ["state 0 is worth 20", "state 500 is worth 20"]
 

@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import io
 import re
 import runpy
 import shlex
@@ -13,17 +14,32 @@ from nanobind.stubgen import StubGen
 
 import bellmanite as bm
 from bellmanite.cli import main
+from test_mpi import run as run_on_ranks
 
 ROOT = Path(__file__).parents[2]
+LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-def pages_with(language):
+def python_in(page):
+    return blocks(page, "python")
+
+
+def commands_in(page):
+    """The number of MPI ranks, the arguments and the output of each: in a block, or in the text."""
+    whole = r"^(?:\$ )?(?:mpiexec -n (\d+) )?bellmanite (.*)\n"
+    output = r"((?:(?!```|\$ |bellmanite ).*\n)*)"
+    found = re.findall(whole + output, "```\n".join(blocks(page, r"\w*")), re.MULTILINE)
+    inline = re.findall(r"`bellmanite (\w+ [^`]+)`", page.read_text())
+    return found + [("", line, "") for line in inline]
+
+
+def pages_with(examples_in):
     pages = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
-    return [pytest.param(page, id=page.name) for page in pages if blocks(page, language)]
+    return [pytest.param(page, id=page.name) for page in pages if examples_in(page)]
 
 
 @pytest.fixture(autouse=True)
@@ -32,30 +48,35 @@ def _beside_the_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", pages_with("python"))
+@pytest.mark.parametrize("page", pages_with(python_in))
 def test_python_blocks(page):
     """A page's blocks run in order. Those with >>> must also print what they show."""
     names = {}
-    for block in blocks(page, "python"):
+    for block in python_in(page):
         if ">>>" not in block:
             exec(compile(block, page.name, "exec"), names)
             continue
         unbroken = re.sub(r"\n+", "\n", block)  # A blank line would end the expected output.
         session = doctest.DocTestParser().get_doctest(unbroken, names, page.name, page.name, 0)
-        runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+        runner = doctest.DocTestRunner(optionflags=LOOSELY)
         assert runner.run(session, clear_globs=False).failed == 0
         names = session.globs
 
 
-def test_console_blocks_of_the_manual(capsys):
-    commands = "".join(blocks(ROOT / "docs/command-line.md", "console")).split("$ bellmanite ")[1:]
-    assert commands
-    for command in commands:
-        line, _, shown = command.partition("\n")
-        assert main(shlex.split(line)) == 0
-        printed = capsys.readouterr().out
-        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-        assert doctest.OutputChecker().check_output(shown, printed, flags), printed
+@pytest.mark.parametrize("page", pages_with(commands_in))
+def test_commands(page, capsys, monkeypatch):
+    """A page's commands run in order, and print what is shown below them."""
+    for ranks, line, shown in commands_in(page):
+        words = shlex.split(line, comments=True)
+        if "cuda" in words:
+            continue
+        if ranks:
+            code, printed, errors = run_on_ranks(ranks, "-m", "bellmanite", *words, cwd=".")
+        else:
+            monkeypatch.setattr("sys.stdin", io.StringIO("3\nq\n"))  # One move, for `play`.
+            code, (printed, errors) = main(words), capsys.readouterr()
+        assert code == 0, (line, errors)
+        assert doctest.OutputChecker().check_output(shown or "...", printed, LOOSELY), printed
 
 
 def test_the_manual_lists_every_command(capsys):
