@@ -28,8 +28,8 @@ def main():
         start=[0, 0],
         horizon=120,
         terminal_cost=lambda state: 1000 * np.sum((state - UPRIGHT) ** 2),
-        lower=-MOST_TORQUE,
-        upper=MOST_TORQUE,
+        low=-MOST_TORQUE,
+        high=MOST_TORQUE,
         vectorized=True,
     )
     print(plan)

@@ -16,6 +16,7 @@ Positions: TypeAlias = NDArray[np.int32]
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Listener: TypeAlias = Callable[[Progress], object]
 Struct = TypeVar("Struct")
+Choice = TypeVar("Choice")
 
 _FLOAT = np.dtype(np.float64)
 _INT32 = np.dtype(np.int32)
@@ -72,6 +73,23 @@ def whole_number(value: Any, name: str) -> int:
     if abs(number) >= 2**63:
         raise InputError(f"{name} cannot be {reprlib.repr(value)}")
     return number
+
+
+def checked_seed(seed: Any) -> int:
+    """Any 64 bits, as the options of C++ take."""
+    number = int(seed) if isinstance(seed, int | np.integer) else whole_number(seed, "seed")
+    if not 0 <= number < 2**64:
+        raise InputError(f"seed cannot be {reprlib.repr(seed)}; it must be from 0 to 2**64 - 1")
+    return number
+
+
+def chosen(name: object, choices: Mapping[str, Choice], noun: str) -> Choice:
+    """Letter case and '-' for '_' make no difference."""
+    try:
+        return choices[str(name).lower().replace("-", "_")]
+    except KeyError:
+        known = ", ".join(choices)
+        raise InputError(f"unknown {noun} {reprlib.repr(name)}; choose from {known}") from None
 
 
 def text_or_empty(value: object, name: str) -> str:

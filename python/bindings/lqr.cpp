@@ -218,11 +218,11 @@ void bind_iterative_lqr(nb::module_& module) {
   using control::IlqrSolution;
   nb::class_<IlqrProblem> problem_class(module, "IlqrProblem");
   problem_class.def(nb::init<>())
-      .def_rw("controls", &IlqrProblem::controls)
-      .def_rw("steps", &IlqrProblem::steps);
+      .def_rw("num_controls", &IlqrProblem::num_controls)
+      .def_rw("horizon", &IlqrProblem::horizon);
   def_array(problem_class, "start", &IlqrProblem::start);
-  def_array(problem_class, "lower", &IlqrProblem::lower);
-  def_array(problem_class, "upper", &IlqrProblem::upper);
+  def_array(problem_class, "low", &IlqrProblem::low);
+  def_array(problem_class, "high", &IlqrProblem::high);
 
   nb::class_<IlqrOptions> options_class(module, "IlqrOptions");
   options_class.def(nb::init<>())
@@ -252,7 +252,7 @@ void bind_iterative_lqr(nb::module_& module) {
       [](const IlqrProblem& problem, const nb::tuple& functions, IlqrOptions options,
          const Listener& listener) {
         options.progress = [&](const Progress& progress) {
-          if (PyErr_CheckSignals() != 0) throw nb::python_error();
+          check_signals();
           if (listener) (*listener)(Progress(progress));
         };
         using Result = std::pair<IlqrSolution, std::optional<std::string>>;

@@ -39,9 +39,7 @@ struct Plan {
         by_episodes(budget.episodes.has_value()) {
     check_between("steps", static_cast<double>(steps), 0, kEndless);
     check_between("episodes", static_cast<double>(episodes), 0, kEndless);
-    if (budget.time_limit && !(*budget.time_limit >= 0)) {
-      refuse("time_limit is {}; it must be 0 or more seconds", *budget.time_limit);
-    }
+    check_limits({.time_limit = budget.time_limit});
     points = budget.points.value_or(by_episodes ? 1000 : 100);
     check_between("points", static_cast<double>(points), 1, 1e7);
     points = std::min(points, total());

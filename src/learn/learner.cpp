@@ -4,12 +4,6 @@
 
 namespace bellmanite::learn::detail {
 
-void check_between(const char* name, double value, double low, double high) {
-  if (value >= low && value <= high && std::isfinite(value)) return;
-  if (std::isinf(high)) refuse("{} must be finite and at least {}, not {}", name, low, value);
-  refuse("{} must be from {} to {}, not {}", name, low, high, value);
-}
-
 std::vector<double> Learner::initial(std::int64_t count, const char* what) const {
   std::vector<double> numbers = settings.initial;
   for (double& number : numbers) {

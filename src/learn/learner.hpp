@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/ranges.hpp"
 #include "bellmanite/learn/agent.hpp"
 #include "learn/archive.hpp"
 #include "learn/learned.hpp"
@@ -205,8 +206,6 @@ class Driver {
   std::vector<ActionIndex> actions_;
   std::vector<Episode> episodes_;
 };
-
-void check_between(const char* name, double value, double low, double high);
 
 /// The share of its weight that a trace keeps for a step.
 inline double fading(const Traces& traces, double discount) {

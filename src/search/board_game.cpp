@@ -34,9 +34,9 @@ Symmetry turned(const BoardOptions& board, int how) {
 
 Rules board_rules(const BoardOptions& board) {
   constexpr double kLongestSide = 64;
-  check_range("rows", board.rows, 1, kLongestSide);
-  check_range("columns", board.columns, 1, kLongestSide);
-  check_range("connect", board.connect, 1, kLongestSide);
+  check_between("rows", board.rows, 1, kLongestSide);
+  check_between("columns", board.columns, 1, kLongestSide);
+  check_between("connect", board.connect, 1, kLongestSide);
   Rules rules{.num_actions = board.columns * (board.gravity ? 1 : board.rows),
               .state_size = 2 + 2 * words_for(board),
               .players = 2,

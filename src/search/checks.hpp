@@ -1,6 +1,6 @@
 #pragma once
 
-// Calls of a game whose answers are checked, since it may be any user's, and checks of options.
+// Calls of a game whose answers are checked, since it may be any user's.
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "bellmanite/search/judging.hpp"
 
@@ -25,8 +26,6 @@ inline std::int64_t usual_longest(const Game& game) {
 }
 
 void check_state(const Game& game, std::span<const double> state);
-void check_range(const char* name, double value, double least, double most);
-void check_time_limit(const std::optional<double>& seconds);
 
 /// `room` has an entry for each action of the game.
 inline std::span<ActionIndex> available(const Game& game, std::span<const double> state,

@@ -24,7 +24,7 @@ class StateNumbers {
         watching_{.progress = options.progress},
         monitor_(watching_) {
     if (game.rules().chance) refuse("only a game without chance can be solved exactly");
-    check_range("max_states", static_cast<double>(most_), 1, 1e9);
+    check_between("max_states", static_cast<double>(most_), 1, 1e9);
   }
 
   [[nodiscard]] std::int32_t count() const {
@@ -229,7 +229,7 @@ double worst_case(const std::shared_ptr<const Game>& game, std::span<const doubl
                   const Player& player, std::int32_t seat, const ExactOptions& options) {
   if (!game || game->rules().players != 2) detail::refuse("a worst case needs a game of two");
   if (!player) detail::refuse("a worst case needs a player that does not move at random");
-  detail::check_range("seat", seat, 0, 1);
+  detail::check_between("seat", seat, 0, 1);
   detail::check_state(*game, start);
   const double value = detail::AlphaBeta(game, options, player, seat)
                            .value(start, -detail::kAnyValue, detail::kAnyValue, 0);

@@ -30,16 +30,6 @@ void check_state(const Game& game, std::span<const double> state) {
   }
 }
 
-void check_range(const char* name, double value, double least, double most) {
-  if (!(value >= least && value <= most)) {
-    refuse("{} is {}; it must be from {} to {}", name, value, least, most);
-  }
-}
-
-void check_time_limit(const std::optional<double>& seconds) {
-  if (seconds && !(*seconds >= 0)) refuse("time_limit is {}; it must be 0 or more", *seconds);
-}
-
 std::uint64_t hash_of(std::span<const double> state) {
   std::uint64_t hash = 0;
   // Adding 0 makes -0 into 0, which it equals.
@@ -52,16 +42,16 @@ std::uint64_t hash_of(std::span<const double> state) {
 }  // namespace detail
 
 Game::Game(Rules rules) : rules_(std::move(rules)) {
-  using detail::check_range;
+  using detail::check_between;
   constexpr double kMost = 1 << 20;
-  check_range("the number of actions", rules_.num_actions, 1, kMost);
-  check_range("the size of a state", rules_.state_size, 1, kMost);
-  check_range("the number of players", rules_.players, 1, 2);
-  check_range("largest_return", rules_.largest_return.value_or(1), 1e-100, 1e100);
-  check_range("max_episode_steps", static_cast<double>(rules_.max_episode_steps), 0, 1e18);
+  check_between("the number of actions", rules_.num_actions, 1, kMost);
+  check_between("the size of a state", rules_.state_size, 1, kMost);
+  check_between("the number of players", rules_.players, 1, 2);
+  check_between("largest_return", rules_.largest_return.value_or(1), 1e-100, 1e100);
+  check_between("max_episode_steps", static_cast<double>(rules_.max_episode_steps), 0, 1e18);
   if (rules_.shape.empty()) rules_.shape = {rules_.state_size};
   observation_size_ = static_cast<std::int32_t>(learn::Spaces{.shape = rules_.shape}.size());
-  check_range("the size of an observation", observation_size_, 1, kMost);
+  check_between("the size of an observation", observation_size_, 1, kMost);
   for (const Symmetry& symmetry : rules_.symmetries) {
     if (!detail::is_permutation_of_range(symmetry.entries, observation_size_) ||
         !detail::is_permutation_of_range(symmetry.actions, rules_.num_actions)) {

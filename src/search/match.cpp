@@ -24,9 +24,9 @@ std::vector<double> play(const Game& game, std::span<const Player> players,
   }
   const std::int64_t limit = options.max_episode_steps.value_or(
       rules.max_episode_steps > 0 ? rules.max_episode_steps : detail::usual_longest(game));
-  detail::check_range("episodes", static_cast<double>(options.episodes), 0, 1e8);
-  detail::check_range("max_episode_steps", static_cast<double>(limit), 1, 1e18);
-  detail::check_range("discount", options.discount, 0, 1);
+  detail::check_between("episodes", static_cast<double>(options.episodes), 0, 1e8);
+  detail::check_between("max_episode_steps", static_cast<double>(limit), 1, 1e18);
+  detail::check_between("discount", options.discount, 0, 1);
   const SolveOptions watching{.progress = options.progress};
   detail::Monitor monitor(watching);
   monitor.progress.total_iterations = options.episodes;

@@ -22,9 +22,9 @@ class Rollouts final : public Appraiser {
         usual_steps_(usual_longest(game)),
         state_(game.rules().state_size) {
     constexpr double kNegligibleWeight = 0.01;
-    check_range("rollouts", count_, 1, 1e4);
-    check_range("rollout_steps", static_cast<double>(steps_.value_or(0)), 0,
-                kMostRolloutSteps / count_);
+    check_between("rollouts", count_, 1, 1e4);
+    check_between("rollout_steps", static_cast<double>(steps_.value_or(0)), 0,
+                  kMostRolloutSteps / count_);
     if (discount_ < 1) {
       const double fading = std::ceil(std::log(kNegligibleWeight) / std::log(discount_));
       usual_steps_ = static_cast<std::int64_t>(std::min<double>(fading, kUsualLongestEpisode));
@@ -103,10 +103,10 @@ TreeOptions tree_options(const Game& game, const PlannerOptions& options) {
 }  // namespace
 
 std::int64_t checked_horizon(const PlanBudget& budget) {
-  check_range("simulations", static_cast<double>(budget.simulations.value_or(0)), 0,
-              kMostSimulations);
-  check_range("horizon", static_cast<double>(budget.horizon.value_or(1)), 1, 1e6);
-  check_time_limit(budget.time_limit);
+  check_between("simulations", static_cast<double>(budget.simulations.value_or(0)), 0,
+                kMostSimulations);
+  check_between("horizon", static_cast<double>(budget.horizon.value_or(1)), 1, 1e6);
+  check_limits({.time_limit = budget.time_limit});
   return budget.horizon.value_or(kNoHorizon);
 }
 
@@ -149,7 +149,7 @@ class Search {
  public:
   Search(std::shared_ptr<const Game> game, const PlannerOptions& options)
       : game_(std::move(game)), options_(options), tree_(*game_, tree_options(*game_, options)) {
-    check_range("batch_size", options.batch_size, 1, 4096);
+    check_between("batch_size", options.batch_size, 1, 4096);
     game_->check_direction(options.minimize);
     tree_.random = Random(options.seed);
     if (options.evaluator) {

@@ -34,12 +34,12 @@ Tree::Tree(const Game& game, const TreeOptions& options)
       largest_return_(game.rules().largest_return.value_or(kUnbounded)),
       next_state_(state_size_),
       room_(game.rules().num_actions) {
-  check_range("discount", options.discount, 0, 1);
-  check_range("exploration", options.exploration, 0, 1e6);
-  check_range("widening", options.widening, 0, 1e6);
+  check_between("discount", options.discount, 0, 1);
+  check_between("exploration", options.exploration, 0, 1e6);
+  check_between("widening", options.widening, 0, 1e6);
   // So that nodes and edges can be numbered in 32 bits.
-  check_range("max_bytes", options.max_bytes, 0, 2e10);
-  check_range("noise", options.noise, 0, 1);
+  check_between("max_bytes", options.max_bytes, 0, 2e10);
+  check_between("noise", options.noise, 0, 1);
 }
 
 inline std::span<double> Tree::state_of(std::int32_t node) {

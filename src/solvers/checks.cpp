@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/ranges.hpp"
 #include "base/refuse.hpp"
 
 namespace bellmanite::detail {
@@ -33,21 +34,13 @@ void check_horizon(StateIndex states, const Place& place, const FiniteHorizon& c
 }
 
 void check_options(const SolveOptions& options) {
-  for (const auto& [name, value] :
-       {std::pair("rtol", options.rtol), std::pair("atol", options.atol)}) {
-    if (value && !(*value >= 0 && std::isfinite(*value))) {
-      refuse("{} is {}; it must be a finite number, 0 or more", name, *value);
-    }
-  }
-  if (options.time_limit && !(*options.time_limit >= 0)) {
-    refuse("time_limit is {}; it must be 0 or more seconds", *options.time_limit);
-  }
   if (options.checkpoint_seconds && !(*options.checkpoint_seconds >= 0)) {
     refuse("checkpoint_seconds is {}; it must be 0 or more", *options.checkpoint_seconds);
   }
   if (options.max_iterations && *options.max_iterations < 1) {
     refuse("max_iterations is {}; bounds need at least 1", *options.max_iterations);
   }
+  check_limits(options);
   if (options.evaluation_sweeps < 0) {
     refuse("evaluation_sweeps is {}; it must be 0 or more", options.evaluation_sweeps);
   }

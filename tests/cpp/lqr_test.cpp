@@ -67,7 +67,8 @@ TEST(Lqr, FunctionsOfTimeAndListsVaryAFiniteHorizon) {
                      .R = Matrix{{1}},
                      .discrete = false,
                      .noise = Matrix{{1}}};
-  const FiniteLqrSolution plan = finite_lqr(problem, {.length = 3, .terminal = {{1}}, .steps = 5});
+  const FiniteLqrSolution plan =
+      finite_lqr(problem, {.length = 3, .terminal_cost = {{1}}, .steps = 5});
   EXPECT_NEAR(plan.cost_to_go[0], 0.1, 1e-11);
   EXPECT_NEAR(solution_at(problem, plan, 2).gain(0, 0), 2 / (1 + 19.0 / 3), 1e-11);
   EXPECT_EQ(solution_at(problem, plan, 3).cost_to_go(0, 0), 1);
@@ -79,7 +80,8 @@ TEST(Lqr, FunctionsOfTimeAndListsVaryAFiniteHorizon) {
   problem.discrete = true;
   problem.A = Matrix{{1}};
   problem.B = std::vector{Matrix{{1}}, Matrix{{2}}};
-  EXPECT_DOUBLE_EQ(finite_lqr(problem, {.length = 2, .terminal = {{1}}}).cost_to_go[0], 1.0 / 6);
+  EXPECT_DOUBLE_EQ(finite_lqr(problem, {.length = 2, .terminal_cost = {{1}}}).cost_to_go[0],
+                   1.0 / 6);
 }
 
 TEST(Lqr, PolesAndResidualCanBeCancelled) {
@@ -116,7 +118,7 @@ TEST(Lqr, BadInputIsRefused) {
 TEST(Ilqr, APendulumSwingsUpWithinItsLimits) {
   using In = IlqrProblem::In;
   IlqrProblem problem{.start = {0, 0},
-                      .steps = 40,
+                      .horizon = 40,
                       .dynamics =
                           [](In state, In control, std::int64_t /*step*/, IlqrProblem::Out next) {
                             next[1] = state[1] + 0.2 * (control[0] - std::sin(state[0]));
@@ -129,8 +131,8 @@ TEST(Ilqr, APendulumSwingsUpWithinItsLimits) {
                             return 1e3 *
                                    (std::pow(state[0] - std::numbers::pi, 2) + state[1] * state[1]);
                           },
-                      .lower = {-0.7},
-                      .upper = {0.7}};
+                      .low = {-0.7},
+                      .high = {0.7}};
   const IlqrSolution plan = ilqr(problem);
   EXPECT_TRUE(plan.converged);
   EXPECT_NEAR(plan.states[80], std::numbers::pi, 0.05);
@@ -141,7 +143,7 @@ TEST(Ilqr, APendulumSwingsUpWithinItsLimits) {
     for (std::size_t k = 0; k < results.size(); ++k) results[k] = std::pow(points[4 * k + 2], 2);
   };
   EXPECT_NEAR(ilqr(problem).cost, plan.cost, 1e-8);
-  problem.steps = 41;
+  problem.horizon = 41;
   EXPECT_TRUE(refuses([&] { simulate(problem, plan); }, "the plan is not for 41 steps"));
 }
 

@@ -44,9 +44,9 @@ def test_a_linear_problem_gives_the_lqr_solution(has_derivatives):
         "terminal_derivatives": lambda x: (2 * x, 2 * np.eye(2)),
     }
     given = {"terminal_cost": lambda x: x @ x} | (derivatives if has_derivatives else {})
-    plan = ilqr(linear, quadratic, [1, -2], horizon=12, controls=2, **given)
+    plan = ilqr(linear, quadratic, [1, -2], horizon=12, num_controls=2, **given)
     Q, R, N = WEIGHTS[:2, :2], WEIGHTS[2:, 2:], WEIGHTS[:2, 2:]
-    best = lqr(A, B, Q, R, cross=N, terminal=np.eye(2), horizon=12, discrete=True)
+    best = lqr(A, B, Q, R, cross=N, terminal_cost=np.eye(2), horizon=12, discrete=True)
     assert (plan.converged, plan.iterations) == (True, 1)
     assert plan.cost == pytest.approx(best.value([1, -2]), rel=1e-10)
     assert_allclose(plan.gain, best.gain, atol=1e-12 if has_derivatives else 1e-5)
@@ -56,32 +56,32 @@ def test_a_linear_problem_gives_the_lqr_solution(has_derivatives):
 @pytest.mark.parametrize("seed", range(4))
 def test_limits_give_the_constrained_minimum_and_are_never_passed(seed):
     rng = np.random.default_rng(seed)
-    start, lower, upper = 3 * rng.normal(size=2), -rng.uniform(size=2), rng.uniform(size=2)
+    start, low, high = 3 * rng.normal(size=2), -rng.uniform(size=2), rng.uniform(size=2)
 
     def strict(function):
         def checked(x, u):
-            assert ((lower <= u) & (u <= upper)).all()
+            assert ((low <= u) & (u <= high)).all()
             return function(x, u)
 
         return checked
 
-    given = {"horizon": 8, "controls": 2, "lower": lower, "upper": upper}
+    given = {"horizon": 8, "num_controls": 2, "low": low, "high": high}
     plan = ilqr(strict(linear), strict(quadratic), start, **given)
     peer = optimize.minimize(
         lambda u: total(u.reshape(8, 2), linear, quadratic, start),
         np.zeros(16),
-        bounds=list(zip(lower, upper, strict=True)) * 8,
+        bounds=list(zip(low, high, strict=True)) * 8,
         tol=1e-14,
     )
     assert plan.cost == pytest.approx(peer.fun, rel=1e-8)
-    held = (plan.controls == lower) | (plan.controls == upper)
+    held = (plan.controls == low) | (plan.controls == high)
     assert held.any()
     assert not plan.gain[held].any()
 
 
 def test_a_hanging_pendulum_leaves_its_saddle_for_a_minimum():
     cost, terminal = (lambda x, u: 0.01 * u[0] ** 2), (lambda x: 10 * np.cos(x[0]) + x[1] ** 2)
-    plan = ilqr(swing, cost, [0, 0], horizon=25, terminal_cost=terminal, lower=-1, upper=1)
+    plan = ilqr(swing, cost, [0, 0], horizon=25, terminal_cost=terminal, low=-1, high=1)
     assert plan.converged
     assert np.cos(plan.states[-1, 0]) < -0.99
     assert (np.diff(plan.history) < 0).all()
@@ -111,7 +111,7 @@ def test_vectorized_functions_give_the_same_plan_in_fewer_calls():
 
     def plan(vectorized):
         calls.clear()
-        given = {"horizon": 5000, "time_varying": True, "max_iterations": 1, "upper": 0.5}
+        given = {"horizon": 5000, "time_varying": True, "max_iterations": 1, "high": 0.5}
         found = ilqr(lambda x, u, t: swing(x, u), cost, [0, 0], vectorized=vectorized, **given)
         return found.controls, len(calls)
 
@@ -123,7 +123,7 @@ def test_vectorized_functions_give_the_same_plan_in_fewer_calls():
 
 
 def test_a_linear_cost_drives_controls_to_their_limits():
-    given = {"lower": [-1, 2], "upper": [3, 2], "controls": 2, "terminal_cost": lambda x: -x}
+    given = {"low": [-1, 2], "high": [3, 2], "num_controls": 2, "terminal_cost": lambda x: -x}
     plan = ilqr(lambda x, u: x + u.sum(), lambda x, u: 0, 0, horizon=4, **given)
     assert plan.cost == pytest.approx(-20)
 
@@ -168,14 +168,20 @@ def test_limits_on_work_return_quietly_and_failures_do_not():
         ({"start": [1, np.nan]}, "nan"),
         ({"horizon": 0}, "at least 1"),
         ({"horizon": 10**13}, "GB of memory"),
-        ({"lower": 1, "upper": 0}, "control 0 has no value from 1 to 0"),
-        ({"upper": [1, 2, 3]}, "upper has the shape"),
+        ({"low": 1, "high": 0}, "control 0 has no value from 1 to 0"),
+        ({"high": [1, 2, 3]}, "high has the shape"),
         ({"initial_controls": np.ones((4, 2))}, "initial_controls has the shape"),
         ({"rtol": -1}, "rtol is -1"),
     ],
 )
 def test_bad_input_is_named(change, message):
-    given = {"dynamics": linear, "cost": quadratic, "start": [1, 2], "horizon": 3, "controls": 2}
+    given = {
+        "dynamics": linear,
+        "cost": quadratic,
+        "start": [1, 2],
+        "horizon": 3,
+        "num_controls": 2,
+    }
     with pytest.raises(bm.InputError, match=message):
         ilqr(**given | change)
 

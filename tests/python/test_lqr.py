@@ -150,7 +150,7 @@ def test_a_discount_and_noise_match_quantecon():
     assert best.constant == pytest.approx(constant)
 
     peer = quantecon.LQ(R, Q, A, B, C, N.T, beta=0.9, T=7, Rf=2 * Q)
-    plan = lqr(A, B, Q, R, horizon=7, terminal=2 * Q, **given)
+    plan = lqr(A, B, Q, R, horizon=7, terminal_cost=2 * Q, **given)
     for step in reversed(range(7)):
         peer.update_values()
         assert max(gap(plan.cost_to_go[step], peer.P), gap(plan.gain[step], peer.F)) < 1e-12
@@ -254,7 +254,7 @@ def test_a_varying_discrete_problem_matches_least_squares():
     start = np.array([1.0, -2, 0.5])
     cost, controls = least_cost_of_all_controls(A, B, Q, R, N, Q[0], start)
     for given in (A, lambda t: A[t]):
-        plan = lqr(given, B, Q, R, cross=N, terminal=Q[0], horizon=6, discrete=True)
+        plan = lqr(given, B, Q, R, cross=N, terminal_cost=Q[0], horizon=6, discrete=True)
         run = plan.simulate(start)
         assert (plan.value(start), run.total) == pytest.approx((cost, cost), rel=1e-12)
         assert_allclose(run.controls[:-1], controls, atol=1e-12)
@@ -285,15 +285,15 @@ def test_a_singular_r_has_the_least_cost_over_a_horizon(seed):
 
 
 def test_a_free_control_is_not_idle_beside_a_huge_terminal_cost():
-    plan = lqr(1, [[1, 1]], 1, np.diag([1, 0]), terminal=1e18, horizon=1, discrete=True)
+    plan = lqr(1, [[1, 1]], 1, np.diag([1, 0]), terminal_cost=1e18, horizon=1, discrete=True)
     assert_allclose(plan.gain[0], [[0], [1]], atol=1e-12)
     B, terminal = [[1, 1], [0, 1]], np.diag([1e18, 1])
-    plan = lqr(EYE, B, EYE, 0 * EYE, terminal=terminal, horizon=1, discrete=True)
+    plan = lqr(EYE, B, EYE, 0 * EYE, terminal_cost=terminal, horizon=1, discrete=True)
     assert_allclose(plan.gain[0], np.linalg.inv(B), atol=1e-12)
 
 
 def test_a_recursion_that_cancels_keeps_its_digits():
-    plan = lqr(1.1, 0.7, 0, 0.3, terminal=1e18, horizon=1, discrete=True)
+    plan = lqr(1.1, 0.7, 0, 0.3, terminal_cost=1e18, horizon=1, discrete=True)
     assert plan.cost_to_go[0] == pytest.approx(1.1**2 * 0.3 / 0.7**2, rel=1e-12)
 
 
@@ -325,7 +325,7 @@ def test_a_varying_continuous_problem_matches_scipys_integrator():
         change = A(t).T @ X + X @ A(t) - S.T @ np.linalg.solve(R, S) + Q - 0.3 * X
         return -np.r_[change.ravel(), t * np.sum(Q * X) - 0.3 * y[9]]
 
-    given = {"cross": N, "noise": lambda t: t * Q, "discount_rate": 0.3, "terminal": Q}
+    given = {"cross": N, "noise": lambda t: t * Q, "discount_rate": 0.3, "terminal_cost": Q}
     plan = lqr(A, B, Q, R, horizon=3, steps=3, discrete=False, **given)
     truth = integrate.solve_ivp(
         slope, (3, 0), np.r_[Q.ravel(), 0], "DOP853", plan.times[::-1], rtol=1e-13, atol=1e-13
@@ -373,7 +373,7 @@ def test_a_varying_cost_that_can_be_cancelled_is_solved():
 def test_the_solution_between_times_is_as_accurate(kind):
     parts = np.array([1.0, 2 if kind == "list" else 1]).reshape(2, 1, 1)
     B = {"matrix": parts[0], "list": parts, "function": lambda t: parts[0]}[kind]
-    plan = lqr(0, B, 0, 1, noise=1, terminal=1e6, horizon=1, discrete=False)
+    plan = lqr(0, B, 0, 1, noise=1, terminal_cost=1e6, horizon=1, discrete=False)
     late = parts[1, 0, 0]
     parts[:] = 7
     loaded = pickle.loads(pickle.dumps(plan))
@@ -390,7 +390,7 @@ def test_the_solution_between_times_is_as_accurate(kind):
 
 
 def test_a_function_copes_with_a_huge_terminal_cost_and_names_an_escape():
-    plan = lqr(0, lambda t: 1, 0, 1, terminal=1e18, horizon=2, steps=2, discrete=False)
+    plan = lqr(0, lambda t: 1, 0, 1, terminal_cost=1e18, horizon=2, steps=2, discrete=False)
     assert_allclose(plan.cost_to_go.ravel(), [0.5, 1, 1e18], rtol=1e-9)
     assert_allclose(plan.simulate(1).states.ravel(), [1, 0.5, 0], atol=1e-7)
     with pytest.raises(bm.InputError, match=r"infinity at time 0\.429203"):
@@ -429,7 +429,7 @@ def test_a_continuous_run_is_exact_at_its_times():
         return np.exp(-0.1 * t) * (x @ Q @ x + best.control(x) @ R @ best.control(x))
 
     assert run.total == pytest.approx(integrate.quad(cost, 0, 2)[0])
-    given = {"terminal": best.cost_to_go, "discount_rate": 0.1, "horizon": 2, "steps": 4}
+    given = {"terminal_cost": best.cost_to_go, "discount_rate": 0.1, "horizon": 2, "steps": 4}
     assert_allclose(lqr(A, B, Q, R, discrete=False, **given).simulate(start).states, run.states)
 
 
@@ -441,7 +441,7 @@ def test_noisy_runs_have_the_right_covariance_and_cost(discrete):
     closed = A - B @ best.gain
     lyapunov = linalg.solve_discrete_lyapunov if discrete else linalg.solve_continuous_lyapunov
     covariance = lyapunov(closed, noise if discrete else -noise)
-    given = {"terminal": best.cost_to_go, "horizon": 40_000 if discrete else 2000}
+    given = {"terminal_cost": best.cost_to_go, "horizon": 40_000 if discrete else 2000}
     given |= {} if discrete else {"steps": 2000}
     plan = lqr(A, B, Q, R, noise=noise, discrete=discrete, **given)
     for run, slack in (best.simulate([0, 0], 40_000, step=1), 0.05), (plan.simulate([0, 0]), 0.2):
@@ -499,8 +499,8 @@ def test_any_kind_of_array_serves_and_is_not_kept():
         ({"horizon": 0, "discrete": False}, "above 0"),
         ({"horizon": 1e12}, "from 1 to 1e9"),
         ({"horizon": 3, "steps": 3}, "steps is for continuous time"),
-        ({"horizon": 3, "terminal": 1}, "terminal is 1 by 1"),
-        ({"terminal": EYE}, "need a horizon"),
+        ({"horizon": 3, "terminal_cost": 1}, "terminal_cost is 1 by 1"),
+        ({"terminal_cost": EYE}, "need a horizon"),
         ({"threads": -1}, "threads is -1"),
         ({"progress": 3}, "progress must be a function"),
     ],

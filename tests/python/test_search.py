@@ -231,7 +231,7 @@ def counter(**changes):
         (lambda: search.plan(BOARD, (1, 0, 8, 0)), "not a state"),
         (lambda: search.plan(BOARD, (0, 0)), "4 numbers, not 2"),
         (lambda: BOARD.after([0, 0]), "action 0 is not available"),
-        (lambda: search.connect_four(rows=65), "rows is 65"),
+        (lambda: search.connect_four(rows=65), "rows must be from 1 to 64, not 65"),
         (lambda: search.plan(BOARD, evaluator=lambda s: [np.nan]), "value of nan"),
         (lambda: search.plan(BOARD, evaluator=lambda s: ([[1]], [0])), r"shape \(1, 1\)"),
         (lambda: search.plan(BOARD, evaluator=lambda s: ([[-1] * 9], [0])), "prior of -1"),

@@ -22,15 +22,15 @@ struct IlqrProblem {
   using Out = std::span<double>;
 
   std::vector<double> start;
-  std::int64_t controls = 1;
-  std::int64_t steps = 0;
+  std::int64_t num_controls = 1;
+  std::int64_t horizon = 0;
   std::function<void(In state, In control, std::int64_t step, Out next)> dynamics;
   std::function<double(In state, In control, std::int64_t step)> cost;
   std::function<double(In state)> terminal_cost{};
   /// The limits of each control, which may be infinite. Empty means none. No function is called
   /// with a control beyond them.
-  std::vector<double> lower{};
-  std::vector<double> upper{};
+  std::vector<double> low{};
+  std::vector<double> high{};
 
   /// Derivatives by the state and then the control, as one vector. Any that is left out is taken by
   /// finite differences, with steps that suit variables of size 0.01 or more.

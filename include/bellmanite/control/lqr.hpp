@@ -96,8 +96,8 @@ LqrSolution riccati(LqrProblem problem, const LqrOptions& options = {});
 struct LqrHorizon {
   /// The number of steps, or in continuous time the duration.
   double length = 0;
-  /// The cost x' terminal x of the last state. Empty means 0.
-  Matrix terminal{};
+  /// The cost x' terminal_cost x of the last state. Empty means 0.
+  Matrix terminal_cost{};
   /// In continuous time, the equal intervals at whose ends the solution is kept. The default
   /// is 100, or the length of the problem's lists.
   std::optional<std::int64_t> steps{};

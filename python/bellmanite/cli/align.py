@@ -12,12 +12,12 @@ import numpy as np
 
 from ..convert import Listener
 from ..errors import InputError
-from ..formats.atomic import replacing
 from ..labels import Labels
 from ..sequences.alignment import Aligner, Alignment
 from ..sequences.fasta import FastaRecord, read_fasta
 from ..sequences.pair_hmm import PairHmm
 from ..text import counted, figure, printable, table
+from . import json_output
 from .commands import check_output
 from .json_output import dumps, strict
 from .progress import progress_bar
@@ -175,8 +175,7 @@ def _as_json(columns: _Columns) -> str:
 
 def _write(columns: _Columns, path: Path) -> None:
     if path.suffix.lower() == ".json":
-        with replacing(path) as file:
-            file.write(f"{_as_json(columns)}\n".encode())
+        json_output.write(path, _as_json(columns))
         return
     from ..formats.tables.columns import LabelColumn
     from ..formats.tables.writing import write_columns

@@ -2,7 +2,12 @@
 
 from argparse import ArgumentParser
 from collections.abc import Callable
-from pathlib import Path
+
+from .shared_arguments import (
+    add_instruction_set,
+    add_output,
+    add_threads,
+)
 
 
 def add_align(command: Callable[..., ArgumentParser]) -> None:
@@ -37,8 +42,8 @@ def add_align(command: Callable[..., ArgumentParser]) -> None:
     add("--mismatch", type=float, metavar="S", help="without a matrix; by default -3")
     add("--gap-open", type=float, metavar="C", help="by default 5, or 11 with a matrix")
     add("--gap-extend", type=float, metavar="C", help="by default 2, or 1 with a matrix")
-    add("--threads", type=int, metavar="N", help="by default one for each core")
-    add("--instruction-set", metavar="NAME", help="auto (the default), avx512, avx2 or portable")
+    add_threads(add)
+    add_instruction_set(add)
 
     add = parser.add_argument_group(
         "pair HMM", "In place of the scoring. Scores are then logarithms of probabilities."
@@ -50,10 +55,7 @@ def add_align(command: Callable[..., ArgumentParser]) -> None:
     add("--extend-probability", type=float, metavar="P", help="by default 0.4")
     add("--end-probability", type=float, metavar="P", help="by default 0.001")
 
-    add = parser.add_argument_group("output").add_argument
+    add = add_output(parser, "pair").add_argument
     add("--score-only", action="store_true", help="find no alignments, which is faster")
     add("--top", type=int, metavar="N", help="only each query's N best targets, best first")
     add("--show", action="store_true", help="draw each alignment, as for a single pair")
-    add("--all", action="store_true", help="list every pair, however many")
-    add("--json", action="store_true", help="print one JSON object")
-    add("-o", "--output", type=Path, metavar="FILE", help="a .csv, .tsv, .parquet, .xlsx or .json")

@@ -17,13 +17,13 @@ from ..analysis.simulation import Simulation, Trajectory, simulate
 from ..analysis.sweep import sweep_discounts
 from ..criteria import Average, Criterion, steps_of
 from ..errors import InputError
-from ..formats.atomic import replacing
 from ..mdp import Mdp
 from ..presentation import question
 from ..reporting import check_page_name, report
 from ..solution import Solution, SolutionBase
 from ..solving import evaluate, solve
 from ..text import counted, figure, printable, table, upper_bound
+from . import json_output
 from .commands import check_destination, check_output, named_policy, solve_options
 from .criterion import check_criterion_options, chosen_criterion, is_criterion_given, state_named
 from .json_output import dumps, strict, strict_numbers
@@ -204,8 +204,7 @@ def _distribution_json(found: Distribution, visited: NDArray[np.bool_]) -> str:
 
 def _write_distribution(found: Distribution, visited: NDArray[np.bool_], path: Path) -> None:
     if path.suffix.lower() == ".json":
-        with replacing(path) as file:
-            file.write(f"{_distribution_json(found, visited)}\n".encode())
+        json_output.write(path, _distribution_json(found, visited))
         return
     from ..formats.tables.columns import LabelColumn
     from ..formats.tables.writing import write_columns

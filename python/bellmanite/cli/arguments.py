@@ -14,6 +14,14 @@ from .hmm_arguments import add_hmm
 from .learn_arguments import add_learn
 from .paths_arguments import add_paths
 from .search_arguments import add_search
+from .shared_arguments import (
+    add_instruction_set,
+    add_json,
+    add_model,
+    add_objective,
+    add_output,
+    add_threads,
+)
 from .source import EXAMPLES
 
 _OVERVIEW = """\
@@ -75,9 +83,9 @@ def build_parser() -> ArgumentParser:
         "model.csv --average",
         'wlan.prism --constants COL=0 --until "s1=12 & s2=12" --reward time --minimize',
     )
-    _add_model(solve)
+    add_model(solve)
     _add_solving(solve, _METHODS)
-    _add_output(solve)
+    add_output(solve)
     solve.add_argument(
         "--mpi",
         action=BooleanOptionalAction,
@@ -92,7 +100,7 @@ def build_parser() -> ArgumentParser:
         "model.csv policy.csv --discount 0.99",
         "model.csv uniform --horizon 20",
     )
-    _add_model(evaluate)
+    add_model(evaluate)
     evaluate.add_argument(
         "policy",
         metavar="POLICY",
@@ -100,7 +108,7 @@ def build_parser() -> ArgumentParser:
         "step; or the word uniform",
     )
     _add_solving(evaluate, "auto (the default), iteration or direct")
-    _add_output(evaluate)
+    add_output(evaluate)
 
     explain = command(
         "explain",
@@ -110,7 +118,7 @@ def build_parser() -> ArgumentParser:
         "model.csv lobby --discount 0.99",
         'grid.csv "(2, 3)" --horizon 20 --step 5',
     )
-    _add_model(explain)
+    add_model(explain)
     explain.add_argument(
         "state", metavar="STATE", help="its label; or its variables, as in x=3,y=0"
     )
@@ -118,22 +126,22 @@ def build_parser() -> ArgumentParser:
         "--step", type=int, default=0, metavar="T", help="of a finite horizon, from 0"
     )
     _add_solving(explain, _METHODS)
-    output = _add_json(explain)
+    output = add_json(explain)
     output.add_argument("--all", action="store_true", help="list every action and outcome")
 
     _add_analyses(command)
-    add_learn(command, _add_model, _add_objective)
-    add_search(command, _add_model, _add_objective)
-    add_game(command, _add_output)
-    add_paths(command, _add_json)
-    add_hmm(command, _add_json)
+    add_learn(command)
+    add_search(command)
+    add_game(command)
+    add_paths(command, add_json)
+    add_hmm(command)
     add_align(command)
 
     check = command(
         "check", "commands:run_check", "MODEL", "validate and summarise a model", "model.csv"
     )
-    _add_model(check)
-    _add_json(check)
+    add_model(check)
+    add_json(check)
 
     convert = command(
         "convert",
@@ -144,7 +152,7 @@ def build_parser() -> ArgumentParser:
         "wlan.prism wlan.drn --constants COL=0",
         "model.umb model.tra --to storm-explicit",
     )
-    _add_model(convert)
+    add_model(convert)
     add = convert.add_argument
     add("output", type=Path, metavar="OUTPUT", help="the ending of its name tells the format")
     writable = [name for name, known in FORMATS.items() if known.writer]
@@ -154,7 +162,7 @@ def build_parser() -> ArgumentParser:
     add("--minimize", **direction, const=True, help="store that the rewards are costs")
     add("--maximize", **direction, const=False, help="store that they are not")
     add("--reward", metavar="NAME", help="write only this one of the named rewards")
-    _add_json(convert)
+    add_json(convert)
 
     examples = command(
         "examples",
@@ -173,13 +181,13 @@ def build_parser() -> ArgumentParser:
         "--save", type=Path, metavar="FILE", help="write the model instead of solving it"
     )
     _add_solving(examples, _METHODS)
-    _add_output(examples)
+    add_output(examples)
     return parser
 
 
 def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
     def add_course(parser: ArgumentParser, simulates: bool) -> Any:
-        _add_model(parser)
+        add_model(parser)
         add = parser.add_argument_group("what to follow").add_argument
         add("--policy", metavar="FILE", help="as evaluate takes it; by default the best policy")
         add("--start", metavar="STATE", help="by default the model's, or else any at random")
@@ -217,7 +225,7 @@ def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
     add("--steps", type=int, metavar="N", help="the most in an episode")
     add("--confidence", type=float, default=0.95, metavar="P", help="by default 0.95")
     add("--trajectories", type=int, default=0, metavar="N", help="show the first N episodes")
-    _add_json(simulate)
+    add_json(simulate)
 
     occupancy = command(
         "occupancy",
@@ -230,7 +238,7 @@ def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
     )
     add = add_course(occupancy, simulates=False)
     add("--stationary", action="store_true", help="in the long run, whatever the criterion")
-    _add_output(occupancy)
+    add_output(occupancy)
 
     sweep = command(
         "sweep",
@@ -240,52 +248,12 @@ def _add_analyses(command: Callable[..., ArgumentParser]) -> None:
         "model.csv",
         "model.csv --discounts 0.9 0.95 0.99 --minimize",
     )
-    _add_model(sweep)
+    add_model(sweep)
     add = sweep.add_argument
     add("--discounts", type=float, nargs="+", metavar="G", help="by default 0.1 to 0.999")
-    _add_objective(add)
-    add("--threads", type=int, metavar="N", help="by default one for each core")
-    _add_json(sweep).add_argument("--all", action="store_true", help="list every change")
-
-
-def _add_model(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "model",
-        metavar="MODEL",
-        help="a file; a ready-made problem; gym:ID for a Gymnasium environment; or model.py:NAME "
-        "for a model, or a function that makes one, in a Python file",
-    )
-    parser.add_argument(
-        "companions", nargs="*", type=Path, metavar="FILE", help="the model's further files"
-    )
-    parser.add_argument(
-        "--format",
-        metavar="NAME",
-        help=f"where the file's name does not tell: {', '.join(FORMATS)}",
-    )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a parameter of a problem, an environment or a function",
-    )
-    parser.add_argument(
-        "--constants", metavar="N=20,p=0.7", help="those that a PRISM or JANI file leaves open"
-    )
-    parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
-    parser.add_argument("--encoding", metavar="NAME", help="of a text table that is not UTF-8")
-    parser.add_argument(
-        "--outcome", type=int, metavar="N", help="of a table with the column idoutcome"
-    )
-    parser.add_argument(
-        "--underlying-mdp",
-        action="store_true",
-        help="take a POMDP as the MDP under it, in which the state is seen",
-    )
-    parser.add_argument(
-        "--normalize", action="store_true", help="rescale probabilities that do not sum to 1"
-    )
+    add_objective(add)
+    add_threads(add)
+    add_json(sweep).add_argument("--all", action="store_true", help="list every change")
 
 
 def _add_solving(parser: ArgumentParser, methods: str) -> None:
@@ -306,7 +274,7 @@ def _add_solving(parser: ArgumentParser, methods: str) -> None:
     add("--within", type=int, metavar="N", help="with --reach: in at most N steps")
     add("--average", action="store_true", help="the long-run reward for each step")
     add("--durations", metavar="NAME", help="with --average: the reward that is each step's time")
-    _add_objective(add)
+    add_objective(add)
 
     add = parser.add_argument_group(
         "accuracy and effort",
@@ -320,31 +288,6 @@ def _add_solving(parser: ArgumentParser, methods: str) -> None:
     add("--checkpoint", metavar="FILE", help="save the solve here, and go on from it if it exists")
     add("--checkpoint-seconds", type=float, metavar="SECONDS", help="the least time between saves")
     add("--method", default="auto", metavar="NAME", help=methods)
-    add("--threads", type=int, metavar="N", help="by default one for each core")
+    add_threads(add)
     add("--device", metavar="NAME", help="cpu (the default), or cuda or cuda:N for a GPU")
-    add("--instruction-set", metavar="NAME", help="auto (the default), avx512, avx2 or portable")
-
-
-def _add_objective(add: Callable[..., object]) -> None:
-    direction: dict[str, Any] = {"dest": "minimize", "action": "store_const"}
-    add("--minimize", **direction, const=True, help="the least cost or probability, not the most")
-    add("--maximize", **direction, const=False, help="the most, even if the file speaks of costs")
-    add("--reward", metavar="NAME", help="a named reward, such as the column reward:NAME")
-
-
-def _add_json(parser: ArgumentParser) -> Any:
-    group = parser.add_argument_group("output")
-    group.add_argument("--json", action="store_true", help="print one JSON object")
-    return group
-
-
-def _add_output(parser: ArgumentParser) -> None:
-    add = _add_json(parser).add_argument
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="FILE",
-        help="write every state to a .csv, .parquet, .xlsx or .json",
-    )
-    add("--all", action="store_true", help="list every state, however many")
+    add_instruction_set(add)

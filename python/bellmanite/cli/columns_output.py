@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..formats.atomic import replacing
 from ..labels import Labels
 from ..text import counted, figure, printable, table
 from . import json_output
@@ -33,8 +32,7 @@ def report_rows(
     """As --output, --json and --all ask."""
     output = arguments.output
     if output is not None and output.suffix.lower() == ".json":
-        with replacing(output) as file:
-            file.write(json_output.dumps(fields()).encode() + b"\n")
+        json_output.write(output, json_output.dumps(fields()))
     elif output is not None:
         from ..formats.tables.writing import write_columns
 

@@ -13,7 +13,6 @@ from ..bellman import uniform_policy
 from ..criteria import Criterion
 from ..errors import AccuracyError, InputError
 from ..formats import load_policy, table_format_of
-from ..formats.atomic import replacing
 from ..mdp import Mdp
 from ..solution import Solution
 from ..solving import Options, evaluate, solve
@@ -171,7 +170,6 @@ def _show(solution: Any, arguments: Namespace, written_to: Path | None) -> None:
 
 def _write(solution: Any, path: Path) -> None:
     if path.suffix.lower() == ".json":
-        with replacing(path) as file:
-            file.write(f"{_writers(solution)[0].of_solution(solution)}\n".encode())
+        json_output.write(path, _writers(solution)[0].of_solution(solution))
     else:
         solution.save(path)

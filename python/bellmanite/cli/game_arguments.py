@@ -3,12 +3,15 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from .shared_arguments import (
+    add_output,
+    add_table_options,
+    add_threads,
+)
 
 
-def add_game(
-    command: Callable[..., ArgumentParser], add_output: Callable[[ArgumentParser], Any]
-) -> None:
+def add_game(command: Callable[..., ArgumentParser]) -> None:
     parser = command(
         "game",
         "game:run_game",
@@ -27,8 +30,7 @@ def add_game(
         "player and action; and reward_NAME for each, or the reward that the second pays the first",
     )
     add("--players", nargs="+", metavar="NAME", help="in order; by default as the header has them")
-    add("--sheet", metavar="NAME", help="of a workbook with several tables")
-    add("--encoding", metavar="NAME", help="of a text table that is not UTF-8")
+    add_table_options(parser)
     add("--normalize", action="store_true", help="rescale probabilities that do not sum to 1")
 
     add = parser.add_argument_group("criterion").add_argument
@@ -47,5 +49,5 @@ def add_game(
     methods = "auto (the default), strategy-iteration, homotopy, or shapley for a zero-sum game"
     add("--method", default="auto", metavar="NAME", help=methods)
     add("--seed", type=int, default=0, metavar="N", help="another may find another equilibrium")
-    add("--threads", type=int, metavar="N", help="by default one for each core")
-    add_output(parser)
+    add_threads(add)
+    add_output(parser, "row")

@@ -3,12 +3,15 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from .shared_arguments import (
+    add_output,
+    add_table_options,
+    add_threads,
+)
 
 
-def add_hmm(
-    command: Callable[..., ArgumentParser], add_json: Callable[[ArgumentParser], Any]
-) -> None:
+def add_hmm(command: Callable[..., ArgumentParser]) -> None:
     parser = command(
         "hmm",
         "hmm:run_hmm",
@@ -40,9 +43,8 @@ def add_hmm(
         help="of a table, by default observation; repeat it for each dimension",
     )
     add("--by", metavar="NAME", help="the column that tells sequences apart, by default sequence")
-    add("--sheet", metavar="NAME", help="of a workbook with several tables")
-    add("--encoding", metavar="NAME", help="of a text that is not UTF-8")
-    add("--threads", type=int, metavar="N", help="by default one for each core")
+    add_table_options(parser)
+    add_threads(add)
 
     add = parser.add_argument_group("fit, which writes the model to --output").add_argument
     add("--states", type=int, metavar="N", help="start from a guess, and not from --model")
@@ -64,6 +66,4 @@ def add_hmm(
     add("--max-iterations", type=int, metavar="N", help="stop after so many")
     add("--time-limit", type=float, metavar="SECONDS", help="stop after so long")
 
-    add = add_json(parser).add_argument
-    add("-o", "--output", type=Path, metavar="FILE", help="a .csv, .parquet, .xlsx or .json file")
-    add("--all", action="store_true", help="list every row, however many")
+    add_output(parser, "row")

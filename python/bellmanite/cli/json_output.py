@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..convert import Floats, Positions
 from ..criteria import Average, Discounted, FiniteHorizon, Reach, Total
 from ..explanation import Explanation
+from ..formats.atomic import replacing
 from ..mdp import Mdp
 from ..solution import Solution, SolutionBase
 from ..solving import Evaluation
@@ -26,6 +28,11 @@ _CRITERIA = {
 def dumps(fields: dict[str, Any]) -> str:
     """A label that JSON has no type for, such as an Enum or a date, is written as it prints."""
     return json.dumps(fields, allow_nan=False, default=str)
+
+
+def write(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(f"{text}\n".encode())
 
 
 def of_solution(solution: Solution) -> str:

@@ -4,6 +4,13 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from collections.abc import Callable
 from pathlib import Path
 
+from .shared_arguments import (
+    add_json,
+    add_model,
+    add_objective,
+    add_threads,
+)
+
 METHODS = (
     *("q-learning", "double-q-learning", "sarsa", "expected-sarsa", "dyna-q"),
     *("prioritized-sweeping", "smdp-q-learning", "intra-option-q-learning", "monte-carlo", "td"),
@@ -22,11 +29,7 @@ FEATURES = {
 }
 
 
-def add_learn(
-    command: Callable[..., ArgumentParser],
-    add_model: Callable[[ArgumentParser], None],
-    add_objective: Callable[[Callable[..., object]], None],
-) -> None:
+def add_learn(command: Callable[..., ArgumentParser]) -> None:
     parser = command(
         "learn",
         "learn:run_learn",
@@ -91,12 +94,11 @@ def add_learn(
     add("--exploring-starts", action="store_true", default=None, help="start episodes anywhere")
     add("--seed", type=int, metavar="N", help="by default 0")
     add("--seeds", type=int, metavar="N", help="run this many, from --seed up, in parallel")
-    add("--threads", type=int, metavar="N", help="by default one for each core")
+    add_threads(add)
     add("--grade", action=BooleanOptionalAction, help="by default whenever there is a model")
     add("--resume", type=Path, metavar="FILE", help="go on with a saved agent")
 
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print one JSON object")
+    add = add_json(parser).add_argument
     add("-o", "--output", type=Path, metavar="FILE", help="write each state's action and value")
     add("--curve", type=Path, metavar="FILE", help="write the learning curves as a table")
     add("--plot", type=Path, metavar="FILE", help="draw them in a .png, .svg or .pdf")

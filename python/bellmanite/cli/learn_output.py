@@ -92,7 +92,7 @@ def report_log(arguments: Namespace, fit: learn.LogFit) -> None:
         return dumps(json.loads(json_output.of_solution(fit.solution)) | coverage)
 
     if arguments.output is not None and arguments.output.suffix.lower() == ".json":
-        _write_text(arguments.output, as_json())
+        json_output.write(arguments.output, as_json())
     elif arguments.output is not None:
         fit.solution.save(arguments.output)
     if arguments.json:
@@ -186,18 +186,13 @@ def _as_json(columns: Mapping[str, Any]) -> dict[str, Any]:
 
 def _write(path: Path, columns: Mapping[str, Any]) -> None:
     if path.suffix.lower() == ".json":
-        _write_text(path, dumps(_as_json(columns)))
+        json_output.write(path, dumps(_as_json(columns)))
         return
     from ..formats.tables.columns import LabelColumn
     from ..formats.tables.writing import write_columns
 
     typed = {k: LabelColumn(*it) if isinstance(it, tuple) else it for k, it in columns.items()}
     write_columns(path, typed)
-
-
-def _write_text(path: Path, text: str) -> None:
-    with replacing(path) as file:
-        file.write(f"{text}\n".encode())
 
 
 def _plot(path: Path, runs: Mapping[str, learn.Runs], by: str) -> None:

@@ -4,14 +4,17 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
 
+from .shared_arguments import (
+    add_json,
+    add_model,
+    add_objective,
+    add_threads,
+)
+
 BOARDS = ("tic-tac-toe", "connect-four")
 
 
-def add_search(
-    command: Callable[..., ArgumentParser],
-    add_model: Callable[[ArgumentParser], None],
-    add_objective: Callable[[Callable[..., object]], None],
-) -> None:
+def add_search(command: Callable[..., ArgumentParser]) -> None:
     def game_command(*described: str) -> ArgumentParser:
         parser = command(*described)
         parser.description = (
@@ -50,12 +53,11 @@ def add_search(
     add = train.add_argument_group("training").add_argument
     add("--steps", type=float, metavar="N", help="moves of self-play; by default 100000")
     add("--time-limit", type=float, metavar="SECONDS", help="stop after so long")
-    add("--threads", type=int, metavar="N", help="by default one for each core")
+    add_threads(add)
     add("--resume", type=Path, metavar="FILE", help="go on with a saved agent")
-    add = train.add_argument_group("output").add_argument
+    add = add_json(train).add_argument
     add("--save", type=Path, metavar="FILE", help="write the agent, each minute and after Ctrl-C")
     add("--episodes", type=int, default=50, metavar="N", help="to test it in; by default 50")
-    add("--json", action="store_true", help="print one JSON object")
 
     play = game_command(
         "play",

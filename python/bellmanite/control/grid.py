@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from ..convert import Floats, floats, read_only
 from ..errors import InputError
+from ..pickling import by_call
 from ..text import figure, printable
 
 Range: TypeAlias = tuple[float, float, int]
@@ -113,7 +114,7 @@ class Grid:
 
     def __reduce__(self) -> tuple[Any, ...]:
         periodic = [axis for axis, wraps in enumerate(self.periodic) if wraps]
-        return _rebuilt, (dict(zip(self.names, self.ranges, strict=True)), periodic)
+        return by_call(Grid, periodic=periodic, **dict(zip(self.names, self.ranges, strict=True)))
 
     def __repr__(self) -> str:
         axes = [
@@ -122,10 +123,6 @@ class Grid:
         ]
         periodic = [name for name, wraps in zip(self.names, self.periodic, strict=True) if wraps]
         return f"Grid({', '.join(axes)}{f', periodic={periodic}' if periodic else ''})"
-
-
-def _rebuilt(axes: dict[str, Range], periodic: list[int]) -> Grid:
-    return Grid(periodic=periodic, **axes)
 
 
 def _range(name: str, axis: Any) -> Range:

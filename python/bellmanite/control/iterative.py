@@ -30,14 +30,14 @@ class _Model:
     time_varying: bool
     vectorized: bool
     steps: int
-    lower: Floats
-    upper: Floats
+    low: Floats
+    high: Floats
 
     def for_core(self, start: Floats) -> tuple[_core.IlqrProblem, tuple[Any, ...]]:
         problem = _core.IlqrProblem()
-        problem.start, problem.lower, problem.upper = start, self.lower, self.upper
-        problem.controls, problem.steps = len(self.lower), self.steps
-        n, m = len(start), len(self.lower)
+        problem.start, problem.low, problem.high = start, self.low, self.high
+        problem.num_controls, problem.horizon = len(self.low), self.steps
+        n, m = len(start), len(self.low)
         shapes: dict[str, list[tuple[int, ...]]] = {
             "dynamics": [(n,)],
             "cost": [()],
@@ -57,7 +57,7 @@ class _Model:
         function: Any = self.functions[name]
 
         def call(points: Floats, _: int) -> Floats:
-            rows = points.reshape(-1, n + len(self.lower) + 1)
+            rows = points.reshape(-1, n + len(self.low) + 1)
             columns = rows.T.copy()
             steps = [columns[-1].astype(int)] if self.time_varying else []
             given = function(columns[:n], columns[n:-1], *steps)
@@ -135,9 +135,7 @@ class IlqrSolution(Versioned):
         if not 0 <= step < len(self.controls):
             raise InputError(f"time is {step}; it must be from 0 to {len(self.controls) - 1}")
         change = (states_like(state, self.gain) - self.states[step]) @ self.gain[step].T
-        return np.asarray(
-            np.clip(self.controls[step] - change, self._model.lower, self._model.upper)
-        )
+        return np.asarray(np.clip(self.controls[step] - change, self._model.low, self._model.high))
 
     def simulate(
         self, start: ArrayLike | None = None, *, dynamics: Function | None = None
@@ -167,10 +165,10 @@ def ilqr(
     start: ArrayLike,
     *,
     horizon: int,
-    controls: int = 1,
+    num_controls: int = 1,
     terminal_cost: Function | None = None,
-    lower: ArrayLike = -np.inf,
-    upper: ArrayLike = np.inf,
+    low: ArrayLike = -np.inf,
+    high: ArrayLike = np.inf,
     initial_controls: ArrayLike | None = None,
     time_varying: bool = False,
     vectorized: bool = False,
@@ -185,8 +183,8 @@ def ilqr(
 ) -> IlqrSolution:
     """A local minimum of sum_t cost(x, u) + terminal_cost(x), where x[t+1] = dynamics(x, u).
 
-    horizon, controls: The number of steps, and of entries in u.
-    lower, upper: The limits of the controls. No function is called beyond them.
+    horizon, num_controls: The number of steps, and of entries in u.
+    low, high: The limits of the controls. No function is called beyond them.
     initial_controls: A row for each step, or one for all. The default is zeros.
     time_varying: Whether the functions of (x, u) also take the step.
     vectorized: Whether `dynamics` and `cost` also take many points at once, as the columns of x and
@@ -202,10 +200,10 @@ def ilqr(
     horizon (n + m)^2 / 2 calls of the cost. InputError gives the step, state and control of a NaN.
     AccuracyError carries the last plan, if no step helps or the cost does not stop falling.
     """
-    steps, m = whole_number(horizon, "horizon"), whole_number(controls, "controls")
+    steps, m = whole_number(horizon, "horizon"), whole_number(num_controls, "num_controls")
     if steps < 1 or not 1 <= m <= 100_000:
         raise InputError(
-            f"horizon must be at least 1 and controls from 1 to 100,000, not {steps} and {m}"
+            f"horizon must be at least 1 and num_controls from 1 to 100,000, not {steps} and {m}"
         )
     functions = {
         "dynamics": dynamics,
@@ -215,7 +213,7 @@ def ilqr(
         "cost_derivatives": cost_derivatives,
         "terminal_derivatives": terminal_derivatives,
     }
-    limits = _spread(lower, (m,), "lower"), _spread(upper, (m,), "upper")
+    limits = _spread(low, (m,), "low"), _spread(high, (m,), "high")
     model = _Model(functions, bool(time_varying), bool(vectorized), steps, *limits)
     options = _core.IlqrOptions()
     if initial_controls is not None:

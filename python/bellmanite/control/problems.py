@@ -10,7 +10,9 @@ import numpy as np
 from ..convert import Floats
 from .grid import Grid
 from .hjb_problem import Box, HjbProblem
-from .reach_problem import two_aircraft as two_aircraft
+from .reach_problem import two_aircraft
+
+__all__ = ["car", "double_integrator", "growth", "merton", "pendulum", "two_aircraft"]
 
 Disc = tuple[float, float, float]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, Listener, assigned, check_listener, real_number
+from ..convert import Floats, Listener, assigned, check_listener, chosen, real_number
 from ..errors import InputError
 from ..snapshot import snapshot
 from ..text import counted, figure
@@ -167,10 +167,8 @@ def reachable_set(
     """
     if not isinstance(problem, ReachProblem) or not isinstance(problem.grid, Grid):
         raise InputError(f"expected a ReachProblem on a Grid, not {reprlib.repr(problem)}")
-    if not isinstance(scheme, str) or scheme not in _ORDERS:
-        raise InputError(f"scheme is {reprlib.repr(scheme)}; it must be in {list(_ORDERS)}")
     options = assigned(
-        _core.ReachOptions(_ORDERS[scheme]),
+        _core.ReachOptions(chosen(scheme, _ORDERS, "scheme")),
         {
             "single_precision": single_precision,
             "cfl": cfl,

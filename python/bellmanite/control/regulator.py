@@ -48,7 +48,7 @@ def lqr(  # type: ignore[misc]
     discount: float | None = None,
     discount_rate: float | None = None,
     horizon: float | None = None,
-    terminal: ArrayLike | None = None,
+    terminal_cost: ArrayLike | None = None,
     steps: int | None = None,
     threads: int | None = None,
     progress: Listener | None = None,
@@ -63,7 +63,7 @@ def lqr(  # type: ignore[misc]
     discount, discount_rate: The factor for each step, or in continuous time the rate.
     horizon: The number of steps, or the duration. Without it, the result is the best stabilising
         feedback for all time, to 1e-10 or better.
-    terminal: The cost x' terminal x at the horizon.
+    terminal_cost: The cost x' terminal_cost x at the horizon.
     steps: In continuous time, the equal intervals at whose ends the solution is kept: 100.
 
     It takes O(n^3) operations, for all time or for each step. InputError gives the reason if there
@@ -72,10 +72,12 @@ def lqr(  # type: ignore[misc]
     parts = _parts(A, B, Q, R, cross, noise, discrete, discount, discount_rate)
     running = _running(threads, progress)
     if horizon is None:
-        if terminal is not None or steps is not None:
-            raise InputError("terminal and steps need a horizon")
+        if terminal_cost is not None or steps is not None:
+            raise InputError("terminal_cost and steps need a horizon")
         return LqrSolution(_core.lqr(parts, True, *running))
-    last = np.empty((0, 0)) if terminal is None else _matrices(terminal, "terminal", 2)
+    last = (
+        np.empty((0, 0)) if terminal_cost is None else _matrices(terminal_cost, "terminal_cost", 2)
+    )
     steps = None if steps is None else whole_number(steps, "steps")
     core = _core.finite_lqr(parts, real_number(horizon, "horizon"), last, steps, *running)
     return FiniteLqrSolution(core, None if discrete else tuple(map(_kept, parts)))

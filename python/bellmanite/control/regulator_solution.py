@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..convert import Floats, floats, read_only, real_number, whole_number
+from ..convert import Floats, checked_seed, floats, read_only, real_number, whole_number
 from ..errors import InputError
 from ..pickling import Versioned
 from ..text import counted, figure
@@ -93,7 +93,7 @@ class LqrSolution(Versioned):
                 whole_number(steps, "steps"),
                 length,
                 bool(noise),
-                _seed(seed),
+                checked_seed(seed),
             )
         )
 
@@ -134,7 +134,9 @@ class FiniteLqrSolution(Versioned):
 
     def simulate(self, start: ArrayLike, *, noise: bool = True, seed: int = 0) -> Trajectory:
         """As `LqrSolution.simulate`, at `times`. In discrete time the last row of controls is 0."""
-        return Trajectory(self._tables.simulate(floats(start, "start"), bool(noise), _seed(seed)))
+        return Trajectory(
+            self._tables.simulate(floats(start, "start"), bool(noise), checked_seed(seed))
+        )
 
     @cached_property
     def _tables(self) -> _core.FiniteLqrSolution:
@@ -197,12 +199,6 @@ def states_like(state: ArrayLike, matrix: Floats) -> Floats:
     if states.shape[-1] != matrix.shape[-1]:
         raise InputError(f"state has the shape {states.shape}, for {matrix.shape[-1]} states")
     return states
-
-
-def _seed(seed: Any) -> int:
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**64:
-        raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {seed!r}")
-    return int(seed)
 
 
 def _quadratic(matrix: Floats, constant: float | Floats, state: ArrayLike) -> Floats:

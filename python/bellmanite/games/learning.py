@@ -22,6 +22,7 @@ from ..convert import (
 )
 from ..criteria import Discounted
 from ..errors import InputError
+from ..formats.agent_archive import read_archive, write_archive
 from ..formats.label_text import text_of
 from ..inputs.options import is_collection
 from ..labels import Label, Labels
@@ -168,16 +169,12 @@ class MinimaxQ(Play):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes all that `load` needs to go on exactly, whole or not at all, but not the game."""
-        from ..learn.storage import write_archive
-
         write_archive(path, {"kind": _KIND, "format": FORMAT} | self._stored(), {})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], game: Game | None = None) -> MinimaxQ:
         """The learner that `save` wrote. If it had a game, give that again, or one with the same
         states and actions."""
-        from ..learn.storage import read_archive
-
         try:
             stored = read_archive(path, _KIND, FORMAT)[0]
             try:

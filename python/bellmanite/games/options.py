@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, TypedDict, TypeVar
 
 from .. import _core
-from ..convert import Listener, assign, check_keywords, check_listener
-from ..errors import AccuracyError, InputError
+from ..convert import Listener, assign, check_keywords, check_listener, chosen
+from ..errors import AccuracyError
 
 Result = TypeVar("Result")
 
@@ -29,10 +29,7 @@ def core_options(
     for name, value in {**options, "seed": seed}.items():
         if name != "progress":
             assign(core, name, value)
-    methods = _core.GameMethod.__members__
-    if (known := methods.get(str(method).lower().replace("-", "_"))) is None:
-        raise InputError(f"unknown method {method!r}; the methods are {', '.join(methods)}")
-    core.method = known
+    core.method = chosen(method, _core.GameMethod.__members__, "method")
     return core, check_listener(options.get("progress"))
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import copy
 import os
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from itertools import islice
 from typing import Any, Self, TypedDict, Unpack, overload
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from .. import _core, pickling
 from ..convert import Floats, assigned, check_keywords, check_listener, whole_number
 from ..errors import InputError
+from ..exclusive import Exclusive
 from ..labels import Label
 from ..text import counted
 from . import weights
@@ -49,7 +49,7 @@ class Options(Settings, Budget, total=False):
     """The keywords that every method takes."""
 
 
-class Agent(Estimates):
+class Agent(Estimates, Exclusive):
     """What a method has learned so far. It can go on, now or after `save` and `load`."""
 
     def __init__(self, env: Environment, recipe: Recipe, core: _core.Agent) -> None:
@@ -57,7 +57,7 @@ class Agent(Estimates):
         self.environment = env
         self._recipe = recipe
         self._core = core
-        self._busy = threading.Lock()
+        Exclusive.__init__(self)
 
     @property
     def method(self) -> str:
@@ -72,26 +72,26 @@ class Agent(Estimates):
     @property
     def steps(self) -> int:
         """Those that it has taken in the environment so far."""
-        with self._held() as core:
-            return core.steps
+        with self._held():
+            return self._core.steps
 
     @property
     def episodes(self) -> int:
         """Those that have ended so far."""
-        with self._held() as core:
-            return core.episodes
+        with self._held():
+            return self._core.episodes
 
     @property
     def planning_updates(self) -> int:
         """Of `dyna_q` and `prioritized_sweeping`: those that came from the learned model."""
-        with self._held() as core:
-            return core.planning_updates
+        with self._held():
+            return self._core.planning_updates
 
     @property
     def curve(self) -> Curve:
         """The returns and errors over all of its training."""
-        with self._held() as core:
-            return Curve(*map(np.array, core.curve()))
+        with self._held():
+            return Curve(*map(np.array, self._core.curve()))
 
     @property
     def gradable(self) -> bool:
@@ -167,8 +167,8 @@ class Agent(Estimates):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._held() as core:
-            learned = core.checkpoint()
+        with self._held():
+            learned = self._core.checkpoint()
         return {"format": pickling.FORMAT, "agent": (self.environment, self._recipe, learned)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -180,17 +180,8 @@ class Agent(Estimates):
 
     @cached_property
     def _function(self) -> _core.ValueFunction:  # type: ignore[override]
-        with self._held() as core:
-            return core.value_function()
-
-    @contextmanager
-    def _held(self) -> Iterator[_core.Agent]:
-        if not self._busy.acquire(blocking=False):
-            raise InputError("the agent is busy, in another thread or around this callback")
-        try:
-            yield self._core
-        finally:
-            self._busy.release()
+        with self._held():
+            return self._core.value_function()
 
 
 class Runs(Sequence[Agent]):
@@ -280,7 +271,9 @@ def _train(agents: Sequence[Agent], budget: Mapping[str, Any]) -> None:
     core = assigned(_core.LearnBudget(), counts)
     calls_python = any(agent.environment.calls_python for agent in agents)
     with ExitStack() as stack:
-        cores = [stack.enter_context(agent._held()) for agent in agents]
+        for agent in agents:
+            stack.enter_context(agent._held())
+        cores = [agent._core for agent in agents]
         for agent in agents:
             stack.callback(agent._forget)
         _core.train_agents(cores, core, listener, calls_python)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..convert import Floats, Positions, floats, text_or_empty, whole_number
+from ..convert import Floats, Positions, checked_seed, floats, text_or_empty
 from ..errors import InputError
 from ..labels import Labels
 from ..mdp import Mdp, as_model
@@ -88,12 +88,12 @@ class Simulator(Environment):
 
     def start(self, seed: int = 0) -> Floats:
         """The first state of an episode."""
-        return self._task.start(_seed(seed))
+        return self._task.start(checked_seed(seed))
 
     def advance(self, state: ArrayLike, action: int, seed: int = 0) -> tuple[Floats, float, bool]:
         """The next state, the reward, and whether the episode has terminated."""
         return self._task.advance(
-            floats(state, "the state"), self._actions.index(action), _seed(seed)
+            floats(state, "the state"), self._actions.index(action), checked_seed(seed)
         )
 
     def observe(self, state: ArrayLike) -> Floats:
@@ -143,9 +143,3 @@ def environment(source: Any, reward: str | None = None) -> Environment:
         raise InputError(f"expected a model or an environment; call {reprlib.repr(source)} first")
     mdp = source.expand() if isinstance(source, StructuredModel) else as_model(source)
     return ModelEnvironment(mdp, reward)
-
-
-def _seed(seed: int) -> int:
-    if (whole := whole_number(seed, "seed")) < 0:
-        raise InputError(f"seed cannot be {whole}")
-    return whole

@@ -23,8 +23,9 @@ from ..convert import (
     real_number,
 )
 from ..errors import InputError
+from ..exclusive import Exclusive
 from ..text import counted
-from .games import Exclusive, Game
+from .games import Game
 from .models import game_of
 from .plans import Plan, PlanBudget, searched
 

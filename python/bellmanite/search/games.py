@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..convert import Floats, floats, whole_number
+from ..convert import Floats, checked_seed, floats
 from ..errors import InputError
 from ..labels import Labels
+from ..pickling import by_call
 from ..text import counted
 
 
@@ -87,7 +86,7 @@ class Game:
         return f"<Game: {counted(self.players, 'player')}, {counted(self.num_actions, 'action')}>"
 
     def __reduce__(self) -> Any:
-        return self._made_by, ()
+        return by_call(self._made_by)
 
     def _pack(self, state: Any) -> Floats:
         return floats(state, "the state").ravel()
@@ -110,29 +109,3 @@ class Game:
         return {
             name: it if options.get(name) is None else options[name] for name, it in own.items()
         }
-
-
-class Exclusive:
-    """Of an object whose work changes it."""
-
-    def __init__(self) -> None:
-        self._busy = threading.Lock()
-
-    @contextmanager
-    def _held(self) -> Iterator[None]:
-        if not self._busy.acquire(blocking=False):
-            name = type(self).__name__
-            raise InputError(f"the {name} is busy, in another thread or around this callback")
-        try:
-            yield
-        finally:
-            self._busy.release()
-
-    def __reduce__(self) -> Any:
-        raise TypeError(f"this {type(self).__name__} cannot be pickled or copied")
-
-
-def checked_seed(seed: Any) -> int:
-    if (whole := whole_number(seed, "seed")) < 0:
-        raise InputError(f"seed cannot be {whole}")
-    return whole

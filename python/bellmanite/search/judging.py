@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ..convert import Floats, assigned, whole_number
+from ..convert import Floats, assigned, checked_seed, whole_number
 from ..errors import InputError
-from .games import Exclusive, Game, checked_seed
+from ..exclusive import Exclusive
+from .games import Game
 from .models import game_of
 
 _TIE = 1e-9

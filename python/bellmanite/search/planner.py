@@ -10,8 +10,9 @@ from typing import Any, Literal, Unpack
 from .. import _core
 from ..convert import Floats, assigned, check_keywords, floats
 from ..errors import InputError
+from ..exclusive import Exclusive
 from .agent import Agent
-from .games import Exclusive, Game
+from .games import Game
 from .models import game_of
 from .plans import Plan, PlanBudget, searched
 

@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from ..errors import InputError
+from ..formats.agent_archive import CHECKPOINT, read_archive, write_archive
 from .agent import SETTINGS, Agent
 from .boards import BoardGame
 from .games import Game
@@ -22,8 +23,6 @@ def save(agent: Agent, path: str | os.PathLike[str]) -> None:
 
 def write(agent: Agent, path: str | os.PathLike[str]) -> None:
     """For a caller that holds the agent."""
-    from ..learn.storage import CHECKPOINT, write_archive
-
     header = {"kind": _KIND, "format": FORMAT, "method": agent.method}
     header |= {"board": _board_of(agent.game), "settings": agent._settings}
     write_archive(path, header, dict(zip(CHECKPOINT, agent._core.checkpoint(), strict=True)))
@@ -34,8 +33,6 @@ def load(path: str | os.PathLike[str], source: Any = None) -> Agent:
 
     Only a native board game is stored with it.
     """
-    from ..learn.storage import CHECKPOINT, read_archive
-
     damaged = InputError(f"{path}: the file is damaged")
     try:
         header, arrays = read_archive(path, _KIND, FORMAT)

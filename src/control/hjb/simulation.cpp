@@ -1,8 +1,7 @@
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
-#include "base/random.hpp"
+#include "base/normal.hpp"
 #include "base/refuse.hpp"
 #include "control/grid/closed_loop.hpp"
 #include "control/hjb/feedback.hpp"
@@ -10,12 +9,6 @@
 namespace bellmanite {
 namespace detail::hjb {
 namespace {
-
-/// By the Box-Muller transform.
-double draw_normal(RandomStream& random) {
-  const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
-  return radius * std::cos(2 * std::numbers::pi * random.uniform());
-}
 
 /// The problem's own process under a solution's feedback.
 class ControlledProcess {

@@ -9,6 +9,7 @@
 
 #include "base/buffer.hpp"
 #include "base/monitor.hpp"
+#include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "base/team.hpp"
 #include "bellmanite/control/reachable_set.hpp"
@@ -39,9 +40,8 @@ void check_options(const ReachOptions& options) {
   if (options.snapshots.value_or(1) < 1) {
     detail::refuse("snapshots is {}; it must be at least 1", *options.snapshots);
   }
-  if (options.max_iterations.value_or(0) < 0 || !(options.time_limit.value_or(0) >= 0)) {
-    detail::refuse("max_iterations and time_limit must be at least 0");
-  }
+  detail::check_limits(
+      {.max_iterations = options.max_iterations, .time_limit = options.time_limit});
 }
 
 std::int64_t snapshots_for(const Grid& grid, const ReachOptions& options) {

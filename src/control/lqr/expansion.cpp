@@ -12,16 +12,16 @@ namespace bellmanite::quadratic {
 
 NonlinearModel::NonlinearModel(const control::IlqrProblem& problem)
     : states(std::ssize(problem.start)),
-      controls(problem.controls),
-      steps(problem.steps),
+      controls(problem.num_controls),
+      steps(problem.horizon),
       problem_(problem) {
   using detail::refuse;
   if (states < 1) refuse("start is empty; there must be at least one state");
   for (const double entry : problem.start) {
     if (!std::isfinite(entry)) refuse("start has an entry that is {}", entry);
   }
-  if (controls < 1) refuse("controls is {}; there must be at least one", controls);
-  if (steps < 1) refuse("steps is {}; there must be at least one", steps);
+  if (controls < 1) refuse("num_controls is {}; there must be at least one", controls);
+  if (steps < 1) refuse("horizon is {}; it must be at least 1", steps);
   if (!problem.dynamics || !problem.cost) refuse("the problem needs its dynamics and its cost");
   if (problem.terminal_derivatives && !problem.terminal_cost) {
     refuse("terminal_derivatives needs terminal_cost");
@@ -37,8 +37,8 @@ NonlinearModel::NonlinearModel(const control::IlqrProblem& problem)
     std::ranges::copy(given, all.begin() + states);
     return all;
   };
-  lower = limits("lower", problem.lower, -HUGE_VAL);
-  upper = limits("upper", problem.upper, HUGE_VAL);
+  lower = limits("low", problem.low, -HUGE_VAL);
+  upper = limits("high", problem.high, HUGE_VAL);
   for (std::int64_t i = states; i < states + controls; ++i) {
     if (!(lower[i] <= upper[i] && lower[i] < HUGE_VAL && upper[i] > -HUGE_VAL)) {
       refuse("control {} has no value from {} to {}", i - states, lower[i], upper[i]);

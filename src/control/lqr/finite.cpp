@@ -188,7 +188,7 @@ FiniteLqrSolution finite_lqr(const LqrProblem& problem, const LqrHorizon& horizo
   const quadratic::ProblemReader reader(problem, quadratic::Moment{0, 0, steps});
   const std::int64_t n = reader.states();
   const std::int64_t m = reader.controls();
-  dense::Matrix terminal = reader.cost_matrix("terminal", horizon.terminal);
+  dense::Matrix terminal = reader.cost_matrix("terminal_cost", horizon.terminal_cost);
   const std::int64_t numbers_a_step = (reader.has_noise() ? 3 : 2) * n * n + m * n + 2;
   detail::require_memory(
       static_cast<double>(steps + 1) * static_cast<double>(numbers_a_step * sizeof(double)),

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/monitor.hpp"
+#include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "bellmanite/solution.hpp"
 #include "control/lqr/expansion.hpp"
@@ -63,7 +64,9 @@ class Planner {
       : model_(problem),
         start_(problem.start),
         options_(options),
-        watched_{.max_iterations = options.max_iterations,
+        watched_{.rtol = options.rtol,
+                 .atol = options.atol,
+                 .max_iterations = options.max_iterations,
                  .time_limit = options.time_limit,
                  .progress = options.progress},
         monitor_(watched_),
@@ -124,12 +127,7 @@ class Planner {
     for (const double entry : given) {
       if (!std::isfinite(entry)) refuse("initial_controls has an entry that is {}", entry);
     }
-    for (const auto& [name, value] :
-         {std::pair("rtol", options_.rtol), std::pair("atol", options_.atol),
-          std::pair("time_limit", options_.time_limit.value_or(0)),
-          std::pair("max_iterations", static_cast<double>(options_.max_iterations.value_or(0)))}) {
-      if (!(value >= 0)) refuse("{} is {}; it must be 0 or more", name, value);
-    }
+    detail::check_limits(watched_);
   }
 
   [[noreturn]] void give_up(const char* reason) {

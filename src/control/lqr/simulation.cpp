@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "base/buffer.hpp"
-#include "base/random.hpp"
+#include "base/normal.hpp"
 #include "base/refuse.hpp"
 #include "control/lqr/call.hpp"
 #include "control/lqr/flow.hpp"
@@ -76,9 +75,7 @@ class LoopRun {
     weight_ *= discount;
     count(x_next, 0, -1);
     for (std::int64_t i = 0; i < root_.rows(); ++i) {
-      draws_[i] = std::sqrt(-2 * std::log(1 - random_.uniform()));
-      draws_[i] *= std::cos(2 * std::numbers::pi * random_.uniform());
-      state()[i] += std::transform_reduce(draws_.data(), draws_.data() + i + 1, root_.row(i), 0.0);
+      draws_[i] = detail::draw_normal(random_);
     }
     call_.monitor.count_work(4 * n_ * n_);
   }

@@ -353,10 +353,10 @@ class MuZeroCoach final : public Coach {
 class MuZeroDesign final : public Design {
  public:
   MuZeroDesign(const Game& game, const MuZero& method) : game_(game), method_(method) {
-    check_range("latent", method.latent, network::kLine, 4096);
+    check_between("latent", method.latent, network::kLine, 4096);
     if (method.latent % network::kLine != 0) refuse("latent must be a multiple of 16");
-    check_range("unroll", method.unroll, 1, 100);
-    check_range("consistency", method.consistency, 0, 1e6);
+    check_between("unroll", method.unroll, 1, 100);
+    check_between("consistency", method.consistency, 0, 1e6);
   }
 
   [[nodiscard]] std::vector<Blueprint> blueprints(const Settings& settings) const override {

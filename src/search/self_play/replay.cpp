@@ -13,8 +13,8 @@ MoveReplay::MoveReplay(const Game& game, std::int32_t games, std::int64_t most_m
       capacity_(most_moves / games * games),
       discount_(discount),
       lambda_(lambda) {
-  check_range("buffer_size", static_cast<double>(most_moves), 2.0 * games, 1e9);
-  check_range("lambda", lambda, 0, 1);
+  check_between("buffer_size", static_cast<double>(most_moves), 2.0 * games, 1e9);
+  check_between("lambda", lambda, 0, 1);
   const double move_bytes =
       sizeof(PlayedMove) + 8.0 * game.rules().state_size + 4.0 * game.rules().num_actions;
   require_memory(2 * move_bytes * static_cast<double>(capacity_), "a buffer_size this large");

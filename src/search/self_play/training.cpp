@@ -23,14 +23,14 @@ Settings completed(const Game& game, const Algorithm& method, Settings settings)
   settings.max_episode_steps = settings.max_episode_steps.value_or(game.rules().max_episode_steps);
   settings.buffer_size = settings.buffer_size.value_or(
       std::max<std::int64_t>(duel ? 50'000 : 4096, std::int64_t{32} * settings.games));
-  check_range("simulations", settings.simulations, 1, 1e6);
-  check_range("exploring_starts", *settings.exploring_starts, 0, 1);
-  check_range("max_episode_steps", static_cast<double>(*settings.max_episode_steps), 0, 1e18);
-  check_range("games", settings.games, 1, 1 << 14);
-  check_range("step_size", settings.step_size, 0, 1);
-  check_range("batch_size", settings.batch_size, kClasses, 1 << 14);
+  check_between("simulations", settings.simulations, 1, 1e6);
+  check_between("exploring_starts", *settings.exploring_starts, 0, 1);
+  check_between("max_episode_steps", static_cast<double>(*settings.max_episode_steps), 0, 1e18);
+  check_between("games", settings.games, 1, 1 << 14);
+  check_between("step_size", settings.step_size, 0, 1);
+  check_between("batch_size", settings.batch_size, kClasses, 1 << 14);
   if (settings.batch_size % kClasses != 0) refuse("batch_size must be a multiple of {}", kClasses);
-  check_range("replays", settings.replays, 0, 1e4);
+  check_between("replays", settings.replays, 0, 1e4);
   require_memory(100.0 * settings.games * (game.rules().num_actions + game.rules().state_size),
                  "playing so many games at once");
   game.check_direction(settings.minimize);
@@ -67,8 +67,8 @@ void SelfPlay::train(const Budget& budget) {
   constexpr std::int64_t kUsualSteps = 100'000;
   constexpr std::int64_t kEndless = std::int64_t{1} << 50;
   const std::int64_t wanted = budget.steps.value_or(budget.time_limit ? kEndless : kUsualSteps);
-  check_range("steps", static_cast<double>(wanted), 0, kEndless);
-  check_time_limit(budget.time_limit);
+  check_between("steps", static_cast<double>(wanted), 0, kEndless);
+  check_limits({.time_limit = budget.time_limit});
   const SolveOptions watching{.time_limit = budget.time_limit, .progress = budget.progress};
   Monitor monitor(watching);
   Team team(budget.threads);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/ranges.hpp"
 #include "base/refuse.hpp"
 #include "sequences/hmm/trellis.hpp"
 
@@ -13,13 +14,10 @@ namespace {
 constexpr double kLeastCount = 1e-280;
 
 void check_options(const BaumWelchOptions& options) {
-  const auto check = [](const std::optional<double>& value, const char* name) {
-    if (value && !(*value >= 0)) detail::refuse("{} is {}; it must be at least 0", name, *value);
-  };
-  check(options.rtol, "rtol");
-  check(options.atol, "atol");
-  check(options.time_limit, "time_limit");
-  check(options.max_iterations, "max_iterations");
+  detail::check_limits({.rtol = options.rtol,
+                        .atol = options.atol,
+                        .max_iterations = options.max_iterations,
+                        .time_limit = options.time_limit});
   if (options.min_variance &&
       !(*options.min_variance > 0 && std::isfinite(*options.min_variance))) {
     detail::refuse("min_variance is {}; it must be finite and above 0", *options.min_variance);

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "base/long_tasks.hpp"
-#include "base/random.hpp"
+#include "base/normal.hpp"
 #include "base/refuse.hpp"
 #include "sequences/hmm/model.hpp"
 
@@ -40,8 +39,7 @@ void append_gaussian(const hmm::Model& model, std::int64_t state, detail::Random
   const auto mean = gaussian.means.begin() + state * size;
   const auto drawn = values.insert(values.end(), mean, mean + size);
   for (std::int64_t column = 0; column < size; ++column) {
-    const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
-    const double normal = radius * std::cos(2 * std::numbers::pi * random.uniform());
+    const double normal = detail::draw_normal(random);
     for (std::int64_t row = column; row < (gaussian.full ? size : column + 1); ++row) {
       drawn[row] += root[hmm::in_triangle(gaussian, row, column)] * normal;
     }
