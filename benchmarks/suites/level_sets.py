@@ -5,6 +5,8 @@ time includes calling the NumPy dynamics and keeping the snapshots.
 """
 
 import argparse
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,18 +20,22 @@ SECONDS = 0.6
 ACCURACIES = {"upwind1": "low", "eno2": "medium", "weno3": "high", "weno5": "very_high"}
 
 
-def car(horizon: float) -> control.ReachProblem:
-    """A car that steers and accelerates to a disc, in a wind."""
+def car_drift(module: Any, x: Any, current: Any) -> list[Any]:
+    return [x[2] * module.cos(x[3]) + current / 4, x[2] * module.sin(x[3]), 0, 0]
+
+
+def car(tube: bool) -> control.ReachProblem:
+    """A car that steers and accelerates to a disc, in a wind. Unless `tube`, a current swings."""
     grid = control.Grid((-4, 4, 25), (-4, 4, 25), (0, 2, 17), (0, 2 * np.pi, 24), periodic=3)
     dynamics = control.AffineDynamics(
-        lambda x: [x[2] * np.cos(x[3]), x[2] * np.sin(x[3]), 0, 0],
+        (lambda x: car_drift(np, x, 0)) if tube else (lambda x, t: car_drift(np, x, np.sin(4 * t))),
         control_matrix=np.eye(4)[:, 2:],
         controls=control.Box([-1, -1], [1, 1]),
         disturbance_matrix=np.eye(4)[:, :2],
         disturbances=control.Ball([0, 0], 0.2),
     )
     return control.ReachProblem(
-        grid, dynamics, target=lambda x: np.hypot(x[0], x[1]) - 1, horizon=horizon
+        grid, dynamics, target=lambda x: np.hypot(x[0], x[1]) - 1, horizon=1.5, tube=tube
     )
 
 
@@ -43,7 +49,7 @@ def peer(problem: control.ReachProblem, scheme: str, single: bool) -> tuple[floa
 
     class Car(hj.ControlAndDisturbanceAffineDynamics):
         def open_loop_dynamics(self, x, time):
-            return jnp.array([x[2] * jnp.cos(x[3]), x[2] * jnp.sin(x[3]), 0, 0])
+            return jnp.array(car_drift(jnp, x, 0 if problem.tube else jnp.sin(4 * time)))
 
         def control_jacobian(self, x, time):
             return jnp.eye(4)[:, 2:]
@@ -57,47 +63,54 @@ def peer(problem: control.ReachProblem, scheme: str, single: bool) -> tuple[floa
     grid = hj.Grid.from_lattice_parameters_and_boundary_conditions(
         hj.sets.Box(low, high), problem.grid.shape, periodic_dims=problem.grid.dimensions - 1
     )
-    settings = hj.SolverSettings.with_accuracy(
-        ACCURACIES[scheme], hamiltonian_postprocessor=hj.solver.backwards_reachable_tube
-    )
+    tube = {"hamiltonian_postprocessor": hj.solver.backwards_reachable_tube}
+    settings = hj.SolverSettings.with_accuracy(ACCURACIES[scheme], **(tube if problem.tube else {}))
     first = jnp.asarray(problem.target(problem.grid.states))
 
     def run(horizon: float) -> np.ndarray:
-        values = hj.step(settings, dynamics, grid, 0.0, first, -horizon, progress_bar=False)
+        values = hj.step(settings, dynamics, grid, horizon, first, 0.0, progress_bar=False)
         return np.asarray(values)
 
     run(1e-4)  # This compiles it.
     return fastest_call(lambda: run(problem.horizon), SECONDS)
 
 
-def race(name: str, problem: control.ReachProblem, scheme: str, single: bool) -> Row:
-    theirs, expected = in_child(lambda: peer(problem, scheme, single))
-
-    def ours(threads: int) -> tuple[float, np.ndarray]:
-        options = {"single_precision": single, "epsilon": 1e-6, "threads": threads}
-        return fastest_call(
-            lambda: control.reachable_set(problem, scheme=scheme, **options).values, SECONDS
+def race(name: str, problem: control.ReachProblem, scheme: str) -> list[Row]:
+    """Both sides are held against our answer in double precision."""
+    rows = []
+    for single in False, True:
+        theirs, their_values = in_child(partial(peer, problem, scheme, single))
+        solve = partial(
+            control.reachable_set, problem, scheme=scheme, single_precision=single, epsilon=1e-6
         )
-
-    (alone, _), (seconds, values) = ours(1), ours(0)
-    difference = float(np.abs(values - expected).max())
-    if not difference < 1e-2:
-        raise AssertionError(f"{name}: the two answers differ by {difference}")
-    return {
-        "problem": name,
-        "scheme": scheme,
-        "precision": "single" if single else "double",
-        "peer s": theirs,
-        "ours s": seconds,
-        "one thread s": alone,
-        "ratio": theirs / seconds,
-        "largest difference": difference,
-    }
+        alone, _ = fastest_call(partial(solve, threads=1), SECONDS)
+        seconds, found = fastest_call(solve, SECONDS)
+        if not single:
+            values = found.values
+        their_gap, our_gap = (float(np.abs(v - values).max()) for v in (their_values, found.values))
+        if not max(their_gap, our_gap) < (1e-2 if single else 1e-8):
+            raise AssertionError(f"{name}: the peer is off by {their_gap}, and we are by {our_gap}")
+        rows.append(
+            {
+                "problem": name,
+                "precision": "single" if single else "double",
+                "peer s": theirs,
+                "ours s": seconds,
+                "one thread s": alone,
+                "ratio": theirs / seconds,
+                "peer from our double": their_gap,
+                "ours from our double": our_gap,
+            }
+        )
+    return rows
 
 
 def main(argv: list[str]) -> None:
+    cases = {"air3d": control.problems.two_aircraft(), "car": car(True), "current": car(False)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scheme", choices=ACCURACIES, default="weno5")
-    scheme = parser.parse_args(argv).scheme
-    cases = {"Air3D": control.problems.two_aircraft(), "car, 4-D": car(1.5)}
-    print_table([race(*case, scheme, single) for case in cases.items() for single in (True, False)])
+    parser.add_argument("--problems", nargs="+", choices=cases, default=list(cases))
+    arguments = parser.parse_args(argv)
+    print_table(
+        [row for name in arguments.problems for row in race(name, cases[name], arguments.scheme)]
+    )

@@ -5,6 +5,8 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <iterator>
+#include <memory>
 #include <tuple>
 
 #include "arrays.hpp"
@@ -97,16 +99,32 @@ void bind_level_set(nb::module_& module) {
   using control::ReachableSet;
   using control::ReachOptions;
   using Time = std::optional<double>;
+  using Values = std::vector<double>;
   bind_reach_problem(module);
   nb::class_<ReachableSet>(module, "ReachableSet")
-      .def_prop_ro("values", [](const ReachableSet& self) { return view_of(self.values()); })
-      .def_prop_ro("arrivals",
-                   [](const ReachableSet& self) { return view_of(self.history().arrivals); })
-      .def("summary",
-           [](const ReachableSet& self) {
-             const control::ReachHistory& of = self.history();
-             return std::tuple(of.converged, of.iterations, of.seconds, of.durations.back());
+      .def("__init__",
+           [](ReachableSet* self, const control::ReachProblem& problem,
+              std::vector<double> durations, const std::vector<Input<double>>& snapshots,
+              const std::vector<Input<double>>& fronts, const Input<double>& arrivals,
+              bool converged, std::int64_t iterations, double seconds) {
+             auto history = std::make_shared<control::ReachHistory>(control::ReachHistory{
+                 std::move(durations), {}, {}, copy_of(arrivals), converged, iterations, seconds});
+             for (const auto& values : snapshots) history->snapshots.push_back(copy_of(values));
+             for (const auto& values : fronts) history->fronts.push_back(copy_of(values));
+             new (self) ReachableSet(problem, std::move(history));
            })
+      .def(
+          "history",
+          [](const ReachableSet& self) {
+            const control::ReachHistory& of = self.history();
+            std::vector<View<double>> snapshots;
+            std::vector<View<double>> fronts;
+            std::ranges::transform(of.snapshots, std::back_inserter(snapshots), view_of<Values>);
+            std::ranges::transform(of.fronts, std::back_inserter(fronts), view_of<Values>);
+            return std::tuple(of.durations, snapshots, fronts, view_of(of.arrivals), of.converged,
+                              of.iterations, of.seconds);
+          },
+          nb::rv_policy::reference_internal)
       .def("values_at",
            [](const ReachableSet& self, double time) { return hand_over(self.values_at(time)); })
       .def("value",

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 #include <random>
 #include <vector>
 
 #include "bellmanite/control/reachable_set.hpp"
+#include "bellmanite/errors.hpp"
 
 namespace bellmanite::control {
 namespace {
@@ -123,6 +125,11 @@ TEST(LevelSet, SteersAgainstADisturbanceInLeastTime) {
   EXPECT_EQ(found.inputs(start), (std::vector{-3.0, 1.0}));
   EXPECT_NEAR(found.simulate(start)[0].times.back(), 0.5, 0.01);
   EXPECT_LT(found.grid_error().at_boundary, 0.05);
+
+  const auto kept = std::make_shared<ReachHistory>(found.history());
+  EXPECT_EQ(ReachableSet(found.problem(), kept).inputs(start), found.inputs(start));
+  kept->snapshots.back().pop_back();
+  EXPECT_THROW(ReachableSet(found.problem(), kept), InputError);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 """Level sets against closed forms, and against their own closed loops."""
 
+import pickle
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -49,6 +51,25 @@ def test_order_of_convergence(scheme, order, points):
         return np.abs(values - np.sin(grid.coordinates[0] + 0.5)).mean()
 
     assert np.log2(error(points) / error(2 * points)) > order - 0.2
+
+
+@pytest.mark.parametrize(
+    ("scheme", "order"), [("upwind1", 1), ("eno2", 2), ("weno3", 3), ("weno5", 3)]
+)
+@pytest.mark.parametrize("forward", [False, True])
+def test_order_of_convergence_in_time(scheme, order, forward):
+    """On one grid, the change from halving the step is the error in time alone."""
+    problem = ReachProblem(
+        Grid((0, 2 * np.pi, 24), periodic=0),
+        AffineDynamics(lambda x, t: 4 + np.cos(3 * t) + np.sin(x[0])),
+        target=lambda x: np.sin(x[0]),
+        horizon=1,
+        tube=False,
+        forward=forward,
+    )
+    found = [reachable_set(problem, scheme=scheme, cfl=cfl).values for cfl in (0.4, 0.2, 0.1)]
+    coarse, fine = np.abs(np.diff(found, axis=0)).mean(axis=1)
+    assert np.log2(coarse / fine) > order - 0.2
 
 
 @pytest.mark.parametrize(("dimensions", "points"), [(1, 41), (2, 41), (3, 25), (4, 17)])
@@ -153,6 +174,70 @@ def test_aircraft_games_end_as_the_value_says():
     assert found.simulate([19, 0, np.pi], control=0).ended
 
 
+@pytest.mark.parametrize("way", [(1, 0), (0.5**0.5, 0.5**0.5)])
+@pytest.mark.parametrize("minimize", [True, False])
+def test_a_run_from_straight_behind_an_obstacle_picks_a_side(way, minimize):
+    way = np.array(way)
+    pushed = AffineDynamics(disturbance_matrix=np.eye(2), disturbances=Ball([0, 0], 1))
+    problem = ReachProblem(
+        Grid((-3, 3, 81), (-3, 3, 81)),
+        walker(2) if minimize else pushed,
+        target=lambda x: np.hypot(*(x - 2 * way[:, None])) - 0.5,
+        obstacle=lambda x: np.hypot(*x) - 1,
+        horizon=5,
+        minimize=minimize,
+    )
+    run = reachable_set(problem).simulate(-2 * way)
+    assert run.ended
+    assert run.total <= 0
+    # Two tangents, and a sixth of the circle between them.
+    assert run.times[-1] == pytest.approx(2 * 3**0.5 + np.pi / 3 - 0.5, abs=0.15)
+
+
+def test_a_run_from_straight_before_a_danger_picks_a_side():
+    swept = AffineDynamics([1, 0], control_matrix=np.eye(2), controls=Ball([0, 0], 0.5))
+    grid = Grid((-4, 2, 61), (-3, 3, 61))
+    problem = ReachProblem(grid, swept, target=lambda x: np.hypot(*x) - 1, horizon=6)
+    run = reachable_set(replace(problem, minimize=False)).simulate([-3, 0])
+    # It can leave at 30 degrees, and so pass the center at 1.5.
+    assert run.total == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_run_across_the_seam_of_a_periodic_axis():
+    ring = Grid((0, 10, 100), periodic=0)
+    found = reachable_set(
+        ReachProblem(ring, walker(1), target=lambda x: interval(x - 1), horizon=3)
+    )
+    for start in 9, -1, 29:
+        run = found.simulate(start)
+        assert run.ended
+        assert run.states[-1, 0] - start == pytest.approx(1.5, abs=0.02)
+    # The sign of this matrix would turn past the seam.
+    dynamics = AffineDynamics(control_matrix=lambda x: 1 + x[0], controls=Box(-1, 1))
+    found = reachable_set(ReachProblem(ring, dynamics, target=lambda x: abs(x - 5), horizon=0.1))
+    assert found.control([3, -7]).tolist() == [[1], [1]]
+
+
+@pytest.mark.parametrize("forward", [False, True])
+def test_a_pickle_keeps_the_values_and_steers_with_its_problem(forward):
+    dynamics = AffineDynamics(lambda x, t: t, control_matrix=1, controls=Box(-1, 1))
+    problem = ReachProblem(LINE, dynamics, target=interval, horizon=1, forward=forward)
+    found = reachable_set(problem, scheme="eno2")
+    copy = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(found))))
+    assert repr(copy) == repr(found)
+    assert np.array_equal(copy.values_at(0.3), found.values_at(0.3))
+    assert np.array_equal(copy.time_to_reach([-0.7, 0.9]), found.time_to_reach([-0.7, 0.9]))
+    for call in partial(copy.control, 0), partial(copy.simulate, 0), copy.grid_error:
+        with pytest.raises(bm.InputError, match="call with_problem"):
+            call()
+    again = copy.with_problem(problem)
+    assert np.array_equal(again.simulate(0.9).states, found.simulate(0.9).states)
+    assert again.grid_error() == found.grid_error()
+    for change in {"horizon": 2}, {"grid": Grid((-4, 5, 161))}, {"minimize": False}:
+        with pytest.raises(bm.InputError, match=f"was solved with {next(iter(change))}="):
+            copy.with_problem(replace(problem, **change))
+
+
 def test_grid_error_covers_the_error():
     grid = Grid((-2, 2, 41), (-2, 2, 41))
     problem = ReachProblem(grid, walker(2), target=lambda x: np.hypot(*x) - 0.5, horizon=1)
@@ -191,6 +276,10 @@ def test_limits_return_a_part():
         ({"dynamics": AffineDynamics(1e200)}, "steps"),
         ({"dynamics": AffineDynamics(controls=Box(0, 1))}, "both control_matrix and controls"),
         ({"target": lambda x: x[0] < 0}, "not true or false"),
+        ({"target": lambda x: np.linalg.norm(x) - 1}, "target gives a state different answers"),
+        ({"dynamics": AffineDynamics(lambda x: x / np.sum(x * x))}, "needs axis=0"),
+        ({"dynamics": AffineDynamics(lambda t, x: t)}, r"drift must take \(x\), and after that t"),
+        ({"dynamics": Dynamics(lambda x: x, controls=[1])}, r"velocity must take \(x, u\)"),
         ({"horizon": -1}, "horizon is -1"),
     ],
 )

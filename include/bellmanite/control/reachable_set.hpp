@@ -7,7 +7,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "bellmanite/control/grid.hpp"
@@ -92,8 +91,8 @@ struct ReachSimulation {
 /// and a state outside the grid is taken as the nearest one inside.
 class ReachableSet {
  public:
-  ReachableSet(ReachProblem problem, std::shared_ptr<const ReachHistory> history)
-      : problem_(std::move(problem)), history_(std::move(history)) {}
+  /// From a history that was kept. One that does not fit the grid is an InputError.
+  ReachableSet(ReachProblem problem, std::shared_ptr<const ReachHistory> history);
 
   [[nodiscard]] const ReachProblem& problem() const { return problem_; }
   [[nodiscard]] const ReachHistory& history() const { return *history_; }
@@ -106,7 +105,8 @@ class ReachableSet {
   /// The least duration at which each state is in the set, or infinity.
   [[nodiscard]] std::vector<double> time_to_reach(std::span<const double> states) const;
   /// A row for each component of the optimal control, and then of the disturbance. In a tube where
-  /// nothing varies in time, the side that seeks the target takes the quickest way.
+  /// nothing varies in time, the side that seeks the target takes the quickest way. Between two
+  /// ways that are equally good, it picks one.
   [[nodiscard]] std::vector<double> inputs(std::span<const double> states,
                                            std::optional<double> time = {}) const;
 

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from .. import _core
 from ..convert import Floats, Listener, assigned, check_listener, chosen, real_number
 from ..errors import InputError
-from ..snapshot import snapshot
+from ..pickling import FORMAT, check_format
 from ..text import counted, figure
 from .grid import Grid
-from .reach_problem import ReachProblem, Rule
+from .reach_problem import AffineDynamics, ReachProblem, Rule
 from .reach_rules import CoreProblem, core_rule
 from .trajectory import Trajectory
 
@@ -45,16 +45,25 @@ class ReachableSet:
 
     Methods take a state, or an array whose last axis is the state. `time` is on the problem's
     clock, and by default where the set is complete: 0, or the horizon for a forward problem.
+
+    A pickle keeps the values but not the problem's functions, which `with_problem` gives back.
     """
 
     def __init__(
-        self, core: _core.ReachableSet, problem: CoreProblem, options: _core.ReachOptions
+        self, core: _core.ReachableSet, problem: CoreProblem, options: dict[str, Any]
+    ) -> None:
+        self._hold(core, problem, options)
+        self._has_rules = True
+
+    def _hold(
+        self, core: _core.ReachableSet, problem: CoreProblem, options: dict[str, Any]
     ) -> None:
         self._core, self._problem, self._options = core, problem, options
         self.grid = problem.grid
-        self.values: Floats = core.values.reshape(self.grid.shape)
-        self.arrivals: Floats = core.arrivals.reshape(self.grid.shape)
-        self.converged, self.iterations, self.seconds, self.covered = core.summary()
+        durations, kept, _, arrivals, self.converged, self.iterations, self.seconds = core.history()
+        self.values: Floats = kept[-1].reshape(self.grid.shape)
+        self.arrivals: Floats = arrivals.reshape(self.grid.shape)
+        self.covered = durations[-1]
 
     def values_at(self, time: float) -> Floats:
         """The values on the grid at a time, linear between snapshots."""
@@ -101,7 +110,7 @@ class ReachableSet:
         control, disturbance: Functions of x, or constants, to follow in place of the optimal ones.
         """
         batch, shape = self._batch(states)
-        runs = self._core.simulate(
+        runs = self._with_rules().simulate(
             batch,
             _optional(time, "time"),
             _optional(duration, "duration"),
@@ -114,13 +123,46 @@ class ReachableSet:
 
     def grid_error(self) -> ReachGridError:
         """Solves again on half the points along each axis, and compares."""
-        return ReachGridError(*self._core.grid_error(self._options))
+        return ReachGridError(*self._with_rules().grid_error(_core_options(**self._options)))
 
     def plot(self, *, time: float | None = None, **options: Any) -> Any:
         """The values with the set's boundary. It takes the options of `Grid.plot`."""
         values = self.values if time is None else self.values_at(time)
         defaults = {"level": 0.0, "title": "Reachable set", "label": "value"}
         return self.grid.plot(values, **(defaults | options))
+
+    def with_problem(self, problem: ReachProblem) -> ReachableSet:
+        """A result from a pickle, with the problem that was solved. It then steers again.
+
+        The grid, horizon and kind of set are checked. The functions are taken on trust.
+        """
+        question = CoreProblem(problem)
+        for name, own in self._problem.outline().items():
+            if _comparable(given := question.outline()[name]) != _comparable(own):
+                raise InputError(f"the set was solved with {name}={own!r}, not {given!r}")
+        core = _core.ReachableSet(question.core, *self._core.history())
+        return ReachableSet(core, question, self._options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "outline": self._problem.outline(),
+            "options": self._options,
+            "history": self._core.history(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format(state["format"])
+        bare = CoreProblem(ReachProblem(dynamics=AffineDynamics(), target=abs, **state["outline"]))
+        self._hold(_core.ReachableSet(bare.core, *state["history"]), bare, state["options"])
+        self._has_rules = False
+
+    def _with_rules(self) -> _core.ReachableSet:
+        if not self._has_rules:
+            raise InputError(
+                "this result came from a pickle, which holds no functions; call with_problem first"
+            )
+        return self._core
 
     def _batch(self, states: ArrayLike) -> tuple[Floats, tuple[int, ...]]:
         rows, shape = self.grid.rows(states)
@@ -129,7 +171,7 @@ class ReachableSet:
     def _inputs(self, states: ArrayLike, time: float | None) -> Floats:
         batch, shape = self._batch(states)
         count = self._problem.controls + self._problem.disturbances
-        inputs = self._core.inputs(batch, _optional(time, "time"))
+        inputs = self._with_rules().inputs(batch, _optional(time, "time"))
         return np.moveaxis(inputs.reshape(count, *shape), 0, -1)
 
     def __repr__(self) -> str:
@@ -165,24 +207,19 @@ def reachable_set(
     snapshots: In how many intervals of time values are kept: 32, or as few as 4 within 256 MB.
     max_iterations, time_limit: Reaching one returns quietly, with `converged` false.
     """
-    if not isinstance(problem, ReachProblem) or not isinstance(problem.grid, Grid):
-        raise InputError(f"expected a ReachProblem on a Grid, not {reprlib.repr(problem)}")
-    options = assigned(
-        _core.ReachOptions(chosen(scheme, _ORDERS, "scheme")),
-        {
-            "single_precision": single_precision,
-            "cfl": cfl,
-            "epsilon": epsilon,
-            "snapshots": snapshots,
-            "threads": threads,
-            "instruction_set": instruction_set,
-            "max_iterations": max_iterations,
-            "time_limit": time_limit,
-        },
-    )
-    # The result calls the functions again, so it keeps them as they are now.
-    question = CoreProblem(snapshot(problem))
-    core = _core.reachable_set(question.core, options, check_listener(progress))
+    options: dict[str, Any] = {
+        "scheme": scheme,
+        "single_precision": single_precision,
+        "cfl": cfl,
+        "epsilon": epsilon,
+        "snapshots": snapshots,
+        "threads": threads,
+        "instruction_set": instruction_set,
+        "max_iterations": max_iterations,
+        "time_limit": time_limit,
+    }
+    question = CoreProblem(problem)
+    core = _core.reachable_set(question.core, _core_options(**options), check_listener(progress))
     return ReachableSet(core, question, options)
 
 
@@ -196,6 +233,14 @@ def signed_distance(grid: Grid, values: ArrayLike) -> Floats:
     numbers = grid.function(values)
     signed = 1 - 2 * numbers if np.asarray(values).dtype == bool else numbers
     return _core.signed_distance(grid.core, signed).reshape(grid.shape)
+
+
+def _core_options(scheme: str, **others: Any) -> _core.ReachOptions:
+    return assigned(_core.ReachOptions(chosen(scheme, _ORDERS, "scheme")), others)
+
+
+def _comparable(value: Any) -> Any:
+    return (value.ranges, value.periodic) if isinstance(value, Grid) else value
 
 
 def _optional(number: float | None, name: str) -> float | None:

@@ -12,6 +12,8 @@ import numpy as np
 from .. import _core
 from ..convert import Floats, assigned, floats, real_number, whole_number
 from ..errors import InputError
+from ..snapshot import snapshot
+from .grid import Grid
 from .hjb_problem import Box
 from .reach_problem import AffineDynamics, Ball, Dynamics, ReachProblem
 
@@ -22,6 +24,10 @@ class CoreProblem:
     """A problem in C++, with the functions that it borrows."""
 
     def __init__(self, problem: ReachProblem) -> None:
+        if not isinstance(problem, ReachProblem) or not isinstance(problem.grid, Grid):
+            raise InputError(f"expected a ReachProblem on a Grid, not {reprlib.repr(problem)}")
+        # A result calls the functions again, so it keeps them as they are now.
+        problem = snapshot(problem)
         self.grid, dynamics = problem.grid, problem.dynamics
         if not isinstance(dynamics, AffineDynamics | Dynamics):
             raise InputError(f"expected AffineDynamics or Dynamics, not {reprlib.repr(dynamics)}")
@@ -48,16 +54,24 @@ class CoreProblem:
                 disturbances,
             )
         else:
+            takes = "x" + "u" * (self.controls > 0) + "d" * (self.disturbances > 0)
+            inputs = self.controls + self.disturbances
             self.core.set_general(
-                self._kept(dynamics.velocity, "velocity", (axes,)),
+                self._kept(dynamics.velocity, "velocity", (axes,), takes),
                 controls,
                 disturbances,
                 int(np.clip(whole_number(dynamics.samples, "samples"), -(10**9), 10**9)),
-                self._kept(dynamics.optimizer, "optimizer", (self.controls + self.disturbances,)),
+                self._kept(dynamics.optimizer, "optimizer", (inputs,), "xp"),
             )
 
-    def _kept(self, given: Any, name: str, shape: tuple[int, ...]) -> CoreRule:
-        self._borrowed.append(core_rule(given, name, shape))
+    def outline(self) -> dict[str, Any]:
+        """The fields of the problem that are not functions."""
+        names = ("horizon", "tube", "forward", "minimize")
+        return {"grid": self.grid} | {name: getattr(self.core, name) for name in names}
+
+    def _kept(self, given: Any, name: str, shape: tuple[int, ...], takes: str = "x") -> CoreRule:
+        rule = core_rule(given, name, shape, takes)
+        self._borrowed.append(rule and (_tried_in_part(rule[0], name), rule[1]))
         return self._borrowed[-1]
 
     def _matrix(self, given: Any, name: str, components: int) -> CoreRule:
@@ -74,11 +88,11 @@ class CoreProblem:
         return self._kept(lambda x: grid.interpolate(values, x.T), name, ())
 
 
-def core_rule(given: Any, name: str, shape: tuple[int, ...]) -> CoreRule:
-    """A function or constant whose answer has `shape` for each state."""
+def core_rule(given: Any, name: str, shape: tuple[int, ...], takes: str = "x") -> CoreRule:
+    """A constant, or a function of the arguments in `takes`, with `shape` for each state."""
     if given is None:
         return None
-    takes_time = callable(given) and _takes_time(given)
+    takes_time = callable(given) and _takes_time(given, name, takes)
 
     def ask(size: int, time: float, *tables: Floats) -> Floats:
         answer = given
@@ -94,11 +108,44 @@ def core_rule(given: Any, name: str, shape: tuple[int, ...]) -> CoreRule:
     return ask, takes_time
 
 
-def _takes_time(function: Callable[..., Any]) -> bool:
+def _takes_time(function: Callable[..., Any], name: str, takes: str) -> bool:
     try:
-        return "t" in inspect.signature(function).parameters
+        signature = inspect.signature(function)
     except ValueError:
         return False
+    time = {"t": 0} if "t" in signature.parameters else {}
+    try:
+        signature.bind(*takes, **time)
+    except TypeError:
+        raise InputError(
+            f"{name} must take ({', '.join(takes)}), and after that t if it varies in time, "
+            f"not {signature}"
+        ) from None
+    return bool(time)
+
+
+def _tried_in_part(ask: Callable[..., Floats], name: str) -> Callable[..., Floats]:
+    """The first batch is also asked in part, which exposes a norm or maximum over all states."""
+    is_tried = False
+
+    def ask_twice(size: int, time: float, *tables: Floats) -> Floats:
+        nonlocal is_tried
+        if is_tried or size == 1:
+            return ask(size, time, *tables)
+        is_tried = True
+        some = np.arange(0, size, max(2, size // 8))
+        parts = [table.reshape(-1, size)[:, some].ravel() for table in tables]
+        whole = ask(size, time, *tables)
+        part = ask(len(some), time, *parts)
+        largest = np.abs(whole).max(initial=0, where=np.isfinite(whole))
+        if not np.allclose(part, whole[..., some], rtol=0, atol=1e-4 * largest, equal_nan=True):
+            raise InputError(
+                f"{name} gives a state different answers among different states; x has a column "
+                "for each, so a norm, sum, minimum or maximum needs axis=0"
+            )
+        return whole
+
+    return ask_twice
 
 
 def _fill(out: Floats, answer: Any, name: str) -> None:

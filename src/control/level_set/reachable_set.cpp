@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/refuse.hpp"
 #include "control/level_set/calls.hpp"
@@ -91,6 +92,21 @@ std::int64_t batch_size(const Grid& grid, std::span<const double> states) {
 }  // namespace bellmanite::level_set
 
 namespace bellmanite::control {
+
+ReachableSet::ReachableSet(ReachProblem problem, std::shared_ptr<const ReachHistory> history)
+    : problem_(std::move(problem)), history_(std::move(history)) {
+  level_set::check(problem_);
+  const auto is_on_grid = [&](const std::vector<double>& values) {
+    return std::ssize(values) == problem_.grid.size();
+  };
+  const auto is_whole = [&](const std::vector<std::vector<double>>& series) {
+    return series.size() == history_->durations.size() && std::ranges::all_of(series, is_on_grid);
+  };
+  if (!history_ || history_->durations.empty() || !is_on_grid(history_->arrivals) ||
+      !is_whole(history_->snapshots) || !(history_->fronts.empty() || is_whole(history_->fronts))) {
+    detail::refuse("the history must have values on the problem's grid for each of its durations");
+  }
+}
 
 std::vector<double> ReachableSet::values_at(double time) const {
   const auto moment = level_set::moment_of(*history_, level_set::duration_at(*this, time));

@@ -1,13 +1,10 @@
-// The optimal inputs of a result, and the closed loop that they make.
+#include "control/level_set/steering.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "base/monitor.hpp"
 #include "base/refuse.hpp"
-#include "bellmanite/control/reachable_set.hpp"
-#include "control/grid/closed_loop.hpp"
 #include "control/level_set/calls.hpp"
 #include "control/level_set/timeline.hpp"
 
@@ -15,33 +12,43 @@ namespace bellmanite::level_set {
 namespace {
 
 using control::ReachableSet;
-using control::ReachSimulation;
-using control::Trajectory;
 
-/// The gradients p for which a minimising control makes p . f least.
-std::vector<double> steering_gradients(const ReachableSet& set, const ReachBatch& batch,
-                                       double duration) {
-  const ReachProblem& problem = set.problem();
-  const control::ReachHistory& history = set.history();
-  const auto& snapshots = history.fronts.empty() ? history.snapshots : history.fronts;
-  const std::size_t dimensions = problem.grid.dimensions();
-  std::vector<double> gradients(batch.states.size());
-  std::array<double, control::kMaxDimensions> early{};
-  std::array<double, control::kMaxDimensions> late{};
-  // Deep in a tube the values are flat. The smallest tube that holds the state still shows the way.
-  const bool hurries = problem.tube && !varies_in_time(problem);
-  for (std::int64_t i = 0; i < batch.size; ++i) {
-    const std::vector<double> state = column_of(batch.states, batch.size, i);
-    const Moment moment =
-        moment_of(history, hurries ? std::min(duration, first_inside(set, state)) : duration);
-    problem.grid.gradient(snapshots[moment.before], state, {early.data(), dimensions});
-    problem.grid.gradient(snapshots[moment.after], state, {late.data(), dimensions});
-    for (std::size_t axis = 0; axis < dimensions; ++axis) {
-      gradients[axis * batch.size + i] =
-          (problem.forward ? -1 : 1) * moment.mix(early[axis], late[axis]);
+/// Where two ways are equally good, as straight behind an obstacle, the value has a ridge, and its
+/// mean gradient leads along neither. This moves such a state a cell down the ridge's steepest
+/// side or, for one who avoids the target, up out of a valley.
+template <class Value>
+void leave_crease(const Grid& grid, bool seeks, std::vector<double>& state, const Value& value_at) {
+  // A smooth level set bends as much only if its radius is a few cells.
+  constexpr double kSharp = 0.25;
+  const double sense = seeks ? -1 : 1;
+  const double here = value_at(state);
+  std::array<double, control::kMaxDimensions> down{};
+  std::array<double, control::kMaxDimensions> up{};
+  double slope = 0;
+  for (int axis = 0; axis < grid.dimensions(); ++axis) {
+    const double own = state[axis];
+    bool is_inside = true;
+    for (const int side : {-1, 1}) {
+      state[axis] = own + side * grid.spacing(axis);
+      is_inside = is_inside && grid.contains(state);
+      (side < 0 ? down : up)[axis] = sense * (value_at(state) - here);
+    }
+    state[axis] = own;
+    slope = std::hypot(slope, (up[axis] - down[axis]) / 2);
+    if (!is_inside) down[axis] = up[axis] = 0;
+  }
+
+  double most = 0;
+  int best_axis = 0;
+  int best_side = 0;
+  for (int axis = 0; axis < grid.dimensions(); ++axis) {
+    if (!(up[axis] + down[axis] > kSharp * slope)) continue;
+    for (const int side : {1, -1}) {
+      const double gain = (side < 0 ? down : up)[axis];
+      if (gain > most) most = gain, best_axis = axis, best_side = side;
     }
   }
-  return gradients;
+  state[best_axis] += best_side * grid.spacing(best_axis);
 }
 
 /// The inputs that make sign * p . matrix . input largest. A tie goes to an end, never the middle:
@@ -86,6 +93,37 @@ std::vector<double> pick_best(const std::vector<std::vector<double>>& points, st
     }
   }
   return best;
+}
+
+/// The gradients p for which a minimising control makes p . f least, as the side sees them that
+/// seeks the target or avoids it.
+std::vector<double> steering_gradients(const ReachableSet& set, const ReachBatch& batch,
+                                       double duration, bool seeks) {
+  const ReachProblem& problem = set.problem();
+  const control::ReachHistory& history = set.history();
+  const auto& snapshots = history.fronts.empty() ? history.snapshots : history.fronts;
+  const std::size_t dimensions = problem.grid.dimensions();
+  std::vector<double> gradients(batch.states.size());
+  std::array<double, control::kMaxDimensions> early{};
+  std::array<double, control::kMaxDimensions> late{};
+  // Deep in a tube the values are flat. The smallest tube that holds the state still shows the way.
+  const bool hurries = problem.tube && !varies_in_time(problem);
+  for (std::int64_t i = 0; i < batch.size; ++i) {
+    std::vector<double> state = column_of(batch.states, batch.size, i);
+    const Moment moment =
+        moment_of(history, hurries ? std::min(duration, first_inside(set, state)) : duration);
+    leave_crease(problem.grid, seeks, state, [&](std::span<const double> at) {
+      return moment.mix(problem.grid.interpolate(snapshots[moment.before], at),
+                        problem.grid.interpolate(snapshots[moment.after], at));
+    });
+    problem.grid.gradient(snapshots[moment.before], state, {early.data(), dimensions});
+    problem.grid.gradient(snapshots[moment.after], state, {late.data(), dimensions});
+    for (std::size_t axis = 0; axis < dimensions; ++axis) {
+      gradients[axis * batch.size + i] =
+          (problem.forward ? -1 : 1) * moment.mix(early[axis], late[axis]);
+    }
+  }
+  return gradients;
 }
 
 /// The optimal inputs, or the best reply to the batch's controls if it has any.
@@ -133,128 +171,40 @@ void choose_inputs(const ReachProblem& problem, const ReachBatch& batch, std::sp
   std::ranges::copy(batch.controls, controls.begin());
 }
 
-std::vector<double> velocities_at(const ReachProblem& problem, const ReachBatch& batch) {
-  const Grid& grid = problem.grid;
-  const int dimensions = grid.dimensions();
-  std::vector<double> rates;
-  if (const auto* general = std::get_if<GeneralDynamics>(&problem.dynamics)) {
-    call(grid, general->velocity, "velocity", batch, dimensions, rates);
-    return rates;
-  }
-  const auto& affine = std::get<AffineDynamics>(problem.dynamics);
-  const ReachBatch states{batch.size, batch.time, batch.states};
-  call(grid, affine.drift, "drift", states, dimensions, rates);
-  std::vector<double> matrix;
-  const auto add = [&](const ReachFunction& function, const char* name, int components,
-                       std::span<const double> inputs) {
-    call(grid, function, name, states, dimensions * components, matrix);
-    for (int entry = 0; entry < dimensions * components; ++entry) {
-      for (std::int64_t i = 0; i < batch.size; ++i) {
-        rates[entry / components * batch.size + i] +=
-            matrix[entry * batch.size + i] * inputs[entry % components * batch.size + i];
-      }
-    }
-  };
-  add(affine.control_matrix, "control_matrix", affine.controls.components(), batch.controls);
-  add(affine.disturbance_matrix, "disturbance_matrix", affine.disturbances.components(),
-      batch.disturbances);
-  return rates;
-}
-
-/// Turns a run that was traced back from `end_time` into one that leads there.
-void reverse_run(Trajectory& run, double end_time) {
-  const std::int64_t rows = std::ssize(run.times);
-  const auto reverse_rows = [&](std::vector<double>& table, std::int64_t count) {
-    const std::int64_t width = std::ssize(table) / rows;
-    for (std::int64_t row = 0; row < count / 2; ++row) {
-      std::swap_ranges(table.begin() + row * width, table.begin() + (row + 1) * width,
-                       table.begin() + (count - 1 - row) * width);
-    }
-  };
-  for (double& time : run.times) time = end_time - time;
-  reverse_rows(run.times, rows);
-  reverse_rows(run.states, rows);
-  // An input belongs to the step after its row, so the last row has none to move.
-  for (std::vector<double>* const inputs : {&run.controls, &run.disturbances}) {
-    const std::int64_t width = std::ssize(*inputs) / rows;
-    reverse_rows(*inputs, rows - 1);
-    if (rows > 1) std::copy_n(inputs->end() - 2 * width, width, inputs->end() - width);
-  }
-}
-
-/// Follows the feedback for `length`, from where the solver had covered `duration`.
-std::vector<Trajectory> run_loop(const ReachableSet& set, std::span<const double> starts,
-                                 double duration, double length, const ReachSimulation& options,
-                                 detail::Monitor& monitor) {
-  const ReachProblem& problem = set.problem();
-  const Grid& grid = problem.grid;
-  const bool varies = varies_in_time(problem);
-  const bool ends_early = problem.tube && !(problem.forward && varies);
-  const double start_time = other_clock(problem, duration);
-  const double direction = problem.forward ? -1 : 1;
-  const auto batch_of = [&](const detail::LiveRuns& live) {
-    return ReachBatch{std::ssize(live.runs), start_time + direction * live.time, live.states};
-  };
-  const std::int64_t count = batch_size(grid, starts);
-  std::vector<double> intrusions(count, -HUGE_VAL);
-  std::vector<double> outcomes(count, HUGE_VAL);
-
-  detail::ClosedLoop loop{controls_of(problem).components(), disturbances_of(problem).components()};
-  loop.feedback = [&](const detail::LiveRuns& live, std::span<double> inputs,
-                      std::span<std::uint8_t> ends) {
-    ReachBatch batch = batch_of(live);
-    std::vector<double> targets;
-    std::vector<double> obstacles;
-    call(grid, problem.target, "target",
-         {batch.size, problem.forward ? 0 : batch.time, batch.states}, 1, targets);
-    call(grid, problem.obstacle, "obstacle", batch, 1, obstacles);
-    for (std::int64_t i = 0; i < batch.size; ++i) {
-      const std::int64_t run = live.runs[i];
-      if (problem.obstacle.fill) intrusions[run] = std::max(intrusions[run], -obstacles[i]);
-      const double outcome = std::max(targets[i], intrusions[run]);
-      outcomes[run] = ends_early ? std::min(outcomes[run], outcome) : outcome;
-      if (ends_early && targets[i] <= 0) ends[i] = 1;
-    }
-
-    std::vector<double> control;
-    std::vector<double> disturbance;
-    if (options.control.fill) call(grid, options.control, "control", batch, loop.controls, control);
-    if (options.disturbance.fill) {
-      call(grid, options.disturbance, "disturbance", batch, loop.disturbances, disturbance);
-    }
-    const std::vector<double> gradients =
-        steering_gradients(set, batch, std::max(duration, length) - live.time);
-    batch.controls = control;
-    batch.gradients = gradients;
-    choose_inputs(problem, batch, inputs);
-    std::ranges::copy(disturbance, inputs.begin() + loop.controls * batch.size);
-  };
-  loop.dynamics = [&](const detail::LiveRuns& live, std::span<double> rates,
-                      std::span<double> /*totals*/) {
-    ReachBatch batch = batch_of(live);
-    batch.controls = live.inputs.first(loop.controls * batch.size);
-    batch.disturbances = live.inputs.subspan(loop.controls * batch.size);
-    const std::vector<double> found = velocities_at(problem, batch);
-    for (std::size_t at = 0; at < found.size(); ++at) rates[at] = direction * found[at];
-  };
-
-  const double covered = set.history().durations.back();
-  const double steps = std::max(200.0, 2.0 * static_cast<double>(set.history().iterations));
-  const double step = options.step.value_or((covered > 0 ? covered : 1) / steps);
-  std::vector<Trajectory> runs = detail::follow(grid, loop, starts, length, step, monitor);
-  for (std::int64_t index = 0; index < count; ++index) {
-    Trajectory& run = runs[index];
-    run.total = outcomes[index];
-    if (problem.forward) {
-      reverse_run(run, run.ended ? run.times.back() : start_time);
-    } else {
-      for (double& time : run.times) time += start_time;
-    }
-  }
-  return runs;
-}
-
 }  // namespace
+
+std::vector<double> wrapped(const Grid& grid, std::span<const double> states) {
+  std::vector<double> inside(states.begin(), states.end());
+  const std::int64_t size = batch_size(grid, states);
+  for (int axis = 0; axis < grid.dimensions(); ++axis) {
+    for (std::int64_t i = 0; i < size; ++i) {
+      double& x = inside[axis * size + i];
+      if (!std::isfinite(x)) {
+        detail::refuse("the state {} is not finite", grid.describe(column_of(states, size, i)));
+      }
+      if (grid.axes()[axis].periodic) x = grid.confine(axis, x);
+    }
+  }
+  return inside;
+}
+
+void steer(const ReachableSet& set, ReachBatch batch, double duration, std::span<double> inputs) {
+  const ReachProblem& problem = set.problem();
+  const auto choose_as = [&](bool seeks) {
+    const std::vector<double> gradients = steering_gradients(set, batch, duration, seeks);
+    ReachBatch asked = batch;
+    asked.gradients = gradients;
+    choose_inputs(problem, asked, inputs);
+  };
+  const std::span<double> controls = inputs.first(controls_of(problem).components() * batch.size);
+  std::ranges::copy(batch.controls, controls.begin());
+  if (batch.controls.empty() && !controls.empty()) choose_as(problem.minimize);
+  if (controls.size() == inputs.size()) return;
+  const std::vector<double> chosen(controls.begin(), controls.end());
+  batch.controls = chosen;
+  choose_as(!problem.minimize);
+}
+
 }  // namespace bellmanite::level_set
 
 namespace bellmanite::control {
@@ -262,46 +212,13 @@ namespace bellmanite::control {
 std::vector<double> ReachableSet::inputs(std::span<const double> states,
                                          std::optional<double> time) const {
   const double duration = level_set::duration_at(*this, time);
-  ReachBatch batch{level_set::batch_size(problem_.grid, states),
-                   level_set::other_clock(problem_, duration), states};
-  const std::vector<double> gradients = level_set::steering_gradients(*this, batch, duration);
-  batch.gradients = gradients;
+  const std::vector<double> inside = level_set::wrapped(problem_.grid, states);
+  const ReachBatch batch{level_set::batch_size(problem_.grid, states),
+                         level_set::other_clock(problem_, duration), inside};
   std::vector<double> chosen(batch.size * (level_set::controls_of(problem_).components() +
                                            level_set::disturbances_of(problem_).components()));
-  level_set::choose_inputs(problem_, batch, chosen);
+  level_set::steer(*this, batch, duration, chosen);
   return chosen;
-}
-
-std::vector<Trajectory> ReachableSet::simulate(std::span<const double> states,
-                                               const ReachSimulation& options) const {
-  const double duration = level_set::duration_at(*this, options.time);
-  const double length = options.duration.value_or(duration);
-  if (length > duration + 1e-9 * problem_.horizon &&
-      (problem_.forward || level_set::varies_in_time(problem_))) {
-    detail::refuse("duration is {}, but the feedback is known for only {}", length, duration);
-  }
-  if (options.control.fill && level_set::controls_of(problem_).components() == 0) {
-    detail::refuse("the dynamics have no control to replace");
-  }
-  if (options.disturbance.fill && level_set::disturbances_of(problem_).components() == 0) {
-    detail::refuse("the dynamics have no disturbance to replace");
-  }
-  SolveOptions watched;
-  watched.progress = options.progress;
-  detail::Monitor monitor(watched);
-  if (history_->fronts.empty()) {
-    return level_set::run_loop(*this, states, duration, length, options, monitor);
-  }
-  // Each state of such a tube is reached at a time of its own.
-  const std::vector<double> arrivals = time_to_reach(states);
-  std::vector<Trajectory> runs;
-  for (std::int64_t i = 0; i < std::ssize(arrivals); ++i) {
-    const double arrival = std::min(arrivals[i], duration);
-    const std::vector<double> state = level_set::column_of(states, std::ssize(arrivals), i);
-    runs.push_back(std::move(level_set::run_loop(*this, state, arrival, std::min(length, arrival),
-                                                 options, monitor)[0]));
-  }
-  return runs;
 }
 
 }  // namespace bellmanite::control
