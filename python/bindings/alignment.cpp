@@ -16,6 +16,8 @@ namespace {
 
 using AlignmentFields = nb::typed<nb::tuple, double, int, int, int, int, nb::str, nb::str, nb::str>;
 
+using AlignmentTexts = std::vector<std::string_view>;
+
 struct AlignmentWatch {
   sequences::AlignmentProgress progress;
 };
@@ -26,6 +28,14 @@ AlignmentFields to_python(const sequences::Alignment& found) {
 }
 
 double to_python(double score) { return score; }
+
+Output<double> to_python(std::vector<double> scores) { return hand_over(std::move(scores)); }
+
+nb::typed<nb::list, AlignmentFields> to_python(const std::vector<sequences::Alignment>& found) {
+  nb::typed<nb::list, AlignmentFields> all;
+  for (const sequences::Alignment& one : found) all.append(to_python(one));
+  return all;
+}
 
 /// A method on two sequences. Short ones are done before another thread could use the GIL.
 template <class Class, class Result>
@@ -42,12 +52,22 @@ void def_on_pair(nb::class_<Class>& bound, const char* name,
   });
 }
 
+/// A method on one query or a list of them, and a list of targets.
+template <class Queries, class Method>
+void def_on_many(nb::class_<sequences::Aligner>& bound, const char* name, Method method) {
+  bound.def(name, [method](const sequences::Aligner& self, const Queries& queries,
+                           const AlignmentTexts& targets, const Listener& listener) {
+    return to_python(watch(AlignmentWatch(), listener, [&](const AlignmentWatch& watched) {
+      return (self.*method)(queries, targets, watched.progress);
+    }));
+  });
+}
+
 void bind_aligner(nb::module_& module) {
   using sequences::Aligner;
   using sequences::AlignmentMode;
   using sequences::FreeEnds;
   using Options = sequences::AlignmentOptions;
-  using Targets = std::vector<std::string_view>;
 
   nb::enum_<AlignmentMode>(module, "AlignmentMode")
       .value("GLOBAL", AlignmentMode::kGlobal)
@@ -74,21 +94,10 @@ void bind_aligner(nb::module_& module) {
   aligner.def(nb::init<const Options&>());
   def_on_pair(aligner, "score", &Aligner::score);
   def_on_pair(aligner, "align", &Aligner::align);
-  aligner.def("scores", [](const Aligner& self, std::string_view query, const Targets& targets,
-                           const Listener& listener) {
-    return hand_over(watch(AlignmentWatch(), listener, [&](const AlignmentWatch& watched) {
-      return self.scores(query, targets, watched.progress);
-    }));
-  });
-  aligner.def("alignments", [](const Aligner& self, std::string_view query, const Targets& targets,
-                               const Listener& listener) {
-    const auto found = watch(AlignmentWatch(), listener, [&](const AlignmentWatch& watched) {
-      return self.alignments(query, targets, watched.progress);
-    });
-    nb::typed<nb::list, AlignmentFields> all;
-    for (const sequences::Alignment& one : found) all.append(to_python(one));
-    return all;
-  });
+  def_on_many<std::string_view>(aligner, "scores", &Aligner::scores);
+  def_on_many<std::string_view>(aligner, "alignments", &Aligner::alignments);
+  def_on_many<AlignmentTexts>(aligner, "pair_scores", &Aligner::pair_scores);
+  def_on_many<AlignmentTexts>(aligner, "pair_alignments", &Aligner::pair_alignments);
 }
 
 void bind_pair_hmm(nb::module_& module) {

@@ -227,6 +227,9 @@ TEST(Alignment, ManyTargetsAgreeWithThePlainRecursion) {
     for (std::size_t at = 0; at < targets.size(); ++at) {
       ASSERT_TRUE(earns(found[at], expected[at], options, query, targets[at]));
     }
+    const std::vector<std::string_view> queries(targets.size(), query);
+    ASSERT_EQ(Aligner(options).pair_scores(queries, targets), expected);
+    ASSERT_EQ(Aligner(options).pair_alignments(queries, targets), found);
   }
 }
 

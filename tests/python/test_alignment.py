@@ -186,6 +186,27 @@ def test_long_pairs_against_parasail(mode, free_ends, kernel):
     assert alone.align(query, target) == found
 
 
+@pytest.mark.parametrize("mode", ["global", "local", "semi-global"])
+def test_lists_of_pairs(mode):
+    """Many short pairs share a task, and the last is long enough to take all the threads."""
+    rng = random.Random(mode)
+    queries = [draw(rng, "ACGT", rng.randrange(200)) for _ in range(300)]
+    queries.append(draw(rng, "ACGT", 8500))
+    targets = [relative_of(rng, "ACGT", query) for query in queries]
+    expected = list(map(Aligner(mode).align, queries, targets))
+    aligner = Aligner(mode, threads=3)
+    assert aligner.pair_alignments(queries, iter(targets)) == expected
+    assert aligner.pair_scores(queries, targets).tolist() == [each.score for each in expected]
+    assert aligner.pair_alignments([], []) == []
+
+
+def test_a_column_of_a_data_frame():
+    frame = pytest.importorskip("pandas").DataFrame({"seq": ["AC", "A"]}, index=["seq", "b"])
+    assert Aligner().scores("AC", frame["seq"]).tolist() == [4, -3]
+    with pytest.raises(bm.InputError, match="one column, not a DataFrame"):
+        Aligner().scores("AC", frame)
+
+
 def test_a_read_in_a_long_reference():
     rng = random.Random(1)
     reference = draw(rng, "ACGT", 300_000)
@@ -247,6 +268,9 @@ def test_rare_residues_score_as_x():
         (lambda: Aligner().alignments("A", ["A", None]), "target 1 must be a str"),
         (lambda: Aligner().scores("A", "ACGT"), "targets must be a list"),
         (lambda: Aligner().scores("A", {"name": "ACGT"}), "targets must be a list"),
+        (lambda: Aligner().pair_scores(["A"], []), "as many queries as targets, not 1 and 0"),
+        (lambda: Aligner().pair_scores(["A", "A1"], ["A"] * 2), "query 1 has '1' at position 1"),
+        (lambda: Aligner().pair_alignments("AC", ["A", "C"]), "queries must be a list"),
         (lambda: Aligner("glocal"), "unknown mode 'glocal'"),
         (lambda: Aligner(free_ends="query"), "only for the mode semi-global"),
         (lambda: Aligner("semi-global", free_ends="left"), "unknown end 'left'"),
@@ -310,6 +334,7 @@ LONG_WORK = {
     "align": lambda **k: Aligner().align(LONG[:300_000], LONG[:300_000], **k),
     "scores": lambda **k: Aligner().scores(LONG[:4000], [LONG[:1000]] * 100_000, **k),
     "alignments": lambda **k: Aligner().alignments(LONG, [LONG[:300_000]] * 9, **k),
+    "pairs": lambda **k: Aligner().pair_scores([LONG[:150]] * 9999, [LONG] * 9999, **k),
     "pair HMM": lambda **k: PairHmm().log_likelihood(LONG, LONG[:10_000], **k),
 }
 

@@ -6,6 +6,7 @@ import gzip
 import json
 import lzma
 import math
+import random
 
 import pytest
 
@@ -114,6 +115,34 @@ def test_the_pair_hmm(capsys):
     assert pair["log_likelihood"] == pytest.approx(pair["score"])
     pairs = pairs_of(capsys, "query.fa targets.fa --pair-hmm --open-probability 0")
     assert [(p["score"], p["cigar"]) for p in pairs[:2]] == [("-inf", "")] * 2
+
+
+@pytest.mark.parametrize(("queries", "targets"), [(7001, 3), (5, 70)])
+def test_many_records_give_what_each_pair_gives(capsys, tmp_path, queries, targets):
+    rng = random.Random(0)
+    letters = [["".join(rng.choices("ACGT", k=9)) for _ in range(n)] for n in (queries, targets)]
+    for name, texts in zip("qt", letters, strict=True):
+        (tmp_path / f"{name}.fa").write_text("".join(f">{i}\n{x}\n" for i, x in enumerate(texts)))
+    aligner = bm.sequences.Aligner()
+    expected = []
+    for index, query in enumerate(letters[0]):
+        found = [aligner.align(query, target) for target in letters[1]]
+        best = sorted(range(targets), key=lambda at, found=found: -found[at].score)[:2]
+        expected += [(str(index), str(at), found[at].score, found[at].cigar) for at in best]
+    pairs = pairs_of(capsys, "q.fa t.fa --top 2")
+    assert [(p["query"], p["target"], p["score"], p["cigar"]) for p in pairs] == expected
+
+
+@pytest.mark.parametrize("name", ["hits.csv", "hits.parquet"])
+@pytest.mark.parametrize("target", ["CCC", "CAC"])
+def test_a_table_with_an_empty_alignment_and_no_name(tmp_path, name, target):
+    (tmp_path / "q.fa").write_text(">\nAAA\n>b\nTTT\n")
+    (tmp_path / "t.fa").write_text(f">t\n{target}\n")
+    assert main(["align", "q.fa", "t.fa", "--mode", "local", "-o", name]) == 0
+    pandas = pytest.importorskip("pandas")
+    read = getattr(pandas, f"read_{name[5:]}")
+    rows = read(tmp_path / name)[["query", "cigar"]].astype(object).fillna("").to_numpy().tolist()
+    assert rows == [["", "1=" if "A" in target else ""], ["b", ""]]
 
 
 def test_text_and_a_table(capsys, tmp_path):

@@ -100,6 +100,14 @@ class Aligner {
                                                   std::span<const std::string_view> targets,
                                                   const AlignmentProgress& progress = {}) const;
 
+  /// Each query against the target at its position. The threads share the pairs.
+  [[nodiscard]] std::vector<double> pair_scores(std::span<const std::string_view> queries,
+                                                std::span<const std::string_view> targets,
+                                                const AlignmentProgress& progress = {}) const;
+  [[nodiscard]] std::vector<Alignment> pair_alignments(
+      std::span<const std::string_view> queries, std::span<const std::string_view> targets,
+      const AlignmentProgress& progress = {}) const;
+
  private:
   std::shared_ptr<const alignment::Scoring> scoring_;
   int threads_;

@@ -1,16 +1,11 @@
 """The `align` command."""
 
-import math
-import time
 from argparse import Namespace
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from ..convert import Listener
 from ..errors import InputError
 from ..labels import Labels
 from ..sequences.alignment import Aligner, Alignment
@@ -18,15 +13,10 @@ from ..sequences.fasta import FastaRecord, read_fasta
 from ..sequences.pair_hmm import PairHmm
 from ..text import counted, figure, printable, table
 from . import json_output
+from .align_search import Rows, Search
 from .commands import check_output
 from .json_output import dumps, strict
-from .progress import progress_bar
 from .text_output import show
-
-_Columns: TypeAlias = dict[str, list[Any]]
-"""A row for each pair."""
-_Search: TypeAlias = Callable[[FastaRecord, Listener | None], _Columns]
-"""The rows of one query."""
 
 _SCORING = (
     *("mode", "free_ends", "matrix", "match", "mismatch", "gap_open", "gap_extend"),
@@ -55,11 +45,11 @@ def run_align(arguments: Namespace) -> None:
         model = Aligner(**{name: given[name] for name in (*_SCORING, "threads") if name in given})
     queries = _records(arguments.queries, "query", arguments.literal)
     targets = _records(arguments.targets, "target", arguments.literal)
+    fields = _fields(arguments, len(queries) * min(len(targets), arguments.top or len(targets)))
     try:
-        columns = _search_all(queries, _searcher(model, targets, arguments))
+        columns = Search(model, targets, fields, arguments.top).rows(queries)
     except InputError:
-        if not arguments.literal:
-            _name_the_record(model, arguments, queries, targets)
+        _name_the_record(model, arguments, queries, targets)
         raise
 
     if arguments.output is not None:
@@ -108,72 +98,25 @@ def _name_the_record(
             try:
                 score(record, "") if records is queries else score("", record)
             except InputError as error:
-                raise InputError(f"{source}, record {record.name}: {error}") from None
+                place = "" if arguments.literal else f"{source}, record {record.name}: "
+                raise InputError(f"{place}{error}") from None
 
 
-def _searcher(
-    model: Aligner | PairHmm, targets: list[FastaRecord], arguments: Namespace
-) -> _Search:
-    letters = [target.sequence for target in targets]
-
-    def scores_of(query: FastaRecord, progress: Listener | None) -> Any:
-        if isinstance(model, Aligner):
-            return model.scores(query, letters, progress=progress)
-        return np.array([model.log_likelihood(query, each, progress=progress) for each in letters])
-
-    def search(query: FastaRecord, progress: Listener | None) -> _Columns:
-        chosen: Sequence[int] = range(len(targets))
-        columns: _Columns = {}
-        if arguments.pair_hmm or arguments.score_only or arguments.top:
-            scores = scores_of(query, progress)
-            if arguments.top:
-                chosen = np.argsort(-scores, kind="stable")[: arguments.top].tolist()
-            columns["log_likelihood" if arguments.pair_hmm else "score"] = scores[chosen].tolist()
-        if not arguments.score_only:
-            picked = [letters[index] for index in chosen]
-            if isinstance(model, Aligner):
-                found = model.alignments(query, picked, progress=progress)
-            else:
-                found = [
-                    model.align(query, each, progress=progress)
-                    if total > -math.inf
-                    else Alignment(total, 0, 0, 0, 0, "", "", "")
-                    for each, total in zip(picked, columns["log_likelihood"], strict=True)
-                ]
-            for field in ("score", "identity", *_FIELDS[1:]):
-                columns[field] = [getattr(alignment, field) for alignment in found]
-        names = [targets[index].name for index in chosen]
-        return {"query": [query.name] * len(names), "target": names, **columns}
-
-    return search
+def _fields(arguments: Namespace, pairs: int) -> list[str]:
+    """Aligned letters outweigh all the rest, so they are kept only if they will be seen."""
+    if arguments.score_only:
+        return []
+    is_json = arguments.json or (arguments.output and arguments.output.suffix.lower() == ".json")
+    is_drawn = is_json or arguments.show or pairs == 1
+    return ["score", "identity", *(f for f in _FIELDS[1:] if is_drawn or f not in _DRAWING)]
 
 
-def _search_all(queries: list[FastaRecord], search: _Search) -> _Columns:
-    columns: _Columns = {}
-    began = time.monotonic()
-    with progress_bar("cell" if len(queries) == 1 else "query") as progress:
-        reported = began
-        for index, query in enumerate(queries):
-            for name, cells in search(query, progress if len(queries) == 1 else None).items():
-                columns.setdefault(name, []).extend(cells)
-            if progress and len(queries) > 1 and time.monotonic() > reported + 0.1:
-                reported = time.monotonic()
-                done: Any = SimpleNamespace(
-                    iterations=index + 1,
-                    total_iterations=len(queries),
-                    error_bound=math.inf,
-                    seconds=reported - began,
-                )
-                progress(done)
-    return columns
-
-
-def _as_json(columns: _Columns) -> str:
+def _as_json(columns: Rows) -> str:
     rows = zip(*columns.values(), strict=True)
     return dumps({"pairs": [dict(zip(columns, map(strict, row), strict=True)) for row in rows]})
 
 
-def _write(columns: _Columns, path: Path) -> None:
+def _write(columns: Rows, path: Path) -> None:
     if path.suffix.lower() == ".json":
         json_output.write(path, _as_json(columns))
         return
@@ -183,13 +126,15 @@ def _write(columns: _Columns, path: Path) -> None:
     def column(name: str, cells: list[Any]) -> Any:
         if not isinstance(cells[0], str):
             return np.array(cells)
-        labels = Labels.found_in(name, cells)
-        return LabelColumn(labels, labels.index_all(cells))
+        # A record may have no name, and an empty alignment has no CIGAR.
+        texts = list(dict.fromkeys(filter(None, cells))) or ["*"]
+        positions = {"": -1} | {text: position for position, text in enumerate(texts)}
+        return LabelColumn(Labels.found_in(name, texts), np.array([positions[c] for c in cells]))
 
     write_columns(path, {k: column(k, cells) for k, cells in columns.items() if k not in _DRAWING})
 
 
-def _show(columns: _Columns, arguments: Namespace) -> None:
+def _show(columns: Rows, arguments: Namespace) -> None:
     count = len(columns["query"])
     shown = range(count if arguments.all else min(count, _ROWS_SHOWN))
     if not arguments.score_only and (arguments.show or count == 1):

@@ -1,11 +1,12 @@
 """The best alignment of two sequences."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
 from functools import lru_cache
-from operator import eq
 from typing import Any
+
+import numpy as np
 
 from .. import _core
 from ..convert import Floats, Listener, assign, check_listener
@@ -47,8 +48,9 @@ class Alignment:
     @property
     def identity(self) -> float:
         """The share of its columns, gaps included, that pair equal letters; 0 if it has none."""
-        equal: int = sum(map(eq, self.aligned_query.upper(), self.aligned_target.upper()))
-        return equal / max(1, len(self.aligned_query))
+        upper = np.frombuffer(self.aligned_query.upper().encode(), np.uint8)
+        lower = np.frombuffer(self.aligned_target.upper().encode(), np.uint8)
+        return int(np.count_nonzero(upper == lower)) / max(1, len(upper))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return by_call(Alignment, *astuple(self))
@@ -178,6 +180,31 @@ class Aligner:
         )
         return [Alignment(*fields) for fields in found]
 
+    def pair_scores(
+        self,
+        queries: Iterable[Letters],
+        targets: Iterable[Letters],
+        *,
+        progress: Listener | None = None,
+    ) -> Floats:
+        """The score of each query against the target at its position. Threads share the pairs."""
+        return self._core.pair_scores(
+            _texts_of(queries, "queries", "query"), _texts_of(targets), check_listener(progress)
+        )
+
+    def pair_alignments(
+        self,
+        queries: Iterable[Letters],
+        targets: Iterable[Letters],
+        *,
+        progress: Listener | None = None,
+    ) -> list[Alignment]:
+        """What `align` gives for each query and the target at its position."""
+        found = self._core.pair_alignments(
+            _texts_of(queries, "queries", "query"), _texts_of(targets), check_listener(progress)
+        )
+        return [Alignment(*fields) for fields in found]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return by_call(Aligner, **self._given)
 
@@ -222,12 +249,15 @@ def _ends_in(names: object) -> tuple[str, ...]:
     return tuple(ends)
 
 
-def _texts_of(targets: Iterable[Letters]) -> list[str]:
+def _texts_of(given: Iterable[Letters], name: str = "targets", one: str = "target") -> list[str]:
     """A list of our own, which keeps the texts alive while C++ reads them."""
-    is_one = isinstance(targets, str) or hasattr(targets, "__bytes__") or hasattr(targets, "seq")
-    if is_one or not isinstance(targets, Iterable) or hasattr(targets, "keys"):
-        raise InputError(f"targets must be a list of sequences, not {reprlib.repr(targets)}")
+    is_record = hasattr(given, "seq") and not hasattr(given, "ndim")
+    is_one = isinstance(given, str) or hasattr(given, "__bytes__") or is_record
+    if is_one or not isinstance(given, Iterable) or isinstance(given, Mapping):
+        raise InputError(f"{name} must be a list of sequences, not {reprlib.repr(given)}")
+    if getattr(given, "ndim", 1) != 1:  # A data frame would give the names of its columns.
+        raise InputError(f"{name} must be a list or one column, not a {type(given).__name__}")
     return [
-        target if type(target) is str and target.isascii() else text_of(target, f"target {index}")
-        for index, target in enumerate(targets)
+        each if type(each) is str and each.isascii() else text_of(each, f"{one} {index}")
+        for index, each in enumerate(given)
     ]

@@ -49,4 +49,16 @@ std::vector<Alignment> Aligner::alignments(std::string_view query,
   return alignment::align_many(*scoring_, query, targets, threads_, progress);
 }
 
+std::vector<double> Aligner::pair_scores(std::span<const std::string_view> queries,
+                                         std::span<const std::string_view> targets,
+                                         const AlignmentProgress& progress) const {
+  return alignment::score_pairs(*scoring_, queries, targets, threads_, progress);
+}
+
+std::vector<Alignment> Aligner::pair_alignments(std::span<const std::string_view> queries,
+                                                std::span<const std::string_view> targets,
+                                                const AlignmentProgress& progress) const {
+  return alignment::align_pairs(*scoring_, queries, targets, threads_, progress);
+}
+
 }  // namespace bellmanite::sequences

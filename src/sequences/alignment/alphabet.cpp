@@ -48,12 +48,17 @@ std::uint32_t Alphabet::encode(std::string_view sequence, const char* name,
   return static_cast<std::uint32_t>(seen);
 }
 
-void Alphabet::check_targets(std::span<const std::string_view> targets) const {
-  for (std::size_t index = 0; index < targets.size(); ++index) {
+void Alphabet::check_all(std::span<const std::string_view> sequences, const char* name) const {
+  std::string_view before;
+  for (std::size_t index = 0; index < sequences.size(); ++index) {
+    const std::string_view sequence = sequences[index];
+    // Many reads may each be paired with the same genome.
+    if (sequence.data() == before.data() && sequence.size() == before.size()) continue;
+    before = sequence;
     unsigned seen = 0;
 #pragma GCC unroll 4
-    for (const char letter : targets[index]) seen |= code_of(letter);
-    if (seen >= kUnknown) refuse_letter_of(targets[index], "target " + std::to_string(index));
+    for (const char letter : sequence) seen |= code_of(letter);
+    if (seen >= kUnknown) refuse_letter_of(sequence, name + (" " + std::to_string(index)));
   }
 }
 

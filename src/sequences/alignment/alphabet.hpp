@@ -29,8 +29,8 @@ class Alphabet {
 
   /// Returns a bit for each code that occurs. `name` is for the message about an unknown letter.
   std::uint32_t encode(std::string_view sequence, const char* name, std::uint8_t* codes) const;
-  /// Refuses the first unknown letter.
-  void check_targets(std::span<const std::string_view> targets) const;
+  /// Refuses the first unknown letter. `name` is what one of the sequences is called.
+  void check_all(std::span<const std::string_view> sequences, const char* name) const;
 
  private:
   static constexpr std::uint8_t kUnknown = 32;

@@ -8,7 +8,9 @@
 #include <functional>
 #include <memory>
 #include <numeric>
+#include <utility>
 
+#include "base/refuse.hpp"
 #include "sequences/alignment/pair.hpp"
 #include "sequences/alignment/traceback.hpp"
 
@@ -19,9 +21,88 @@ using Indices = std::vector<std::int64_t>;
 
 /// A task cannot be cancelled, so it has at most so many cells in each lane or pair.
 constexpr double kMostCellsOfTask = 1 << 26;
+/// A pair that is one tile wide cannot use more than a thread, so it is better off in a task.
+constexpr double kMostCellsOfThinPair = 1 << 30;
 /// Beyond these, a batch outgrows the cache, and one pair at a time is as fast.
 constexpr std::int64_t kMostBatchRows = 1 << 12;
 constexpr std::int64_t kMostBatchColumns = 1 << 16;
+
+/// Each task returns the cells that it has finished.
+void run_counted(Crew& crew, std::int64_t count,
+                 const std::function<std::int64_t(std::int64_t, int)>& task) {
+  std::atomic<std::int64_t> cells = 0;
+  crew.team().run(count, [&](std::int64_t index, int thread) {
+    cells += task(index, thread);
+    if (thread == 0) crew.count(cells.exchange(0));
+  });
+  crew.count(cells);
+}
+
+using PairWork = std::function<void(std::int64_t, Crew*)>;
+
+/// Calls work(index, crew) for each pair. Threads share the short ones, and the long ones take the
+/// crew in turn.
+template <class Lengths>
+void one_by_one(const Scoring& scoring, Crew& crew, std::int64_t count, const Lengths& lengths_of,
+                const PairWork& work) {
+  constexpr std::int64_t kCellsOfTask = 1 << 20;
+  constexpr std::int64_t kCellsOfLetter = 64;
+  Indices brief;
+  std::vector<std::size_t> starts;
+  std::int64_t load = kCellsOfTask;
+  for (std::int64_t index = 0; index < count; ++index) {
+    const auto [rows, columns] = lengths_of(index);
+    const bool is_thin = std::min(rows, columns) <= scoring.tile_side;
+    if (static_cast<double>(rows) * static_cast<double>(columns) >
+        (is_thin ? kMostCellsOfThinPair : kMostCellsOfTask)) {
+      work(index, &crew);
+      continue;
+    }
+    if (load >= kCellsOfTask) {
+      starts.push_back(brief.size());
+      load = 0;
+    }
+    brief.push_back(index);
+    load += (rows + kCellsOfLetter) * (columns + kCellsOfLetter);
+  }
+  starts.push_back(brief.size());
+  run_counted(crew, std::ssize(starts) - 1, [&](std::int64_t task, int /*thread*/) {
+    std::int64_t cells = 0;
+    for (std::size_t at = starts[task]; at < starts[task + 1]; ++at) {
+      work(brief[at], nullptr);
+      const auto [rows, columns] = lengths_of(brief[at]);
+      cells += rows * columns;
+    }
+    return cells;
+  });
+}
+
+/// What `solve` gives for each query with the target at its position.
+template <class Result>
+std::vector<Result> solve_pairs(Result (*solve)(const Scoring&, std::string_view, std::string_view,
+                                                Crew*),
+                                const Scoring& scoring, Sequences queries, Sequences targets,
+                                int threads, const AlignmentProgress& progress) {
+  if (queries.size() != targets.size()) {
+    detail::refuse("pairs need as many queries as targets, not {} and {}", queries.size(),
+                   targets.size());
+  }
+  scoring.alphabet.check_all(queries, "query");
+  scoring.alphabet.check_all(targets, "target");
+  double cells = 0;
+  for (std::size_t at = 0; at < queries.size(); ++at) {
+    cells += static_cast<double>(queries[at].size()) * static_cast<double>(targets[at].size());
+  }
+  Crew crew(threads, progress, cells);
+  std::vector<Result> results(queries.size());
+  one_by_one(
+      scoring, crew, std::ssize(queries),
+      [&](std::int64_t at) { return std::pair(std::ssize(queries[at]), std::ssize(targets[at])); },
+      [&](std::int64_t at, Crew* own) {
+        results[at] = solve(scoring, queries[at], targets[at], own);
+      });
+  return results;
+}
 
 /// A kernel for batches, and the scores that it holds.
 struct Width {
@@ -34,7 +115,7 @@ struct Width {
 
 class Scan {
  public:
-  Scan(const Scoring& scoring, std::string_view query, Targets targets, int threads,
+  Scan(const Scoring& scoring, std::string_view query, Sequences targets, int threads,
        const AlignmentProgress& progress)
       : scoring_(scoring),
         targets_(targets),
@@ -44,7 +125,7 @@ class Scan {
         crew_(threads, progress, cells_against_all()),
         scratch_(std::make_unique_for_overwrite<Scratch[]>(crew_.team().size())),
         pending_(targets.size()) {
-    scoring.alphabet.check_targets(targets);
+    scoring.alphabet.check_all(targets, "target");
     std::iota(pending_.begin(), pending_.end(), 0);
   }
 
@@ -62,32 +143,18 @@ class Scan {
       if (is_taken) batches.push_back(batch);
       rest = rest.subspan(is_taken ? batch.size() : 1);
     }
-    run(std::ssize(batches), [&](std::int64_t index, int thread) {
-      return score_batch(width, batches[index], scratch_[thread], scores);
+    run_counted(crew_, std::ssize(batches), [&](std::int64_t index, int thread) {
+      return rows_ * score_batch(width, batches[index], scratch_[thread], scores);
     });
     std::erase_if(pending_, [&](std::int64_t at) { return !std::isnan(scores[at]); });
   }
 
-  /// Calls work(target, crew) for those that are left. Long pairs take the crew in turn.
-  void one_by_one(const std::function<void(std::int64_t, Crew*)>& work) {
-    constexpr std::int64_t kPairsOfTask = 8;
-    Indices brief;
-    for (const std::int64_t target : pending_) {
-      if (cells_against(length_of(target)) > kMostCellsOfTask) {
-        work(target, &crew_);
-      } else {
-        brief.push_back(target);
-      }
-    }
-    run(pieces_of(std::ssize(brief), kPairsOfTask), [&](std::int64_t task, int /*thread*/) {
-      std::int64_t columns = 0;
-      const std::int64_t end = std::min((task + 1) * kPairsOfTask, std::ssize(brief));
-      for (std::int64_t at = task * kPairsOfTask; at < end; ++at) {
-        work(brief[at], nullptr);
-        columns += length_of(brief[at]);
-      }
-      return columns;
-    });
+  /// Calls work(target, crew) for those that are left.
+  void finish(const PairWork& work) {
+    one_by_one(
+        scoring_, crew_, std::ssize(pending_),
+        [&](std::int64_t at) { return std::pair(rows_, length_of(pending_[at])); },
+        [&](std::int64_t at, Crew* crew) { work(pending_[at], crew); });
   }
 
  private:
@@ -101,16 +168,6 @@ class Scan {
     std::int64_t columns = 0;
     for (const std::string_view target : targets_) columns += std::ssize(target);
     return cells_against(columns);
-  }
-
-  /// Each task returns the columns that it has finished.
-  void run(std::int64_t count, const std::function<std::int64_t(std::int64_t, int)>& task) {
-    std::atomic<std::int64_t> columns = 0;
-    crew_.team().run(count, [&](std::int64_t index, int thread) {
-      columns += task(index, thread);
-      if (thread == 0) crew_.count(rows_ * columns.exchange(0));
-    });
-    crew_.count(rows_ * columns);
   }
 
   /// Compares rough counts of cycles. A batch takes as long as its first and longest target.
@@ -163,7 +220,7 @@ class Scan {
   }
 
   const Scoring& scoring_;
-  Targets targets_;
+  Sequences targets_;
   std::int64_t rows_;
   std::vector<std::uint8_t> query_;
   std::uint32_t letters_;
@@ -174,7 +231,7 @@ class Scan {
 
 }  // namespace
 
-std::vector<double> score_many(const Scoring& scoring, std::string_view query, Targets targets,
+std::vector<double> score_many(const Scoring& scoring, std::string_view query, Sequences targets,
                                int threads, const AlignmentProgress& progress) {
   Scan scan(scoring, query, targets, threads, progress);
   scan.put_longest_first();
@@ -188,19 +245,29 @@ std::vector<double> score_many(const Scoring& scoring, std::string_view query, T
   }
   scan.score_in_batches(
       {scoring.local ? kernels.local_batch_16 : kernels.batch_16, 2, 0, INT16_MAX}, scores);
-  scan.one_by_one([&](std::int64_t target, Crew* crew) {
+  scan.finish([&](std::int64_t target, Crew* crew) {
     scores[target] = best_score(scoring, query, targets[target], crew);
   });
   return scores;
 }
 
-std::vector<Alignment> align_many(const Scoring& scoring, std::string_view query, Targets targets,
+std::vector<Alignment> align_many(const Scoring& scoring, std::string_view query, Sequences targets,
                                   int threads, const AlignmentProgress& progress) {
   std::vector<Alignment> alignments(targets.size());
-  Scan(scoring, query, targets, threads, progress).one_by_one([&](std::int64_t target, Crew* crew) {
+  Scan(scoring, query, targets, threads, progress).finish([&](std::int64_t target, Crew* crew) {
     alignments[target] = trace_back(scoring, query, targets[target], crew);
   });
   return alignments;
+}
+
+std::vector<double> score_pairs(const Scoring& scoring, Sequences queries, Sequences targets,
+                                int threads, const AlignmentProgress& progress) {
+  return solve_pairs(best_score, scoring, queries, targets, threads, progress);
+}
+
+std::vector<Alignment> align_pairs(const Scoring& scoring, Sequences queries, Sequences targets,
+                                   int threads, const AlignmentProgress& progress) {
+  return solve_pairs(trace_back, scoring, queries, targets, threads, progress);
 }
 
 }  // namespace bellmanite::sequences::alignment

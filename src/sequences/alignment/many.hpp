@@ -1,6 +1,6 @@
 #pragma once
 
-// One query against many targets.
+// One query against many targets, and lists of pairs.
 
 #include <span>
 #include <string_view>
@@ -10,11 +10,16 @@
 
 namespace bellmanite::sequences::alignment {
 
-using Targets = std::span<const std::string_view>;
+using Sequences = std::span<const std::string_view>;
 
-std::vector<double> score_many(const Scoring& scoring, std::string_view query, Targets targets,
+std::vector<double> score_many(const Scoring& scoring, std::string_view query, Sequences targets,
                                int threads, const AlignmentProgress& progress);
-std::vector<Alignment> align_many(const Scoring& scoring, std::string_view query, Targets targets,
+std::vector<Alignment> align_many(const Scoring& scoring, std::string_view query, Sequences targets,
                                   int threads, const AlignmentProgress& progress);
+
+std::vector<double> score_pairs(const Scoring& scoring, Sequences queries, Sequences targets,
+                                int threads, const AlignmentProgress& progress);
+std::vector<Alignment> align_pairs(const Scoring& scoring, Sequences queries, Sequences targets,
+                                   int threads, const AlignmentProgress& progress);
 
 }  // namespace bellmanite::sequences::alignment
