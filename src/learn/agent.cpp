@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <limits>
 
 #include "analysis/statistics.hpp"
@@ -237,7 +238,7 @@ bool same_control_problem(const Learned& one, const Learned& other) {
 }
 
 /// Thrown as a caller's callback would throw, so that it also ends the solves of a grading.
-struct TrainingTimeIsUp {};
+struct TrainingTimeIsUp : std::exception {};
 
 void train_all(std::span<Training* const> all, const Budget& budget) {
   const double time_limit = budget.time_limit.value_or(kInfinity);
