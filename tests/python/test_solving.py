@@ -192,3 +192,21 @@ def test_bad_input(call, message):
 def test_a_misspelled_keyword_is_refused():
     with pytest.raises(TypeError, match="minimise"):
         bm.solve(small(), CRITERION, minimise=True)
+
+
+def test_sweeps_follow_the_wave_down_a_long_corridor():
+    rows, columns = 1200, 20
+    size = rows * columns
+    row, column = np.divmod(np.arange(size), columns)
+    moves = []
+    for down, right in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+        to = np.clip(row + down, 0, rows - 1) * columns + np.clip(column + right, 0, columns - 1)
+        to[0] = 0
+        moves.append(sp.csr_array((np.ones(size), (np.arange(size), to)), (size, size)))
+    matrices = [0.9 * move + 0.1 * sum(moves) / 4 for move in moves]
+    rewards = np.where(np.arange(size) == 0, 0.0, -1.0)
+    mdp = bm.Mdp.from_arrays(matrices, np.repeat(rewards[:, None], 4, axis=1))
+    best = bm.solve(mdp, bm.Discounted(0.999), atol=1e-6)
+    assert "marching" in best.techniques
+    backed_up = rewards + 0.999 * np.max([matrix @ best.values for matrix in matrices], axis=0)
+    assert np.abs(backed_up - best.values).max() < 2e-6 * 0.001

@@ -11,6 +11,10 @@ namespace bellmanite::detail {
 namespace {
 
 constexpr StateIndex kLargestBatch = 256;
+/// About so many settle a state once the wave is near, and it must be within reach for them all.
+constexpr double kSweepsToSettle = 40;
+constexpr std::int64_t kSweepsToTellPace = 8;
+constexpr std::size_t kNarrowestFront = 8;
 
 }  // namespace
 
@@ -87,6 +91,11 @@ double Sweeps::back_up(std::size_t batch, const kernels::Choices& terms, const A
   return largest;
 }
 
+std::size_t Sweeps::reach(std::size_t unsettled, std::int64_t stalled) const {
+  const double batches = pace_ * kSweepsToSettle * std::exp2(static_cast<double>(stalled) / 4);
+  return static_cast<std::size_t>(std::min(batches, static_cast<double>(unsettled)));
+}
+
 double Sweeps::run(const Sweeping& sweeping, double shift, std::span<double> values) {
   const kernels::Choices terms{nullptr, rewards_.data(), equation_.sign, equation_.discount, shift};
   // The values are kept inflated, as each backup is to see them.
@@ -101,10 +110,19 @@ double Sweeps::run(const Sweeping& sweeping, double shift, std::span<double> val
     return 4 * std::abs(moved - value) <= std::abs(inflation.relative * value) ? value : moved;
   };
   std::size_t begin = 0;
-  std::size_t end = batch_starts_.size() - 1;
-  for (int sweep = 0; sweep < sweeping.sweeps && begin < end; ++sweep) {
+  const std::size_t batches = batch_starts_.size() - 1;
+  std::size_t end = batches;
+  // A front of only a few states means a narrow band, which the linear solvers are quicker on.
+  const bool has_wave = sweeping.negligible > 0 && order_.size() >= kNarrowestFront * batches;
+  std::size_t settled_before = 0;
+  double spent = 0;
+  for (std::int64_t sweep = 0, stalled = 0; spent < sweeping.sweeps && begin < end; ++sweep) {
     if (context_.monitor.out_of_time()) break;
-    const std::size_t last = end;
+    const std::size_t first = begin;
+    const std::size_t unsettled_end = end;
+    const bool follows_wave = has_wave && sweep > 0 && pace_ >= 1;
+    const std::size_t last = follows_wave ? first + reach(end - first, stalled) : end;
+    spent += follows_wave ? static_cast<double>(last - first) / static_cast<double>(batches) : 1;
     bool all_settled = true;
     for (std::size_t batch = begin; batch < last; ++batch) {
       const double change = inflation.relative == 0
@@ -114,7 +132,17 @@ double Sweeps::run(const Sweeping& sweeping, double shift, std::span<double> val
       if (std::exchange(all_settled, false)) begin = batch;
       end = batch + 1;
     }
-    if (all_settled) begin = end = batch_starts_.size() - 1;
+    if (last < unsettled_end) {
+      end = unsettled_end;
+      if (all_settled) begin = last;
+    } else if (all_settled) {
+      begin = end = batches;
+    }
+    most_settled_ = std::max(most_settled_, begin);
+    if (sweep == 0) settled_before = most_settled_;
+    stalled = begin == first ? stalled + 1 : 0;
+    pace_ = std::max(pace_, static_cast<double>(most_settled_ - settled_before) /
+                                static_cast<double>(std::max(sweep, kSweepsToTellPace)));
   }
   if (inflation.relative != 0) {
     for (double& value : values)
