@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from .. import ours
@@ -15,7 +16,7 @@ from ..timing import Run, Stopwatch, in_child, measure
 from ..workloads import Workload
 
 
-def write_csv(workload: Workload, path: Path) -> None:
+def write_csv(workload: Workload, path: Path, as_text: bool) -> None:
     entries = workload.transitions.tocoo()
     columns = {
         "state": workload.states[entries.row],
@@ -24,7 +25,11 @@ def write_csv(workload: Workload, path: Path) -> None:
         "probability": entries.data,
         "reward": workload.rewards[entries.row],
     }
-    pyarrow.csv.write_csv(pa.table(columns), path)
+    if as_text:
+        for name, prefix in {"state": "depot", "action": "ship", "next_state": "depot"}.items():
+            numbers = pa.array(columns[name]).cast(pa.string())
+            columns[name] = pc.binary_join_element_wise(prefix, numbers, "_")
+    pyarrow.csv.write_csv(pa.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
 def reading(path: Path) -> Run:
@@ -44,15 +49,17 @@ def commanding(workload: Workload, path: Path) -> Run:
     def run(watch: Stopwatch) -> np.ndarray:
         with watch:
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return pyarrow.csv.read_csv(output)["value"].to_numpy()
+        solution = pyarrow.csv.read_csv(output)
+        states = pc.utf8_ltrim(solution["state"].cast(pa.string()), "depot_").cast(pa.int64())
+        return solution["value"].take(pc.sort_indices(states)).to_numpy()
 
     return run
 
 
-def row(workload: Workload, options: Options) -> Row:
+def timed(workload: Workload, options: Options, as_text: bool) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.csv"
-        in_child(lambda: write_csv(workload, path))
+        in_child(lambda: write_csv(workload, path, as_text))
         megabytes = path.stat().st_size / 1e6
         read, solve, command = (
             measure(run, options.repeats, options.time_limit)
@@ -66,3 +73,8 @@ def row(workload: Workload, options: Options) -> Row:
         "command ms": 1e3 * command.seconds,
         "ratio": (command.seconds - solve.seconds) / read.seconds,
     }
+
+
+def row(workload: Workload, options: Options) -> Row:
+    integers, texts = (timed(workload, options, as_text) for as_text in (False, True))
+    return integers | {f"text: {column}": value for column, value in texts.items()}
