@@ -1,5 +1,6 @@
 """Times any solver in the same way: several runs in a child process that may be cut short."""
 
+import math
 import multiprocessing
 import signal
 import time
@@ -59,6 +60,22 @@ class Timing:
     @property
     def seconds_after_building(self) -> float:
         return min(self.after_building)
+
+
+def best_of(
+    work: Callable[[], T],
+    repeats: int = 1,
+    seconds: float = 0,
+    clock: Callable[[], float] = time.perf_counter,
+) -> tuple[float, T]:
+    """The least time of a call and its result: at least `repeats`, and enough to fill `seconds`."""
+    best, spent, calls = math.inf, 0.0, 0
+    while calls < repeats or spent < seconds:
+        started = clock()
+        result = work()
+        taken = clock() - started
+        best, spent, calls = min(best, taken), spent + taken, calls + 1
+    return best, result
 
 
 def fastest_call(work: Callable[[], T], seconds: float = 0.05) -> tuple[float, T]:

@@ -8,8 +8,6 @@ ratio: parasail's time over ours.
 
 import argparse
 import itertools
-import math
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -21,6 +19,7 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 import bellmanite as bm
 
 from ..report import Row, print_table
+from ..timing import best_of
 
 LETTERS = {"DNA": "ACGT", "protein": "ARNDCQEGHILKMFPSTWYV"}
 GAPS = {"DNA": (5, 2), "protein": (11, 1)}
@@ -49,12 +48,7 @@ def relative_of(rng: np.random.Generator, kind: str, sequence: str) -> str:
 
 def timed(work: Work, least_seconds: float) -> tuple[float, list[float]]:
     """The best of as many runs as fit in the time."""
-    best, spent = math.inf, 0.0
-    while spent <= least_seconds:
-        began = time.perf_counter()
-        scores = work()
-        seconds = time.perf_counter() - began
-        best, spent = min(best, seconds), spent + seconds
+    best, scores = best_of(work, seconds=least_seconds)
     return best, list(scores)
 
 

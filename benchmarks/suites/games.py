@@ -26,6 +26,7 @@ import bellmanite as bm
 from bellmanite import games
 
 from ..report import Row, note, print_table
+from ..timing import best_of
 
 DISCOUNT = 0.95
 ACCURACY = 1e-6
@@ -33,12 +34,7 @@ LP_METHODS = ("highs-ds", "highs-ipm")
 
 
 def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    times = []
-    for _ in range(repeats):
-        started = time.thread_time()
-        result = work()
-        times.append(time.thread_time() - started)
-    return min(times), result
+    return best_of(work, repeats, clock=time.thread_time)
 
 
 def require(is_right: object, what: str) -> None:

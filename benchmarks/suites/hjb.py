@@ -6,7 +6,6 @@ millionth of the largest. Both solve the same discrete equation, and their value
 """
 
 import argparse
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +17,7 @@ from scipy.sparse.linalg import splu
 from bellmanite.control import Box, Grid, HjbProblem, problems, solve_hjb
 
 from ..report import Row, note, print_table
+from ..timing import best_of
 
 STEP = 1000
 MOST_STEPS = 200
@@ -178,12 +178,10 @@ def implicit_upwind(case: Case) -> tuple[Any, int]:
 
 
 def measure(name: str, case: Case, arguments: argparse.Namespace) -> Row:
-    started = time.perf_counter()
-    found = solve_hjb(case.problem, scheme="upwind", threads=arguments.threads)
-    seconds = time.perf_counter() - started
-    started = time.perf_counter()
-    values, steps = implicit_upwind(case)
-    peer_seconds = time.perf_counter() - started
+    seconds, found = best_of(
+        lambda: solve_hjb(case.problem, scheme="upwind", threads=arguments.threads)
+    )
+    peer_seconds, (values, steps) = best_of(lambda: implicit_upwind(case))
     difference = float(np.abs(found.values - values).max() / np.abs(values).max())
     if not (found.converged and difference < 2e-5):
         raise SystemExit(f"{name}: the values differ by {difference:.2g} of the largest")

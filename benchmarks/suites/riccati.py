@@ -5,8 +5,10 @@ to slycot. With --hard, it counts right answers to the tests' hard problems inst
 """
 
 import argparse
+import gc
 import sys
 import time
+import timeit
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -21,20 +23,15 @@ from threadpoolctl import threadpool_limits
 import bellmanite as bm
 
 from ..report import Row, note, print_table
+from ..timing import best_of
 
 
 def time_call(work: Callable[[], Any]) -> tuple[float, Any]:
     """The best of up to five rounds of at least 3 ms."""
-    started = time.perf_counter()
-    result = work()
-    best = time.perf_counter() - started
-    calls = int(0.003 / best) + 1
-    for _ in range(5 if best < 0.02 else 2 if best < 0.15 else 0):
-        started = time.perf_counter()
-        for _ in range(calls):
-            work()
-        best = min(best, (time.perf_counter() - started) / calls)
-    return best, result
+    best, result = best_of(work)
+    calls, rounds = int(0.003 / best) + 1, 5 if best < 0.02 else 2 if best < 0.15 else 0
+    totals = timeit.repeat(work, gc.enable, number=calls, repeat=rounds)
+    return min([best, *(total / calls for total in totals)]), result
 
 
 def time_peer(work: Callable[[], Any], n: int) -> tuple[float, Any]:

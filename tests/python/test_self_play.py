@@ -126,7 +126,10 @@ def test_files_that_do_not_fit_are_refused_and_left_alone():
         (lambda: search.alpha_zero(BOARD, checkpoint="board.npz", seed=1, **SMALL), "seed=0"),
         (lambda: search.mu_zero(BOARD, checkpoint="board.npz", **SMALL), "method=alpha_zero"),
         (lambda: search.mu_zero(BOARD, checkpoint="notes.txt"), "not a saved agent"),
-        (lambda: search.load("board.npz").train(steps=-1, checkpoint="notes.txt"), "steps must be from 0"),
+        (
+            lambda: search.load("board.npz").train(steps=-1, checkpoint="notes.txt"),
+            "steps must be from",
+        ),
     ):
         with pytest.raises(bm.InputError, match=message):
             call()

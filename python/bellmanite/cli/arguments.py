@@ -133,7 +133,7 @@ def build_parser() -> ArgumentParser:
     add_learn(command)
     add_search(command)
     add_game(command)
-    add_paths(command, add_json)
+    add_paths(command)
     add_hmm(command)
     add_align(command)
 

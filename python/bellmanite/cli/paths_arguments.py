@@ -3,12 +3,11 @@
 from argparse import ArgumentParser
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+
+from .shared_arguments import add_output, add_table_options, add_threads
 
 
-def add_paths(
-    command: Callable[..., ArgumentParser], add_json: Callable[[ArgumentParser], Any]
-) -> None:
+def add_paths(command: Callable[..., ArgumentParser]) -> None:
     parser = command(
         "paths",
         "paths:run_paths",
@@ -27,8 +26,7 @@ def add_paths(
     )
     add("--weight", metavar="COLUMN", help="the column of weights, if it has another name")
     add("--undirected", action="store_true", help="each edge goes both ways")
-    add("--sheet", metavar="NAME", help="of a workbook with several tables")
-    add("--encoding", metavar="NAME", help="of a text table that is not UTF-8")
+    add_table_options(parser)
 
     question = parser.add_argument_group("question")
     add = question.add_mutually_exclusive_group(required=True).add_argument
@@ -40,8 +38,6 @@ def add_paths(
     add("--nearest", action="store_true", help="from whichever source is nearest")
     add("--rtol", type=float, metavar="R", help="the relative doubt in a weight; by default 1e-14")
     add("--atol", type=float, metavar="A", help="the absolute doubt in a weight; by default 0")
-    add("--threads", type=int, metavar="N", help="by default one for each core")
+    add_threads(add)
 
-    add = add_json(parser).add_argument
-    add("-o", "--output", type=Path, metavar="FILE", help="a .csv, .parquet, .xlsx or .json file")
-    add("--all", action="store_true", help="list every row, however many")
+    add_output(parser, "row")

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, Listener, assigned, check_listener
+from ..convert import Floats, Listener, assigned, check_listener, chosen
 from ..errors import AccuracyError, InputError
 from ..pickling import Versioned, by_call
 from ..text import figure, upper_bound
-from .hjb_problem import CompiledProblem, HjbProblem, member
+from .hjb_problem import CompiledProblem, HjbProblem
 from .trajectory import Trajectory
 
 _FIELDS = (
@@ -246,7 +246,7 @@ def solve_hjb(
     """
     given: dict[str, object] = {"steps": steps, "rtol": rtol, "atol": atol, "threads": threads}
     if scheme is not None:
-        given["scheme"] = member(_core.HjbScheme, scheme, "scheme")
+        given["scheme"] = chosen(scheme, _core.HjbScheme.__members__, "scheme")
     given |= {"max_iterations": max_iterations, "time_limit": time_limit}
     options = assigned(_core.HjbOptions(), given)
     compiled = _compile(problem)

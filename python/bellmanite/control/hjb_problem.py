@@ -5,13 +5,13 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..convert import Floats, assign, floats
+from ..convert import Floats, assign, chosen, floats
 from ..errors import InputError
 from ..snapshot import snapshot
 from .grid import AxisName, Grid
@@ -19,7 +19,6 @@ from .hjb_rules import Rule
 
 Function: TypeAlias = Callable[..., Any] | ArrayLike
 Sides: TypeAlias = str | tuple[str, str]
-Member = TypeVar("Member", _core.HjbBoundary, _core.HjbScheme)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,15 +143,6 @@ class CompiledProblem:
             rule.function = snapshot(rule.function)
 
 
-def member(kind: type[Member], name: object, noun: str) -> Member:
-    """Letter case and '-' for '_' make no difference."""
-    try:
-        return kind[str(name).lower().replace("-", "_")]
-    except KeyError:
-        known = ", ".join(kind.__members__)
-        raise InputError(f"unknown {noun} {reprlib.repr(name)}; choose from {known}") from None
-
-
 def _ends(box: Box) -> Floats:
     if box.formula is not None and not callable(box.formula):
         raise InputError(f"formula must be a function, not {reprlib.repr(box.formula)}")
@@ -174,7 +164,7 @@ def _listed(controls: object) -> Floats:
 def _boundaries(grid: Grid, given: object) -> list[list[_core.HjbBoundary]]:
     def sides(names: Any) -> list[_core.HjbBoundary]:
         pair = names if isinstance(names, list | tuple) and len(names) == 2 else (names, names)
-        return [member(_core.HjbBoundary, name, "boundary") for name in pair]
+        return [chosen(name, _core.HjbBoundary.__members__, "boundary") for name in pair]
 
     if isinstance(given, str):
         return [sides(given)] * grid.dimensions

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .grid import Grid
@@ -88,39 +87,3 @@ class ReachProblem:
     tube: bool = True
     forward: bool = False
     minimize: bool = True
-
-
-def two_aircraft(
-    *,
-    speed: float = 5,
-    other_speed: float = 5,
-    turn_rate: float = 1,
-    other_turn_rate: float = 1,
-    separation: float = 5,
-    horizon: float = 2.8,
-    points: tuple[int, int, int] = (51, 40, 50),
-) -> ReachProblem:
-    """Air3D, for `reachable_set`: from where can another aircraft force a loss of separation?
-
-    The state is the other's position and heading as seen from ours, and both choose how to turn.
-    """
-    grid = Grid(
-        x=(-6, 20, points[0]),
-        y=(-10, 10, points[1]),
-        heading=(0, 2 * np.pi, points[2]),
-        periodic="heading",
-    )
-    dynamics = AffineDynamics(
-        lambda x: [other_speed * np.cos(x[2]) - speed, other_speed * np.sin(x[2]), 0],
-        control_matrix=lambda x: [x[1], -x[0], -1],
-        controls=Box(-turn_rate, turn_rate),
-        disturbance_matrix=[0, 0, 1],
-        disturbances=Box(-other_turn_rate, other_turn_rate),
-    )
-    return ReachProblem(
-        grid,
-        dynamics,
-        target=lambda x: np.hypot(x[0], x[1]) - separation,
-        horizon=horizon,
-        minimize=False,
-    )

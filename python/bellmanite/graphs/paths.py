@@ -25,7 +25,7 @@ _MOST_NODES_IN_A_MESSAGE = 12
 
 
 @dataclass(frozen=True)
-class Cycle:
+class Cycle(Versioned):
     """`arcs[i]` leads from `nodes[i]` to the next node, and the last one back to the first."""
 
     nodes: list[Label]

@@ -24,6 +24,7 @@ from ..convert import (
 )
 from ..errors import InputError
 from ..exclusive import Exclusive
+from ..pickling import Versioned
 from ..text import counted
 from .games import Game
 from .models import game_of
@@ -92,7 +93,7 @@ SETTINGS = {
 
 
 @dataclass(frozen=True)
-class Curve:
+class Curve(Versioned):
     """One entry for each 16 rounds of training. What is not known there is NaN."""
 
     steps: Floats

@@ -16,6 +16,7 @@ from .. import _core
 from ..convert import Floats, assigned, checked_seed, whole_number
 from ..errors import InputError
 from ..exclusive import Exclusive
+from ..pickling import Versioned
 from .games import Game
 from .models import game_of
 
@@ -24,7 +25,7 @@ _MOST_POSITIONS = 10**7
 
 
 @dataclass(frozen=True)
-class Grade:
+class Grade(Versioned):
     """How often a player chose an optimal move. A move is optimal if it keeps the exact value."""
 
     positions: int

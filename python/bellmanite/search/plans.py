@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from ..convert import Floats, Listener, assigned, check_keywords, check_listener
+from ..pickling import Versioned
 from ..text import counted, figure, printable, table
 from .games import Game
 
@@ -28,7 +29,7 @@ class PlanBudget(TypedDict, total=False):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Plan:
+class Plan(Versioned):
     """What a search has found in one state. Values are those of the player to move."""
 
     action: Any

@@ -10,10 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from ..convert import Floats, Listener, assign, check_listener, floats, integers, whole_number
+from ..convert import (
+    Floats,
+    Listener,
+    assign,
+    check_listener,
+    checked_seed,
+    floats,
+    integers,
+    whole_number,
+)
 from ..errors import InputError
 from ..inputs.options import sized
 from ..labels import Label, Labels
+from ..pickling import by_call
 from ..text import counted
 from . import hmm_file
 from .hmm_results import BestPath, HmmFit, HmmSample, StateProbabilities
@@ -86,7 +96,7 @@ class Hmm:
     def guess(
         cls,
         observations: Any,
-        states: int,
+        num_states: int,
         *,
         kind: str | None = None,
         symbols: Iterable[Label] | None = None,
@@ -116,8 +126,8 @@ class Hmm:
             shape.dimensions, shape.full = values.shape[1], kind == "gaussian-full"
             is_scalar = shape.dimensions == 1 and not shape.full
             model._symbols, model._step_shape = None, () if is_scalar else values.shape[1:]
-        count = _count(states, "states", 31)
-        model._core = _core.Hmm.guess(count, shape, values, _count(seed, "seed"))
+        count = _count(num_states, "num_states", 31)
+        model._core = _core.Hmm.guess(count, shape, values, checked_seed(seed))
         model._states = Labels.of_range("state", count)
         return model
 
@@ -271,7 +281,7 @@ class Hmm:
     def sample(self, length: int, *, seed: int = 0) -> HmmSample:
         """Draws a path of that many steps, and what it emits."""
         steps = _count(length, "length")
-        states, symbols, values = self._core.sample(steps, _count(seed, "seed"))
+        states, symbols, values = self._core.sample(steps, checked_seed(seed))
         observations: NDArray[Any] | None = None
         if self._symbols is not None:
             observations = self._symbols.take(symbols)
@@ -289,7 +299,7 @@ class Hmm:
         return f"<Hmm: {counted(self.num_states, 'state')}, {emits}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return hmm_file.unpickle, (type(self), hmm_file.FORMAT, self._arguments())
+        return by_call(type(self), **self._arguments())
 
     def _arguments(self) -> dict[str, Any]:
         arguments = {name: getattr(self, name) for name in (*_PARTS, "means", "covariances")}

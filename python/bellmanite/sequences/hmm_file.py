@@ -53,11 +53,6 @@ def load(path: str | os.PathLike[str], model: Callable[..., _Model]) -> _Model:
         raise InputError(f"{path}: {error}") from None
 
 
-def unpickle(model: Callable[..., _Model], version: int, arguments: dict[str, Any]) -> _Model:
-    _check_format(version)
-    return model(**arguments)
-
-
 def _check_format(version: object) -> None:
     if version != FORMAT:
         raise InputError(
