@@ -14,7 +14,7 @@ import scipy.sparse
 from matplotlib.figure import Figure
 
 import bellmanite as bm
-from bellmanite import economics, games, learn, problems
+from bellmanite import economics, games, learn, problems, search
 
 
 def call(function, /, *arguments, **keywords):
@@ -41,6 +41,11 @@ def shop():
     model = structured()
     model.stage(lambda x, to: {"x": to, "reward": x})
     return model
+
+
+def tube(dynamics=None, **changes):
+    given = {"target": np.sin, "horizon": 0.1} | changes
+    return bm.control.reachable_set(bm.control.ReachProblem(LINE, dynamics or DRIFT, **given))
 
 
 def ring(size):
@@ -86,6 +91,15 @@ STEERED = bm.control.solve_hjb(bm.control.HjbProblem(LINE, **STEERING))
 PLAYS = [("a", (x, y), "a", 1, x == y) for x in (0, 1) for y in (0, 1)]
 GAME = games.Game.from_rows(PLAYS)
 PLAYED, RIVAL = games.nash(GAME, 0.5), games.MinimaxQ(GAME, 0.5)
+GAIN = bm.control.lqr(1, 1, 1, 1, discrete=True)
+GAINS = bm.control.lqr(1, 1, 1, 1, discrete=False, horizon=1, steps=2)
+SWING = bm.control.ilqr(np.add, lambda x, u: x @ x + u @ u, 1, horizon=2)
+
+BOARD = search.connect_four(rows=2, columns=2, connect=2)
+TINY = {"steps": 0, "hidden": [2], "simulations": 2, "games": 1, "buffer_size": 99, "batch_size": 4}
+PLAYER, SOLVER = search.alpha_zero(BOARD, **TINY), search.ExactSolver(BOARD)
+COUNTING = [0, lambda s: [0], lambda s, a: (1, 0, True)]
+EMPTY = BOARD.start()
 
 MAKING = {"start": None, "terminal": None, "state_sets": None, "state_labels": None}
 MAKING |= {"action_labels": None, "normalize": False, "rates": False, "threads": 1}
@@ -172,7 +186,7 @@ CALLS = {
     "solve_continuous": call(economics.solve_continuous, lambda x, z, to: x, grid=V, discount=0.5, shocks=None, lowest=0, highest=1, samples=2),
     "solve_soft": call(economics.solve_soft, MDP, 0.9, temperature=1, **SOLVING),
     "lqr": call(bm.control.lqr, 1, 1, 1, 1, discrete=True, cross=0, noise=1, discount=0.9, threads=1, progress=None),
-    "finite lqr": call(bm.control.lqr, 1, 1, 1, 1, discrete=False, discount_rate=1, horizon=1, terminal=1, steps=2),
+    "finite lqr": call(bm.control.lqr, 1, 1, 1, 1, discrete=False, discount_rate=1, horizon=1, terminal_cost=1, steps=2),
     "reachable_set": call(bm.control.reachable_set, REACH, scheme="eno2", single_precision=False, cfl=None, epsilon=None, snapshots=2, max_iterations=9, time_limit=9, threads=1, progress=None),
     "tube control": call(TUBE.control, 0.5, time=0),
     "with_problem": call(TUBE.with_problem, REACH),
@@ -188,7 +202,59 @@ CALLS = {
     "signed_distance": call(bm.control.signed_distance, LINE, [-1, 0, 1, 2, 3]),
     "riccati": call(bm.control.riccati, 1, 1, 1, 1, discrete=False, cross=0),
     "lqr simulate": call(bm.control.lqr(1, 1, 1, 1, discrete=False).simulate, 1, 2, step=1, seed=0),
-    "ilqr": call(bm.control.ilqr, np.add, np.hypot, 1, horizon=2, controls=1, terminal_cost=None, lower=-2, upper=2, initial_controls=0, cost_derivatives=None, rtol=None, max_iterations=1, time_limit=None, progress=None),
+    "ilqr": call(bm.control.ilqr, np.add, np.hypot, 1, horizon=2, num_controls=1, terminal_cost=None, low=-2, high=2, initial_controls=0, cost_derivatives=None, rtol=None, max_iterations=1, time_limit=None, progress=None),
+    "ilqr control": call(SWING.control, 1, 0),
+    "ilqr simulate": call(SWING.simulate, 1, dynamics=None),
+    "lqr control": call(GAIN.control, [1]),
+    "lqr value": call(GAIN.value, [1]),
+    "finite lqr control": call(GAINS.control, [1], 0.2),
+    "finite lqr value": call(GAINS.value, [1], 0.2),
+    "finite lqr simulate": call(GAINS.simulate, 1, seed=0),
+    "Grid.axis": call(LINE.axis, 0),
+    "interpolate": call(LINE.interpolate, np.ones(5), 0.5),
+    "gradient": call(LINE.gradient, np.ones(5), 0.5),
+    "Grid.plot": call(lambda *a, **k: LINE.plot(*a, ax=AXES, **k), np.ones(5), at=None),
+    "hjb stops": call(STEERED.stops, 0.5, regime=0, time=0),
+    "plot_control": call(lambda *a, **k: STEERED.plot_control(*a, ax=AXES, **k), 0, regime=0, time=0),
+    "ReachProblem": call(tube, DRIFT, target=np.sin, horizon=0.1, obstacle=None),
+    "AffineDynamics": call(lambda *a, **k: tube(bm.control.AffineDynamics(*a, **k)), 1, control_matrix=1, controls=bm.control.Box(-1, 1), disturbance_matrix=1, disturbances=bm.control.Ball(0, 1)),
+    "Dynamics": call(lambda *a, **k: tube(bm.control.Dynamics(*a, **k)), lambda x, *inputs: x, controls=[-1, 1], disturbances=None, samples=2, optimizer=None),
+    "Ball": call(lambda *a: tube(bm.control.AffineDynamics(1, control_matrix=1, controls=bm.control.Ball(*a))), 0, 1),
+    "values_at": call(TUBE.values_at, 0.5),
+    "contains": call(TUBE.contains, 0.5, 0),
+    "time_to_reach": call(TUBE.time_to_reach, 0.5),
+    "pendulum": call(bm.control.problems.pendulum, torque=1, damping=0, discount_rate=1, points=5),
+    "car": call(bm.control.problems.car, obstacles=(), goal=(0, 0, 1), turning_radius=1, crash_cost=9, points=5, headings=4),
+    "double_integrator": call(bm.control.problems.double_integrator, radius=0, points=5),
+    "merton": call(bm.control.problems.merton, risk_aversion=2, discount_rate=0.1, interest=0.01, mean_return=0.05, volatility=0.2, points=5),
+    "growth": call(bm.control.problems.growth, risk_aversion=2, capital_share=0.3, depreciation=0.1, discount_rate=0.1, points=5),
+    "two_aircraft": call(bm.control.problems.two_aircraft, speed=1, other_speed=1, turn_rate=1, other_turn_rate=1, separation=1, horizon=1, points=(5, 5, 5)),
+    "connect_four": call(search.connect_four, rows=2, columns=2, connect=2),
+    "search.game": call(lambda *a, **k: search.plan(search.game(*a, **k), simulations=2), *COUNTING, num_actions=1, player=None, largest_return=None, observe=None, symmetries=(), max_episode_steps=9, show=str),
+    "game_of": call(search.game_of, MDP, None),
+    "Game.start": call(BOARD.start, 0),
+    "Game.actions": call(BOARD.actions, EMPTY),
+    "Game.player": call(BOARD.player, EMPTY),
+    "Game.advance": call(BOARD.advance, EMPTY, 0, 0),
+    "Game.after": call(BOARD.after, [0], 0),
+    "Game.observe": call(BOARD.observe, EMPTY),
+    "Game.show": call(BOARD.show, EMPTY),
+    "plan": call(search.plan, BOARD, None, simulations=9, time_limit=9, horizon=None, progress=None, discount=None, minimize=None, reward=None, seed=0, rule=None, exploration=None, evaluator=None, batch_size=1, rollouts=1, rollout_steps=None, widening=1, reuse=True, max_bytes=1e6),
+    "Planner.plan": call(search.Planner(BOARD).plan, EMPTY, simulations=9, horizon=None),
+    "alpha_zero": call(search.alpha_zero, BOARD, discount=None, minimize=None, reward=None, seed=0, exploration=1, noise=0, exploring_starts=None, max_episode_steps=None, convolutions=None, step_size=0.1, replays=1, lambda_=1, **TINY | {"steps": 1, "time_limit": 0.01}),
+    "mu_zero": call(lambda *a, **k: search.mu_zero(*a, **k, **TINY), BOARD, latent=16, unroll=1, consistency=1),
+    "self-play train": call(lambda **k: PLAYER.train(steps=1, **k), threads=1, time_limit=9, progress=None),
+    "self-play act": call(PLAYER.act, EMPTY, 2),
+    "self-play evaluate": call(PLAYER.evaluate, [EMPTY]),
+    "search.load": call(lambda *a: PLAYER.save("player.npz") or search.load(*a), "player.npz", BOARD),
+    "ExactSolver": call(search.ExactSolver, BOARD, max_states=99),
+    "exact value": call(SOLVER.value, EMPTY),
+    "best_actions": call(SOLVER.best_actions, EMPTY),
+    "grade": call(SOLVER.grade, PLAYER, [EMPTY]),
+    "all_positions": call(search.all_positions, BOARD, None, max_states=99),
+    "random_positions": call(search.random_positions, BOARD, 2, seed=0),
+    "worst_case": call(search.worst_case, BOARD, SOLVER, seat=0, start=None, max_states=99),
+    "play": call(search.play, BOARD, SOLVER, "random", episodes=2, discount=1, seed=0, max_episode_steps=None),
     "grid_world": call(problems.grid_world, "SG", slip=0, exit_rewards=None, jump_rewards=None),
     "garnet": call(problems.garnet, num_states=3, num_actions=2, branching=2, seed=0),
     "car_rental": call(problems.car_rental, max_cars=2, max_move=1, mean_requests=(1, 1)),
@@ -223,6 +289,7 @@ CALLS = {
     "Graph": call(bm.graphs.Graph, EXAMPLES / "edges.csv", weight=None, sheet=None, encoding=None),
     "shortest_paths": call(bm.graphs.shortest_paths, ARCS, 0, weight=None, rtol=None, atol=None, threads=1, progress=None),
     "negative_cycle": call(bm.graphs.negative_cycle, ARCS, rtol=None, progress=None),
+    "distance": call(ROUTES.distance, 1, 0),
     "path": call(ROUTES.path, 1, 0),
     "Hmm": call(bm.sequences.Hmm, V, EYE, EYE, state_labels=None, symbols=None),
     "Gaussian Hmm": call(bm.sequences.Hmm, V, EYE, means=V, covariances=[1, 1]),
@@ -230,6 +297,8 @@ CALLS = {
     "Hmm.load": call(bm.sequences.Hmm.load, EXAMPLES / "weather.json"),
     "viterbi": call(HMM.viterbi, [0, 1], None, threads=1, progress=None),
     "forward_backward": call(NORMAL.forward_backward, V, None),
+    "filter": call(HMM.filter, [0, 1], None, threads=1, progress=None),
+    "read_fasta": call(bm.sequences.read_fasta, EXAMPLES / "gene.fa"),
     "baum_welch": call(NORMAL.baum_welch, V, None, fixed=(), min_variance=None, atol=None, **LIMITS),
     "Hmm.sample": call(HMM.sample, 2, seed=0),
     "align": call(bm.sequences.align, "AC", "A", "semi-global", free_ends=None, matrix=None, match=2, mismatch=-1, gap_open=3, gap_extend=1, threads=1, instruction_set=None, progress=None),
@@ -251,6 +320,9 @@ CALLS = {
     "Game.from_mdp": call(games.Game.from_mdp, GAME.mdp, None, None),
     "Game.from_table": call(games.Game.from_table, MDP.to_frame().assign(player=0), players=None),
     "against": call(GAME.against, PLAYED, 0),
+    "actions_of": call(GAME.actions_of, "a", 0),
+    "unrolled": call(GAME.unrolled, 2),
+    "MinimaxQ.q": call(RIVAL.q, "a"),
     "soccer": call(games.soccer, 1, 4),
     "games.solve": call(games.solve, GAME, 0.5, method="auto", atol=None, **LIMITS),
     "nash": call(games.nash, GAME, 0.5, method="homotopy", seed=0, **LIMITS),
@@ -293,6 +365,9 @@ WRITERS = {
     "structured.parquet": STOCKED.save,
     "agent.npz": AGENT.save,
     "weights.safetensors": learn.dqn(CAR, steps=0).save_weights,
+    "player.npz": PLAYER.save,
+    "rival.npz": RIVAL.save,
+    "model.json": HMM.save,
     "solve.json": "solve gambler --output",
     "convert.umb": "convert gambler",
     "examples.csv": "examples forest --save",
@@ -321,6 +396,9 @@ CALLBACKS = {
     "features": lambda throw: learn.linear_sarsa(CAR, throw),
     "behavior": lambda throw: learn.linear_td(CAR, behavior=throw),
     "simulator": lambda throw: learn.dqn(learn.simulator(lambda rng: [0], throw, actions=2, low=[0], high=[1])),
+    "search.game": lambda throw: search.plan(search.game(0, lambda s: [0], throw, num_actions=1)),
+    "evaluator": lambda throw: search.plan(BOARD, evaluator=throw),
+    "player": lambda throw: search.play(BOARD, throw, "random"),
     "progress of solve": lambda throw: bm.value_iteration(ring(999), SLOW, progress=throw),
     "progress of learning": lambda throw: learn.sarsa(MDP, steps=1e15, progress=throw),
     "strategy": lambda throw: games.evaluate(GAME, [throw, throw], 0.5),
@@ -341,7 +419,7 @@ LONG = {
     ),
     "solve_hjb": lambda: call(bm.control.solve_hjb, bm.control.problems.pendulum(points=1000)),
     "finite lqr": lambda: call(bm.control.lqr, np.sin, 1, 1, 1, discrete=False, horizon=1e6),
-    "ilqr": lambda: call(bm.control.ilqr, np.add, np.dot, [1] * 30, controls=30, horizon=999),
+    "ilqr": lambda: call(bm.control.ilqr, np.add, np.dot, [1] * 30, num_controls=30, horizon=999),
     "q_learning": lambda: call(learn.q_learning, MDP, steps=1e15),
     "dqn": lambda: call(learn.dqn, CAR, steps=1e15),
     "from_pairs": lambda: call(bm.Mdp.from_pairs, *overlapping_rows(30_000), normalize=True),
@@ -359,6 +437,9 @@ LONG = {
     "nash": lambda: call(
         games.nash, games.Game.from_payoffs(np.random.default_rng(0).random((2, 300, 300)))
     ),
+    "plan": lambda: call(search.plan, search.connect_four(), time_limit=99),
+    "alpha_zero": lambda: call(search.alpha_zero, BOARD, time_limit=99),
+    "ExactSolver": lambda: search.ExactSolver(search.connect_four()).value,
     "minimax_q": lambda: call(games.minimax_q, GAME, 0.5, steps=1e15),
 }
 
@@ -378,6 +459,8 @@ COMMANDS = [
     f"hmm viterbi {EXAMPLES}/days.txt --model {EXAMPLES}/weather.json",
     f"hmm fit {EXAMPLES}/days.txt --states 2",
     "align --literal AC A",
+    f"game {EXAMPLES}/prices.csv --discount 0.5",
+    "train tic-tac-toe --steps 1 --episodes 1 --simulations 1",
 ]
 
 # Each asks for far more memory than there is.

@@ -163,3 +163,26 @@ def test_a_total_reports_how_its_error_shrinks():
 
     with pytest.raises(StopIteration):
         bm.solve(leaky_ring(1e-5), bm.Total(), method="value_iteration", progress=listen, threads=1)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda seed: bm.simulate(bm.solve(CHAIN), episodes=2, seed=seed),
+        lambda seed: learn.problems.catch().start(seed),
+        lambda seed: bm.search.tic_tac_toe().start(seed),
+        lambda seed: bm.control.lqr(1, 1, 1, 1, discrete=True).simulate(1, 1, seed=seed),
+        lambda seed: bm.sequences.Hmm([1], [[1]], [[1]]).sample(1, seed=seed),
+    ],
+)
+def test_every_part_takes_the_same_seeds(draw):
+    for seed in (0, 1e3, np.int8(3), 2**64 - 1):
+        draw(seed)
+    for seed in (-1, 0.5, 2**64):
+        with pytest.raises(bm.InputError, match="seed"):
+            draw(seed)
+
+
+def test_every_public_module_lists_its_names():
+    modules = [(path, item) for path, item in public_objects() if inspect.ismodule(item)]
+    assert [path for path, module in modules if not hasattr(module, "__all__")] == []

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..convert import Floats
+from ..convert import Floats, real_number
 from ..errors import InputError
 from ..plot import canvas
 from ..plot.canvas import Axes, plain
@@ -35,7 +36,9 @@ def plot_function(
     level: A contour to draw.
     trajectories: Paths to draw on a map.
     """
-    fixed = {grid.axis(name): float(x) for name, x in (at or {}).items()}
+    if not isinstance(at, Mapping | None):
+        raise InputError(f"at must map axes to coordinates, not {reprlib.repr(at)}")
+    fixed = {grid.axis(name): real_number(x, "at") for name, x in (at or {}).items()}
     shown = [axis for axis in range(grid.dimensions) if axis not in fixed][:2]
     if not shown:
         raise InputError("at= must leave an axis to plot")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..convert import Floats
+from ..convert import Floats, floats
+from ..errors import InputError
 from .grid import Grid
 from .hjb_problem import Box, HjbProblem
 from .reach_problem import AffineDynamics, ReachProblem
@@ -24,6 +25,7 @@ def pendulum(
 
     A torque below 1 cannot lift it straight up. The cost is 1 - cos(theta) + (omega^2 + u^2) / 10.
     """
+    _check_numbers(locals())
     return HjbProblem(
         Grid(theta=(-np.pi, np.pi, points), omega=(-4, 4, points + 1), periodic="theta"),
         drift=lambda x, u: (x[1], np.sin(x[0]) - damping * x[1] + u[0]),
@@ -46,6 +48,7 @@ def car(
 
     It cannot stop, so some states cannot avoid the obstacles or the walls. A crash ends the drive.
     """
+    _check_numbers(locals())
     discs = list(obstacles)
 
     def within(x: Floats, disc: Disc) -> Any:
@@ -68,6 +71,7 @@ def double_integrator(*, radius: float = 0, points: int = 201) -> HjbProblem:
     At a radius of 0, `points` must be odd, and the time is v + 2 sqrt(x + v^2 / 2) above the curve
     x = -v |v| / 2, and the same of (-x, -v) below it.
     """
+    _check_numbers(locals())
     return HjbProblem(
         Grid(x=(-3, 3, points), v=(-3, 3, points)),
         drift=lambda x, u: (x[1], u[0]),
@@ -92,6 +96,7 @@ def merton(
     the ends they are constant, and the share is (mean_return - interest) / (risk_aversion
     volatility^2).
     """
+    _check_numbers(locals())
     premium = mean_return - interest
 
     def best(x: Floats, p: Floats, hessian: Floats) -> tuple[Floats, Floats]:
@@ -121,6 +126,7 @@ def growth(
 
     The grid runs from 0.001 to 2 times the steady state.
     """
+    _check_numbers(locals())
     steady = (capital_share / (discount_rate + depreciation)) ** (1 / (1 - capital_share))
     return HjbProblem(
         Grid(k=(0.001 * steady, 2 * steady, points)),
@@ -146,6 +152,9 @@ def two_aircraft(
 
     The state is the other's position and heading as seen from ours, and both choose how to turn.
     """
+    _check_numbers(locals())
+    if np.shape(points) != (3,):
+        raise InputError(f"points must be three counts, not {points}")
     grid = Grid(
         x=(-6, 20, points[0]),
         y=(-10, 10, points[1]),
@@ -166,6 +175,13 @@ def two_aircraft(
         horizon=horizon,
         minimize=False,
     )
+
+
+def _check_numbers(parameters: Mapping[str, object]) -> None:
+    """The problem's functions would fail only later, or take a NaN for an empty set."""
+    for name, value in parameters.items():
+        if np.isnan(floats(value, name)).any():
+            raise InputError(f"{name} cannot be {value}")
 
 
 def _utility(consumption: Floats, risk_aversion: float) -> Any:

@@ -198,6 +198,8 @@ def states_like(state: ArrayLike, matrix: Floats) -> Floats:
     states = np.atleast_1d(floats(state, "state"))
     if states.shape[-1] != matrix.shape[-1]:
         raise InputError(f"state has the shape {states.shape}, for {matrix.shape[-1]} states")
+    if not np.isfinite(states).all():
+        raise InputError(f"state has an entry that is {states[~np.isfinite(states)][0]}")
     return states
 
 

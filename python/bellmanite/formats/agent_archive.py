@@ -43,7 +43,7 @@ def read_archive(
     """The header and the arrays that `write_archive` wrote."""
     foreign = InputError(f"{path}: this is not a saved agent, or it is damaged")
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(Path(path)) as archive:
             # Nothing that we write is compressed, so a small file cannot ask for much memory.
             if any(entry.compress_type for entry in archive.infolist()):
                 raise foreign

@@ -170,7 +170,8 @@ def unrolled(mdp: Mdp, horizon: int) -> Mdp:
     import scipy.sparse
 
     moves, count = mdp.transitions(), mdp.num_states
-    if not 1 <= horizon <= (longest := _MOST_UNROLLED // max(moves.nnz, count)):
+    longest = _MOST_UNROLLED // max(moves.nnz, count)
+    if not 1 <= horizon <= longest:
         raise InputError(f"the horizon is {horizon}; for this game it must be 1 to {longest:,}")
     onward = scipy.sparse.eye_array(horizon, horizon + 1, k=1)
     return Mdp.from_pairs(

@@ -16,6 +16,24 @@ from ..problems import _build
 from .environments import Simulator
 from .temporal_options import Option, labelled
 
+__all__ = [
+    "acrobot",
+    "baird",
+    "baird_features",
+    "boyan_chain",
+    "boyan_features",
+    "cart_pole",
+    "catch",
+    "chain_walk",
+    "cliff_walking",
+    "dyna_maze",
+    "four_rooms",
+    "hallway_options",
+    "mountain_car",
+    "random_walk",
+    "windy_grid",
+]
+
 
 def cliff_walking() -> Mdp:
     """A walk along a cliff, 4 by 12: a move costs 1, and a fall 100 and a new start."""
