@@ -76,6 +76,7 @@ class LoopRun {
     count(x_next, 0, -1);
     for (std::int64_t i = 0; i < root_.rows(); ++i) {
       draws_[i] = detail::draw_normal(random_);
+      state()[i] += std::transform_reduce(draws_.data(), draws_.data() + i + 1, root_.row(i), 0.0);
     }
     call_.monitor.count_work(4 * n_ * n_);
   }
