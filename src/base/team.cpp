@@ -16,6 +16,16 @@ constexpr int kMostThreads = 4096;
 constexpr std::int64_t kFewestTasksToShare = 4;
 constexpr std::chrono::microseconds kSpin{400};
 
+/// Even threads take its tasks from the front, and odd ones from the back. So two threads get about
+/// the same tasks in job after job, and find their data in their own caches.
+struct Job {
+  std::int64_t take(int thread) const { return thread % 2 == 0 ? front++ : --back; }
+
+  const void* task;
+  mutable std::atomic<std::int64_t> front;
+  mutable std::atomic<std::int64_t> back;
+};
+
 int usable_cores() {
 #ifdef __linux__
   cpu_set_t cores;
@@ -54,7 +64,8 @@ void Team::run_erased(std::int64_t count, const void* task, Call call) {
       size_ = threads_used();  // The system has no more threads to give; fewer will do.
     }
   }
-  task_ = task;
+  const Job job{task, 0, count};
+  task_ = &job;
   call_ = call;
   first_ticket_ = issued_;
   issued_ = first_ticket_ + count;
@@ -65,6 +76,7 @@ void Team::run_erased(std::int64_t count, const void* task, Call call) {
   while (work_on_one_task(0)) {
   }
   while (finished_ < first_ticket_ + count) std::this_thread::yield();
+  task_ = nullptr;
   if (failure_) {
     failed_ticket_ = INT64_MAX;
     std::rethrow_exception(std::exchange(failure_, nullptr));
@@ -76,10 +88,14 @@ bool Team::work_on_one_task(int thread) {
   do {
     if (ticket >= issued_) return false;
   } while (!claimed_.compare_exchange_weak(ticket, ticket + 1));
+  // The claim is for any one task, and keeps the job alive. From here on the ticket names that
+  // task.
+  const Job& job = *static_cast<const Job*>(task_);
+  ticket = first_ticket_ + job.take(thread);
   try {
     if (ticket < failed_ticket_) {
       if (thread == 0 && monitor_ != nullptr) monitor_->poll();
-      call_(task_, ticket - first_ticket_, thread);
+      call_(job.task, ticket - first_ticket_, thread);
     }
   } catch (...) {
     const std::scoped_lock lock(mutex_);
