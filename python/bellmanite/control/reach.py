@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from ..convert import Floats, Listener, assigned, check_listener, chosen, real_number
 from ..errors import InputError
-from ..pickling import FORMAT, check_format
+from ..pickling import FORMAT, Versioned, check_format
 from ..text import counted, figure
 from .grid import Grid
 from .reach_problem import AffineDynamics, ReachProblem, Rule
@@ -23,7 +23,7 @@ _ORDERS = {"upwind1": 1, "eno2": 2, "weno3": 3, "weno5": 5}
 
 
 @dataclass(frozen=True)
-class ReachGridError:
+class ReachGridError(Versioned):
     """How far an answer is from that on half the points along each axis. It is no bound.
 
     largest, at_boundary: The largest difference of values, anywhere and beside the set's boundary.
