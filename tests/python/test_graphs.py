@@ -256,6 +256,7 @@ def test_bad_files(tmp_path, name, text, message):
         ([(0, 1, 1), (1, 2, 2**70)], "from 1 to 2 has weight .*, which overflows"),
         ([(0, 1, np.complex128(1j))], "is not a number"),
         ([(0, 1), (1, 2, 3)], "row 1 is"),
+        ([np.array(1)], "row 0 is"),
         ([[0, 1, 5], [1, 0, 3], [2, 7, 0]], "may be arcs or the rows of a matrix"),
         (np.ones((4, 3)), "for a row of each arc"),
         (CLRS_FRAME.to_dict(), "pass the frame itself"),
@@ -347,6 +348,8 @@ def test_edge_lists(tmp_path, top, line):
         ("s,u\nu,v\nv,y\n", {"s": 0, "u": 1, "v": 2, "y": 3}),
         ("# pairs\n7\t3\n5\t7\n", {3: 1, 5: math.inf, 7: 0}),
         ("New York,Boston,4\nBoston,Bar Harbor,5", {"New York": 0, "Boston": 4, "Bar Harbor": 9}),
+        ("a,b\nb,c\nc,Apt # 4\n", {"a": 0, "b": 1, "c": 2, "Apt # 4": 3}),
+        (f"{12:.18e} {0:.18e} {0.5:.18e}\n", {0: 0.5, 12: 0}),
         (f"1 2 {2**60 + 1}\n", {1: 0, 2: 2**60 + 1}),
     ],
 )

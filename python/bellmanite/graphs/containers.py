@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from numbers import Number
 from typing import Any
@@ -22,9 +22,9 @@ def of_networkx(graph: Any, weight: str | None) -> Built:
 
 
 def of_rows(rows: list[Any], weight: str | None) -> Built:
-    width = 2 if rows and isinstance(rows[0], Sequence | np.ndarray) and len(rows[0]) == 2 else 3
+    width = 2 if rows and _width_of(rows[0]) == 2 else 3
     for index, row in enumerate(rows):
-        if not isinstance(row, tuple | list | np.ndarray) or len(row) != width:
+        if _width_of(row) != width:
             wanted = "(source, target)" if width == 2 else "(source, target, weight)"
             raise InputError(
                 f"row {index} is {reprlib.repr(row)}, not {wanted}; a matrix must be an array"
@@ -51,6 +51,11 @@ def of_mapping(given: Mapping[Any, Any], weight: str | None) -> Built | None:
         raise InputError("a table's columns must be lists; from pandas, pass the frame itself")
     edges = [(tail, *arc) for tail, arcs in given.items() for arc in arcs.items()]
     return _of_edges(edges, weight, given)
+
+
+def _width_of(row: Any) -> int:
+    is_row = isinstance(row, tuple | list) or (isinstance(row, np.ndarray) and row.ndim == 1)
+    return len(row) if is_row else 0
 
 
 def _may_be_matrix(rows: list[Any]) -> bool:

@@ -91,9 +91,9 @@ class EdgeListTable(CsvTable):
         """The body, with comments made blank so that each line keeps its number."""
         text = bytes(self._contents[self._body_offset :]).removeprefix("\ufeff".encode())
         if b"#" in text or b"%" in text:
-            text = re.sub(rb"(?m)^[ \t]*[#%][^\r\n]*|[ \t]# [^\r\n]*", b"", text)
+            text = re.sub(rb"(?m)^[ \t]*[#%][^\r\n]*", b"", text)
         if self.header.separator == _BLANKS:
-            text = text.replace(b"\t", b" ").replace(b"\r\n", b"\n")
+            text = re.sub(rb" # [^\r\n]*", b"", text.replace(b"\t", b" ").replace(b"\r\n", b"\n"))
             while b"  " in text:
                 text = text.replace(b"  ", b" ")
             text = text.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
@@ -119,9 +119,8 @@ def _begins_with_names(rows: list[str], separator: str, required: Required) -> b
 
 
 def _cells_of(row: str, separator: str) -> list[str]:
-    row = re.split(r"[ \t]# ", row)[0]
     if separator == _BLANKS:
-        row = row.replace("\t", _BLANKS)
+        row = row.replace("\t", _BLANKS).partition(" # ")[0]
     return [cell.strip() for cell in cells_of_line(row.strip(), separator)]
 
 

@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ..convert import integers
 from ..formats.tables.arrow import to_numpy
 from ..formats.tables.header import word_of
 from ..formats.tables.labels import read_labels
 from ..formats.tables.numbers import read_numbers
 from ..formats.tables.sources import open_by_name
 from ..formats.tables.table import Table
+from ..labels import number
 from .arcs import LARGEST_WEIGHT, Built, of_arcs
 from .edge_list import EdgeListTable
 
@@ -28,6 +30,7 @@ _PAIRS = (
 _SOURCES, _TARGETS = zip(*(pair.split(":") for pair in _PAIRS.split()), strict=True)
 _WEIGHTS = "cost costs length distance dist time duration w"
 _ENDS = {"source": _SOURCES, "target": _TARGETS}
+_SAVED_BY_NUMPY = re.compile(r"-?[0-9]\.[0-9]{18}e\+(?:0[0-9]|1[0-4])")
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,400})(?:[.,]0*)?")
 
 
@@ -40,6 +43,11 @@ def read_edges(given: Any, weight: str | None, **settings: str | None) -> Built:
     weights = (
         _weights(table, cells["weight"], opened) if weighted else np.ones(len(tails), np.int64)
     )
+    if all(isinstance(node, str) and _SAVED_BY_NUMPY.fullmatch(node) for node in found.items):
+        numbers = integers(np.array(found.items, np.float64))
+        if numbers is not None:
+            found, positions = number("node", numbers)
+            tails, heads = positions[tails], positions[heads]
     found.noun = "node"
     return of_arcs(found, tails, heads, weights)
 
