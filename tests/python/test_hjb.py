@@ -560,3 +560,26 @@ def test_plots():
     assert np.nanmax(np.abs(ax.lines[0].get_xdata())) <= np.pi
     assert found.plot_control(ax=figure.add_subplot()).collections[0].get_array().max() == 0.5
     assert len(run.plot(ax=figure.add_subplot()).lines) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "mixing"),
+    [
+        ("cost", lambda x: np.linalg.norm(x)),
+        ("cost", lambda x, u: np.abs(x).max() + u[0] ** 2),
+        ("obstacle", lambda x: np.linalg.norm(x - 0.5) <= 0.2),
+        ("drift", lambda x, u: u - x / (1 + np.sum(x**2))),
+        ("controls", bm.control.Box([-1, -1], [1, 1], lambda x, p: -p / (1 + np.linalg.norm(p)))),
+    ],
+)
+def test_a_function_that_mixes_the_states_of_a_batch_is_refused(name, mixing):
+    grid = bm.control.Grid((-1, 1, 21), (-1, 1, 21))
+    parts = {
+        "drift": lambda x, u: u,
+        "cost": lambda x: np.linalg.norm(x, axis=0),
+        "controls": [[0, 1], [1, 0], [0, -1], [-1, 0]],
+        "discount_rate": 1,
+    }
+    assert bm.control.solve_hjb(bm.control.HjbProblem(grid, **parts)).converged
+    with pytest.raises(bm.InputError, match="needs axis=0"):
+        bm.control.solve_hjb(bm.control.HjbProblem(grid, **parts | {name: mixing}))

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..convert import Floats, Positions, floats
 from ..errors import InputError
+from .spot_check import SpotCheck
 
 _BY_NAME = ("t", "regime", "hessian")
 # The points of a trial call: more than any table has columns, so that the two cannot be confused.
@@ -30,6 +31,7 @@ class Rule:
         self.name, self.dimensions, self.second, self.shape = name, dimensions, second, shape
         self.function: Callable[..., Any] = given if callable(given) else _constant(given, name)
         self.positional, self.named = _parameters(self.function, name, second)
+        self._check = SpotCheck(name) if callable(given) else None
 
     def answer(self, time: float, regimes: Positions, *tables: Floats) -> Any:
         count = len(regimes)
@@ -52,8 +54,18 @@ class Rule:
             raise
 
     def __call__(self, time: float, regimes: Positions, *tables: Floats) -> Floats:
-        out = np.empty((*self.shape, len(regimes)))
-        self._fill(out, self.answer(time, regimes, *tables))
+        if self._check is None:
+            return self._ask(len(regimes), time, regimes, *tables)
+        return self._check.answer(self._ask, len(regimes), time, regimes, *tables)
+
+    def _ask(self, size: int, time: float, regimes: Positions, *tables: Floats) -> Floats:
+        out = np.empty((*self.shape, size))
+        answer = self.answer(time, regimes, *tables)
+        # A set that is empty for that reason would look the same in every part of a batch.
+        is_set = self.name in ("target", "obstacle") and "t" not in self.named
+        if is_set and self._check and size > 1 and isinstance(answer, np.bool_):
+            self._check.refuse("gives one answer for many states")
+        self._fill(out, answer)
         return out
 
     def _fill(self, out: Floats, answer: Any) -> None:

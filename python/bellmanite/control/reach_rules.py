@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import reprlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..snapshot import snapshot
 from .grid import Grid
 from .hjb_problem import Box
 from .reach_problem import AffineDynamics, Ball, Dynamics, ReachProblem
+from .spot_check import SpotCheck
 
 CoreRule: TypeAlias = tuple[Callable[..., Floats], bool] | None
 
@@ -71,7 +73,7 @@ class CoreProblem:
 
     def _kept(self, given: Any, name: str, shape: tuple[int, ...], takes: str = "x") -> CoreRule:
         rule = core_rule(given, name, shape, takes)
-        self._borrowed.append(rule and (_tried_in_part(rule[0], name), rule[1]))
+        self._borrowed.append(rule and (partial(SpotCheck(name).answer, rule[0]), rule[1]))
         return self._borrowed[-1]
 
     def _matrix(self, given: Any, name: str, components: int) -> CoreRule:
@@ -122,30 +124,6 @@ def _takes_time(function: Callable[..., Any], name: str, takes: str) -> bool:
             f"not {signature}"
         ) from None
     return bool(time)
-
-
-def _tried_in_part(ask: Callable[..., Floats], name: str) -> Callable[..., Floats]:
-    """The first batch is also asked in part, which exposes a norm or maximum over all states."""
-    is_tried = False
-
-    def ask_twice(size: int, time: float, *tables: Floats) -> Floats:
-        nonlocal is_tried
-        if is_tried or size == 1:
-            return ask(size, time, *tables)
-        is_tried = True
-        some = np.arange(0, size, max(2, size // 8))
-        parts = [table.reshape(-1, size)[:, some].ravel() for table in tables]
-        whole = ask(size, time, *tables)
-        part = ask(len(some), time, *parts)
-        largest = np.abs(whole).max(initial=0, where=np.isfinite(whole))
-        if not np.allclose(part, whole[..., some], rtol=0, atol=1e-4 * largest, equal_nan=True):
-            raise InputError(
-                f"{name} gives a state different answers among different states; x has a column "
-                "for each, so a norm, sum, minimum or maximum needs axis=0"
-            )
-        return whole
-
-    return ask_twice
 
 
 def _fill(out: Floats, answer: Any, name: str) -> None:

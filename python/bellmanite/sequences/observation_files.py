@@ -100,6 +100,8 @@ def _of_table(
     from ..formats.tables.sources import open_by_name
 
     required = [*columns, *([by] if by else [])]
+    if not all(map(str.strip, required)):
+        raise InputError("a column's name cannot be blank")
     if len(set(required)) < len(required):
         raise InputError("a column is named twice")
     table = open_by_name(path, [(name, word_of(name)) for name in required], **settings)
