@@ -30,7 +30,8 @@ class SpotCheck:
             return whole
         margin = 1e-4 * np.abs(whole).max(initial=0, where=np.isfinite(whole))
         # A sample from all over may hold the same maximum, so one state is also asked alone.
-        for some in (np.arange(0, size, max(2, size // 8)), np.array([size // 2])):
+        # The golden section is at no corner, even in a batch of several copies of the grid.
+        for some in (np.arange(0, size, max(2, size // 8)), np.array([int(0.618034 * size)])):
             parts = (table.reshape(-1, size)[:, some].ravel() for table in tables)
             part = ask(len(some), time, *parts)
             if not np.allclose(part, whole[..., some], rtol=0, atol=margin, equal_nan=True):
