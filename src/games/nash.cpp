@@ -1,4 +1,5 @@
 #include <numeric>
+#include <utility>
 
 #include "base/random.hpp"
 #include "base/refuse.hpp"
@@ -25,7 +26,8 @@ class NashSearch {
         workers_(call_.team.size()),
         strategies_(game.uniform_strategies()),
         values_(game_.players(), std::vector<double>(game_.states())),
-        largest_values_(game_.players()) {
+        largest_values_(game_.players()),
+        starts_afresh_(game_.states(), 1) {
     for (int player = 0; player < game_.players(); ++player) {
       payoffs_.emplace_back(game_, player, patience_.discounts[player], call_);
     }
@@ -171,8 +173,8 @@ class NashSearch {
       excess = std::max(excess, stage.regret(player) / goal(player, values_[player][state]));
     }
     // The even play that the search starts from is seldom the equilibrium that is wanted.
-    const bool is_first = call_.monitor.progress.iterations == 0;
-    if (excess <= 1 && (!is_first || is_indifferent(stage))) return {};
+    const bool afresh = std::exchange(starts_afresh_[state], 0) != 0;
+    if (excess <= 1 && (!afresh || is_indifferent(stage))) return {};
 
     for (int player = 0; player < game_.players(); ++player) {
       const std::span<double> own = stage.payoffs(player);
@@ -186,7 +188,7 @@ class NashSearch {
     x.resize(stage.measured());
     stage.write_point(strategies_, x);
     double blur = 0;
-    if (is_first || !follower.settle(stage, x, 0)) {
+    if (afresh || !follower.settle(stage, x, 0)) {
       stage.write_start(x);
       std::size_t steps_left = 1000 + 100 * x.size();
       blur = follower.follow(stage, x, [&] { return stop() || steps_left-- == 0; });
@@ -225,15 +227,32 @@ class NashSearch {
     draw_weights(attempt > 0);
     update_values(1, 0);
     for (const double share : {1.0, 0.5, 0.25, 0.1}) {
-      if (iterate_damped(share)) return true;
+      if (iterate_damped(share, may_follow_path() ? 8 : 50)) return true;
       update_values(1, 0);
       if (prove() || (fits_homotopy() && settle_all_at_once())) return true;
+      if (share == 1 && !may_follow_path() && shake()) return true;
     }
     return false;
   }
 
-  bool iterate_damped(double share) {
-    const double patience = (may_follow_path() ? 8 : 50) / share;
+  /// In a large game, what cycles is usually a few states on the edge between two equilibria. Other
+  /// equilibria elsewhere move the values, and take them off that edge.
+  bool shake() {
+    constexpr int kRounds = 32;
+    constexpr double kShareOfStates = 0.1;
+    for (int round = 0; round < kRounds; ++round) {
+      draw_weights(true);
+      for (std::uint8_t& afresh : starts_afresh_) {
+        afresh = static_cast<std::uint8_t>(random_.uniform() < kShareOfStates);
+      }
+      if (iterate_damped(0.5, 15)) return true;
+    }
+    return false;
+  }
+
+  /// Gives up once so many sweeps, divided by the share, have set no record.
+  bool iterate_damped(double share, double sweeps) {
+    const double patience = sweeps / share;
     Regret record{detail::kInfinity, INT64_MAX};
     bool values_are_exact = true;
     for (int setbacks = 0; setbacks < patience; ++setbacks) {
@@ -295,6 +314,8 @@ class NashSearch {
   Strategies strategies_;
   PlayerValues values_;
   std::vector<double> largest_values_;
+  /// The states that give up their strategies in the next sweep.
+  std::vector<std::uint8_t> starts_afresh_;
   /// The share of the tolerance that the search aims for.
   double demand_ = 1.0 / 1024;
   Method method_ = Method::kStrategyIteration;

@@ -321,6 +321,13 @@ def test_threads_change_nothing():
             np.testing.assert_array_equal(one.strategies, other.strategies)
 
 
+def test_the_iteration_alone_solves_a_sparse_game():
+    P, R = random_arrays(1, 100, (3, 3), 6)
+    found = games.nash(Game.from_arrays(P, R), 0.95, method="strategy_iteration")
+    assert found.gains.max() < 1e-6
+    assert_gains(P, R, 0.95, found)
+
+
 @pytest.mark.parametrize("opponent", [None, "uniform"])
 def test_minimax_q_learns_the_value(opponent):
     P, R = random_arrays(4, 5, (2, 3), 2)
