@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <string>
 #include <tuple>
@@ -41,6 +42,9 @@ class FunctionGame final : public search::Game {
     std::size_t count = 0;
     for (const nb::handle action : (*actions_)(tuple_of(state))) {
       if (count == out.size()) throw InputError("actions gave more than num_actions actions");
+      if (PyBool_Check(action.ptr())) {
+        throw InputError("actions must give the numbers of the available actions, not a mask");
+      }
       out[count++] = whole_number(action, "an action");
     }
     std::sort(out.begin(), out.begin() + count);
@@ -49,15 +53,18 @@ class FunctionGame final : public search::Game {
   search::Transition advance(std::span<double> state, ActionIndex action,
                              search::Random& random) const override {
     const nb::gil_scoped_acquire gil;
-    const nb::object result = rules().chance ? (*step_)(tuple_of(state), action, random.bits())
-                                             : (*step_)(tuple_of(state), action);
-    if (!nb::isinstance<nb::tuple>(result) || nb::len(result) != 3) {
-      throw InputError("step must return (next state, reward, terminated)");
+    if (rules().chance || steps_to_repeat_ <= 0) return step(state, action, random);
+    std::vector<double> again(state.begin(), state.end());
+    const search::Transition made = step(state, action, random);
+    const search::Transition remade = step(again, action, random);
+    if (made.reward != remade.reward || made.terminated != remade.terminated ||
+        !std::ranges::equal(state, again)) {
+      throw InputError(
+          "step gave two results for one state and action; if it is random, say chance=True and "
+          "draw from the generator that it is given");
     }
-    double reward = 0;
-    read_numbers(result[1], {&reward, 1}, "the reward from step");
-    read_state(result[0], state, "the state from step");
-    return {reward, static_cast<bool>(nb::bool_(nb::object(result[2])))};
+    --steps_to_repeat_;
+    return made;
   }
   [[nodiscard]] std::int32_t player(std::span<const double> state) const override {
     if (rules().players == 1) return 0;
@@ -78,6 +85,19 @@ class FunctionGame final : public search::Game {
   }
 
  private:
+  search::Transition step(std::span<double> state, ActionIndex action,
+                          search::Random& random) const {
+    const nb::object result = rules().chance ? (*step_)(tuple_of(state), action, random.bits())
+                                             : (*step_)(tuple_of(state), action);
+    if (!nb::isinstance<nb::tuple>(result) || nb::len(result) != 3) {
+      throw InputError("step must return (next state, reward, terminated)");
+    }
+    double reward = 0;
+    read_numbers(result[1], {&reward, 1}, "the reward from step");
+    read_state(result[0], state, "the state from step");
+    return {reward, static_cast<bool>(nb::bool_(nb::object(result[2])))};
+  }
+
   static std::int32_t whole_number(nb::handle given, const char* what) {
     std::int32_t number = 0;
     if (PyBool_Check(given.ptr())) return given.ptr() == Py_True ? 1 : 0;
@@ -111,6 +131,8 @@ class FunctionGame final : public search::Game {
     }
   }
 
+  /// A step with chance of its own would give false proofs, so the first ones are made twice.
+  mutable std::atomic<std::int32_t> steps_to_repeat_ = 200;
   bool whole_;
   std::shared_ptr<nb::object> start_;
   std::shared_ptr<nb::object> actions_;

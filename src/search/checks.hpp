@@ -42,11 +42,20 @@ inline std::span<ActionIndex> available(const Game& game, std::span<const double
   return room.first(count);
 }
 
+/// Proofs rest on the game's bound, so one that is seen to be wrong must not be used.
+inline void check_return(const Game& game, double earned) {
+  const std::optional<double>& largest = game.rules().largest_return;
+  if (largest && std::abs(earned) > *largest * (1 + 1e-9)) {
+    refuse("largest_return is {}, but the game has a return of {}", *largest, earned);
+  }
+}
+
 inline Transition checked_advance(const Game& game, std::span<double> state, ActionIndex action,
                                   Random& random) {
   const std::uint64_t before = random.position;
   const Transition made = game.advance(state, action, random);
   if (!std::isfinite(made.reward)) refuse("action {}: the reward is {}", action, made.reward);
+  if (made.terminated) check_return(game, made.reward);
   if (random.position != before && !game.rules().chance) {
     refuse("the game draws random numbers, so its rules must say that it has chance");
   }

@@ -116,6 +116,7 @@ class AlphaBeta {
         best = std::max(best, after(state, made, std::max(alpha, best), beta, depth));
       }
     }
+    check_return(*game_, best);
     if (best > alpha) known_[number].lower = best;
     if (best < beta) known_[number].upper = best;
     return best;
@@ -163,10 +164,15 @@ class AlphaBeta {
                std::size_t depth) {
     if (made.terminated) return made.reward;
     const std::span<const double> next = frames_[depth].next;
+    // Rounding must not carry a mere bound back into the window, where it would count as exact.
+    double low = alpha - made.reward;
+    double high = beta - made.reward;
+    if (made.reward + low > alpha) low = std::nextafter(low, -kAnyValue);
+    if (made.reward + high < beta) high = std::nextafter(high, kAnyValue);
     if (side_of(*game_, next) == side_of(*game_, state)) {
-      return made.reward + value(next, alpha - made.reward, beta - made.reward, depth + 1);
+      return made.reward + value(next, low, high, depth + 1);
     }
-    return made.reward - value(next, made.reward - beta, made.reward - alpha, depth + 1);
+    return made.reward - value(next, -high, -low, depth + 1);
   }
 
   std::shared_ptr<const Game> game_;

@@ -403,6 +403,7 @@ void Tree::prove(Node& node) {
     if (proven) best = std::max(best, edge.mean);
   }
   if (!all && best < largest_return_) return;
+  check_return(*game_, best);
   node.status = Status::kProven;
   node.value = best;
 }

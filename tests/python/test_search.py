@@ -252,3 +252,53 @@ def counter(**changes):
 def test_bad_input(call, message):
     with pytest.raises(bm.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("players", [1, 2])
+def test_rewards_that_round_are_solved_as_by_plain_recursion(players):
+    def check(seed, size=30):
+        random = np.random.default_rng(seed)
+        after = np.minimum(np.arange(size)[:, None] + random.integers(1, 7, (size, 3)), size)
+        rewards = random.normal(size=(size, 3)).round(1)
+        mover = random.integers(players, size=size + 1)
+        values = np.zeros(size + 1)
+        for state in reversed(range(size)):
+            signs = np.where(mover[after[state]] == mover[state], 1, -1)
+            values[state] = max(rewards[state] + signs * values[after[state]])
+        game = search.game(
+            0,
+            lambda s: range(3),
+            lambda s, a: (after[s, a], rewards[s, a], after[s, a] == size),
+            num_actions=3,
+            player=mover.item if players == 2 else None,
+        )
+        solver = search.ExactSolver(game)
+        assert [solver.value(state) for state in range(size)] == values[:size].tolist()
+
+    for seed in range(40):
+        check(seed)
+
+
+def test_a_game_that_breaks_what_proofs_rest_on_is_refused():
+    random = np.random.default_rng(0)
+    for message, actions, step in (
+        ("largest_return is 1, but .* 3", range(2), lambda s, a: (s, 3, True)),
+        ("largest_return is 1, but .* 2", [1], lambda s, a: (s + 1, a, s == 1)),
+        ("chance=True", range(2), lambda s, a: (s, random.random(), True)),
+        ("not a mask", [False, True], lambda s, a: (s, 0, True)),
+    ):
+        game = search.game(0, lambda s, it=actions: it, step, num_actions=2, largest_return=1)
+        with pytest.raises(bm.InputError, match=message):
+            search.plan(game, discount=1)
+        with pytest.raises(bm.InputError, match=message):
+            search.ExactSolver(game).value()
+
+
+def test_a_flag_in_a_state_stays_one():
+    game = search.game((True, 0), lambda s: [0], lambda s, a: ((False, 1), 0, True), num_actions=1)
+    assert repr(game.after([0])) == "(False, 1)"
+
+
+def test_a_grade_refuses_a_move_that_is_not_available():
+    with pytest.raises(bm.InputError, match="chose 0, which is not available"):
+        search.ExactSolver(BOARD).grade(lambda state: 0)

@@ -55,11 +55,11 @@ def test_values_of_any_scale_and_direction_are_those_of_the_model(method, scale,
 def test_mu_zero_never_asks_the_game_inside_its_tree():
     calls = []
 
-    def step(state, action):
+    def step(state, action, rng):
         calls.append(action)
         return state + 1, action, state == 3
 
-    game = search.game(0, lambda state: (0, 1), step, num_actions=2)
+    game = search.game(0, lambda state: (0, 1), step, num_actions=2, chance=True)
     agent = search.mu_zero(game, steps=80, **SMALL)
     assert len(calls) == agent.steps == 80
     assert agent.plan(simulations=100).nodes == 101

@@ -61,8 +61,10 @@ def game(
     actions: actions(state) gives those available, among 0..num_actions-1. With none, it is over.
     step: step(state, action) gives the next state, the reward of the player who moved, and whether
         the game is over. With `chance` it is step(state, action, rng). It may change its argument.
+        Without `chance`, the first 200 steps are made twice, to see that they agree.
     player: player(state) gives who is to move, 0 or 1. Without it there is one player.
-    largest_return: A bound on the size of every return, which lets a search prove more.
+    largest_return: A bound on the size of every return, which lets a search prove more. Meeting a
+        larger one is an error.
     observe: observe(state) gives a network's inputs. By default they are the state's numbers.
     symmetries: For each, where the entries of a flat observation go, and where the actions go.
     show: show(state) gives the text that `bellmanite play` prints.
@@ -149,4 +151,6 @@ def _rebuilt(form: Any, numbers: Iterator[Any]) -> Any:
         parts = [_rebuilt(part, numbers) for part in form]
         return getattr(form, "_make", type(form))(parts)
     number = next(numbers)
+    if isinstance(form, bool | np.bool_) and number in (0, 1):
+        return bool(number)
     return number if isinstance(form, float | np.floating) or number % 1 else int(number)

@@ -78,7 +78,10 @@ class ExactSolver(Exclusive):
         for state in all_positions(self.game) if positions is None else positions:
             q = self.q(state)
             optimal = _is_optimal(q)
-            right.append(optimal[self.game._actions.index(choose(state))])
+            chosen = self.game._actions.index(action := choose(state))
+            if np.isnan(q[chosen]):
+                raise InputError(f"the player chose {action}, which is not available in {state}")
+            right.append(optimal[chosen])
             decisive.append(optimal.sum() < np.isfinite(q).sum())
         hard = [it for it, counts in zip(right, decisive, strict=True) if counts]
         return Grade(len(right), _share(right), len(hard), _share(hard))

@@ -48,9 +48,9 @@ void write_one_hot(ActionIndex action, ActionIndex actions, float* inputs) {
   inputs[action] = 1;
 }
 
-/// All that a tree knows: how many actions and players there are. A state is the player to move,
-/// the action that is still to be applied, and a latent vector. The guide applies it, for a whole
-/// batch.
+/// All that a tree knows: how many actions and players there are, and any bound on returns. A state
+/// is the player to move, the action that is still to be applied, and a latent vector. The guide
+/// applies it, for a whole batch.
 class LatentWorld final : public Game {
  public:
   static constexpr std::size_t kPlayer = 0;
