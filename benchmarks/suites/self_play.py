@@ -132,9 +132,21 @@ def mu_zero(seeds: Sequence[int], everything: bool) -> list[Row]:
     return rows
 
 
+def cart_pole(seeds: Sequence[int]) -> list[Row]:
+    """Gymnasium's, which can only be run. An episode lasts at most 500 steps."""
+    game, rows = search.game_of("CartPole-v1"), []
+    untrained = float(search.play(game, search.mu_zero(game, steps=0), episodes=20).mean())
+    for seed in seeds:
+        agent, seconds = trained(search.mu_zero, game, seed=seed)
+        mean = float(search.play(game, agent, episodes=20).mean())
+        rows.append({"seed": seed, "seconds": seconds, "return": mean, "untrained": untrained})
+        require(mean > 2 * untrained, f"learning CartPole with seed {seed}")
+    return rows
+
+
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="./dev bench self_play", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="tic-tac-toe, connect-four or mu-zero")
+    parser.add_argument("parts", nargs="*", help="tic-tac-toe, connect-four, mu-zero or cart-pole")
     parser.add_argument("--full", action="store_true", help="more seeds, and a slippery grid")
     arguments = parser.parse_args(argv)
     full = arguments.full
@@ -142,6 +154,7 @@ def main(argv: list[str]) -> None:
         "tic-tac-toe": lambda: tic_tac_toe(range(5 if full else 1)),
         "connect-four": lambda: connect_four(range(3 if full else 1)),
         "mu-zero": lambda: mu_zero(range(10, 15 if full else 12), full),
+        "cart-pole": lambda: cart_pole(range(10, 15 if full else 11)),
     }
     for name in arguments.parts or parts:
         print_table(parts[name]())

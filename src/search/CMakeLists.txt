@@ -3,6 +3,7 @@ bellmanite_layer(
   SOURCES board_game.cpp
           exact.cpp
           game.cpp
+          live_game.cpp
           match.cpp
           planner.cpp
           self_play/agent.cpp

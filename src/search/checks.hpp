@@ -25,6 +25,10 @@ inline std::int64_t usual_longest(const Game& game) {
                                 game.rules().players > 1 ? game.observation_size() : 0);
 }
 
+inline bool is_position(double number, StateIndex count) {
+  return number >= 0 && number < count && number == std::floor(number);
+}
+
 void check_state(const Game& game, std::span<const double> state);
 
 /// `room` has an entry for each action of the game.

@@ -3,6 +3,7 @@
 #include "base/monitor.hpp"
 #include "bellmanite/search/judging.hpp"
 #include "search/checks.hpp"
+#include "search/live_game.hpp"
 
 namespace bellmanite::search {
 
@@ -51,7 +52,7 @@ std::vector<double> play(const Game& game, std::span<const Player> players,
       const Transition made = detail::checked_advance(game, state, action, luck);
       returns[episode] += weight * sign * made.reward;
       player ? monitor.poll() : monitor.count_work(100);
-      if (made.terminated) break;
+      if (made.terminated || detail::LiveGame::was_cut_short(game)) break;
     }
   }
   return returns;

@@ -3,19 +3,14 @@
 
 #include "bellmanite/search/games.hpp"
 #include "learn/model_simulator.hpp"
-#include "learn/neural/encoding.hpp"
 #include "search/checks.hpp"
+#include "search/live_game.hpp"
 
 namespace bellmanite::search {
 namespace detail {
 namespace {
 
 using learn::detail::ModelSimulator;
-
-bool is_one_hot(const learn::Spaces& spaces) {
-  constexpr StateIndex kMostStates = 1024;
-  return spaces.num_states > 0 && spaces.num_states <= kMostStates;
-}
 
 bool has_chance(const ModelSimulator* simulator) {
   if (simulator == nullptr) return true;
@@ -31,7 +26,7 @@ Rules simulator_rules(const learn::Simulator& simulator) {
   return {.num_actions = spaces.num_actions,
           .state_size = simulator.state_size(),
           .chance = has_chance(ModelSimulator::behind(simulator)),
-          .shape = is_one_hot(spaces) ? std::vector<std::int64_t>{spaces.num_states} : spaces.shape,
+          .shape = NetworkView::shape(spaces),
           .max_episode_steps = simulator.max_episode_steps()};
 }
 
@@ -41,7 +36,7 @@ class SimulatorGame final : public Game {
       : Game(simulator_rules(*simulator)),
         simulator_(std::move(simulator)),
         of_model_(ModelSimulator::behind(*simulator_)),
-        encoding_(simulator_->spaces(), is_one_hot(simulator_->spaces()), true, 255) {}
+        view_(simulator_->spaces()) {}
 
   void start(std::span<double> state, Random& random) const override {
     simulator_->start(state, random);
@@ -65,14 +60,11 @@ class SimulatorGame final : public Game {
   }
   void observe(std::span<const double> state, std::span<float> inputs) const override {
     learn::ObservationBuffer buffer(simulator_->spaces());
-    std::vector<std::uint8_t> frame(encoding_.frame_bytes());
-    encoding_.store(buffer.observe(*simulator_, state), frame.data());
-    encoding_.expand(frame.data(), inputs.data());
+    view_.write(buffer.observe(*simulator_, state), inputs);
   }
   [[nodiscard]] bool admits(std::span<const double> state) const override {
     if (of_model_ == nullptr) return simulator_->admits(state);
-    return state[0] >= 0 && state[0] < of_model_->model().num_states() &&
-           state[0] == std::floor(state[0]);
+    return is_position(state[0], of_model_->model().num_states());
   }
   void check_direction(bool minimize) const override {
     if (of_model_ != nullptr) of_model_->check_direction(minimize);
@@ -93,7 +85,7 @@ class SimulatorGame final : public Game {
 
   std::shared_ptr<const learn::Simulator> simulator_;
   const ModelSimulator* of_model_;
-  learn::detail::Encoding encoding_;
+  NetworkView view_;
 };
 
 }  // namespace
@@ -101,9 +93,8 @@ class SimulatorGame final : public Game {
 
 std::shared_ptr<const Game> game_of(const learn::Task& task) {
   auto simulator = std::dynamic_pointer_cast<const learn::Simulator>(task.environment);
-  if (!simulator) {
-    detail::refuse("a search needs a model or a simulator, which can be put into any state");
-  }
+  if (!task.environment) detail::refuse("a game needs an environment");
+  if (!simulator) return std::make_shared<detail::LiveGame>(task.environment);
   return std::make_shared<detail::SimulatorGame>(std::move(simulator));
 }
 

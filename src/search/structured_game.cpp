@@ -89,7 +89,7 @@ class StructuredGame final : public Game {
     });
   }
   [[nodiscard]] bool admits(std::span<const double> state) const override {
-    return state[0] >= 0 && state[0] < structure_.num_states() && state[0] == std::floor(state[0]);
+    return is_position(state[0], structure_.num_states());
   }
   void check_direction(bool minimize) const override {
     for (std::size_t stage = 0; stage < structure_.stages.size(); ++stage) {

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "search/live_game.hpp"
+
 namespace bellmanite::search::detail {
 namespace {
 
@@ -34,6 +36,7 @@ Tree::Tree(const Game& game, const TreeOptions& options)
       largest_return_(game.rules().largest_return.value_or(kUnbounded)),
       next_state_(state_size_),
       room_(game.rules().num_actions) {
+  LiveGame::refuse_if_live(game);
   check_between("discount", options.discount, 0, 1);
   check_between("exploration", options.exploration, 0, 1e6);
   check_between("widening", options.widening, 0, 1e6);

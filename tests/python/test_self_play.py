@@ -157,3 +157,51 @@ def test_the_commands_train_resume_and_play(capsys, monkeypatch):
     )
     assert run("play duel.py:game", "1\n").endswith("You win by 4.\n")
     assert main(["play", "forest"]) == main(["play", "connect-four", "--agent", "a.npz"]) == 2
+
+
+def corridor():
+    """Three steps right pay 1, and stopping pays 0.1. A seventh step would be an error."""
+    gymnasium = pytest.importorskip("gymnasium")
+
+    class Corridor(gymnasium.Env):
+        observation_space = gymnasium.spaces.Discrete(4, start=10)
+        action_space = gymnasium.spaces.Discrete(3, start=-1)
+        moves = 0
+
+        def reset(self, *, seed=None, options=None):
+            self.at, self.elapsed = 10, 0
+            return self.at, {}
+
+        def step(self, action):
+            assert self.elapsed < 6
+            self.at = max(self.at + action, 10)
+            self.elapsed, self.moves = self.elapsed + 1, self.moves + 1
+            reward = 0.1 if action == 0 else float(self.at == 13)
+            return self.at, reward, reward > 0, self.elapsed == 6, {}
+
+    return Corridor()
+
+
+def test_mu_zero_learns_an_environment_that_can_only_be_run():
+    env = corridor()
+    agent = search.mu_zero(env, steps=8000, discount=0.9, simulations=16)
+    assert [agent.act(at) for at in (10, 11, 12)] == [1, 1, 1]
+    assert agent.evaluate([10, 11, 12])[1] == pytest.approx([0.81, 0.9, 1], abs=0.08)
+    assert env.moves == agent.steps == 8000
+    assert search.play(env, agent, episodes=2).tolist() == [1, 1]
+    assert search.play(env, lambda at: -1, episodes=2).tolist() == [0, 0]
+    for _ in range(5):
+        agent.train(steps=1).save("a.npz")
+        search.play(agent.game, "random", episodes=1)
+    assert search.load("a.npz", corridor()).train(steps=9).steps == 8014
+
+
+def test_what_needs_a_simulator_refuses_such_an_environment():
+    game = search.game_of(corridor())
+    for call, message in (
+        (lambda: search.alpha_zero(game), "put into any state"),
+        (lambda: search.mu_zero(game, exploring_starts=1), "put into any state"),
+        (lambda: game.advance(game.start() + 1, 1), "latest observation"),
+    ):
+        with pytest.raises(bm.InputError, match=message):
+            call()

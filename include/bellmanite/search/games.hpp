@@ -36,8 +36,11 @@ std::shared_ptr<const BoardGame> connect_four(const BoardOptions& options = {});
 std::shared_ptr<const BoardGame> tic_tac_toe();
 
 /// An Mdp, or a learn::Simulator, with the same state. A model's is the position of its state, and
-/// a network sees that one-hot if there are at most 1,024. An environment that cannot be put into a
-/// state is an InputError.
+/// a network sees that one-hot if there are at most 1,024.
+///
+/// Any other environment serves only MuZero and `play`, one episode at a time, and must have no
+/// copies, masks or pixels. A state is then an observation, or its number if it has one. Each call
+/// of `train` begins a new episode.
 std::shared_ptr<const Game> game_of(const learn::Task& task);
 
 /// A structured model, whose state is the position of its state. Only its stages are tabulated, and

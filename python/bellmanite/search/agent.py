@@ -163,7 +163,10 @@ class Agent(Exclusive):
             return Curve(*self._core.curve().reshape(-1, len(fields(Curve))).T)
 
     def train(self, **budget: Unpack[Budget]) -> Self:
-        """Goes on. The result is that of one longer run, at any number of threads."""
+        """Goes on. The result is that of one longer run, at any number of threads.
+
+        Only an environment that cannot be put into a state begins a new episode.
+        """
         check_keywords(budget, Budget.__annotations__)
         limits = assigned(
             _core.SelfPlayBudget(),
@@ -270,6 +273,7 @@ def mu_zero(source: Any, **options: Unpack[MuZeroOptions]) -> Agent:
 
     The representation, the dynamics and the prediction are trained together, unrolled over
     `unroll` moves. The model has no chance, so it learns means; and two players must alternate.
+    It also takes a Gymnasium environment without a table, and plays one episode of it at a time.
     """
     return _trained("mu_zero", source, options)
 

@@ -14,6 +14,7 @@ from .games import Game
 
 if TYPE_CHECKING:
     from ..learn.environments import ModelEnvironment
+    from ..learn.gymnasium import GymnasiumEnvironment
     from ..structured import StructuredModel
 
 
@@ -50,8 +51,32 @@ class _StructuredGame(Game):
         return self._actions[action]
 
 
+class _LiveGame(Game):
+    """A state is an observation."""
+
+    _calls_python = True
+
+    def __init__(self, env: GymnasiumEnvironment) -> None:
+        super().__init__(_core.SearchGame.of_task(env._task), partial(game_of, env))
+        self._env, self._actions = env, env._actions
+
+    def _pack(self, state: Any) -> Floats:
+        return np.array(self._env._to_core(state), float).ravel()
+
+    def _unpack(self, numbers: Floats) -> Any:
+        if self._env.num_states is not None:
+            low, counts = self._env._ranges
+            numbers = np.add(low, np.unravel_index(int(numbers[0]), counts))
+        return self._env._from_core(0, numbers)
+
+    def _label(self, action: int) -> Any:
+        return self._actions.items[action]
+
+
 def game_of(source: Any, reward: str | None = None) -> Game:
-    """From a model, a structured model, a simulator, or a Gymnasium environment with a table.
+    """From a model, a structured model, a simulator, or a Gymnasium environment.
+
+    An environment without a table cannot be put into a state, so only `mu_zero` and `play` take it.
 
     Searches do this themselves. Doing it once saves tabulating a large model for each of them.
     """
@@ -66,7 +91,9 @@ def game_of(source: Any, reward: str | None = None) -> Game:
         _refuse_reward(reward, None)
         return _StructuredGame(source)
     env = environment(source, reward)
-    if isinstance(env, GymnasiumEnvironment) and env.has_model:
+    if isinstance(env, GymnasiumEnvironment):
+        if not env.has_model:
+            return _LiveGame(env)
         env = environment(env._adapter._model)
     if isinstance(env, ModelEnvironment):
         return _TableGame(env)

@@ -32,6 +32,10 @@ void MoveReplay::add(const Round& round) {
   steps_ += games_;
 }
 
+void MoveReplay::truncate_last() {
+  if (steps_ > 0) kept_.moves[(steps_ - 1) % capacity_].event = learn::Event::kTruncated;
+}
+
 std::int64_t MoveReplay::draw(Random& random) const {
   return steps_ - 1 - random.below(static_cast<std::int32_t>(kept_.moves.size()));
 }

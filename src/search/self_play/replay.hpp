@@ -41,6 +41,8 @@ class MoveReplay {
 
   [[nodiscard]] std::int64_t steps() const { return steps_; }
   void add(const Round& round);
+  /// Ends the episode of the latest move.
+  void truncate_last();
 
   [[nodiscard]] std::int64_t draw(Random& random) const;
   [[nodiscard]] const PlayedMove& move(std::int64_t number) const {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "search/live_game.hpp"
+
 namespace bellmanite::search::detail {
 namespace {
 
@@ -89,7 +91,7 @@ PlayedMove Table::move(Tree& tree, std::span<const float> policy, std::span<doub
     made.event = learn::Event::kTerminated;
   } else if (needs_alternation_ && side_of(game_, state) == made.side) {
     refuse("MuZero's model takes the players to alternate, and here one moves twice in a row");
-  } else if (++elapsed == *settings_.max_episode_steps) {
+  } else if (++elapsed == *settings_.max_episode_steps || LiveGame::was_cut_short(game_)) {
     made.event = learn::Event::kTruncated;
   }
   if (made.event != learn::Event::kMoved) {

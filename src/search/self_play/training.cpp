@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/buffer.hpp"
+#include "search/live_game.hpp"
 
 namespace bellmanite::search::detail {
 namespace {
@@ -18,6 +19,7 @@ Settings completed(const Game& game, const Algorithm& method, Settings settings)
   const bool has_rules = std::holds_alternative<AlphaZero>(method);
   settings.hidden = settings.hidden.value_or(has_rules ? std::vector{128, 128} : std::vector{64});
   const bool duel = game.rules().players > 1;
+  if (LiveGame::behind(game) != nullptr) settings.games = 1;
   settings.discount = settings.discount.value_or(duel ? 1 : 0.99);
   settings.exploring_starts = settings.exploring_starts.value_or(duel ? 0.9 : 0);
   settings.max_episode_steps = settings.max_episode_steps.value_or(game.rules().max_episode_steps);
@@ -73,6 +75,12 @@ void SelfPlay::train(const Budget& budget) {
   Monitor monitor(watching);
   Team team(budget.threads);
   monitor.progress.total_iterations = wanted < kEndless ? wanted : 0;
+  if (LiveGame::behind(*game_) != nullptr && standing_.elapsed[0] > 0) {
+    // The environment may have been used since, or be another one.
+    replay_.truncate_last();
+    standing_.elapsed[0] = 0;
+    earned_[0] = 0;
+  }
   for (const std::int64_t before = steps(); !monitor.out_of_time();) {
     if (brain_.updates() < updates_due()) {
       update(team);
