@@ -196,6 +196,14 @@ def test_mu_zero_learns_an_environment_that_can_only_be_run():
     assert search.load("a.npz", corridor()).train(steps=9).steps == 8014
 
 
+def test_the_command_trains_on_such_an_environment(capsys):
+    pytest.importorskip("gymnasium")
+    line = "train gym:CartPole-v1 --set max_episode_steps=3 --method mu-zero --steps 9 --discount 1"
+    assert main([*line.split(), "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["episodes"], set(report["returns"].values())) == (3, {3})
+
+
 def test_what_needs_a_simulator_refuses_such_an_environment():
     game = search.game_of(corridor())
     for call, message in (

@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from contextlib import nullcontext
 from typing import Any
 
 from .. import search
@@ -13,7 +14,15 @@ from .json_output import dumps, strict
 from .learn_arguments import PROBLEMS
 from .progress import progress_bar
 from .search_arguments import BOARDS
-from .source import any_model_of, example_in, files_of, ready_made, settings_of
+from .source import (
+    GYM_PREFIX,
+    any_model_of,
+    environment_of,
+    example_in,
+    files_of,
+    ready_made,
+    settings_of,
+)
 from .text_output import show
 
 _FLAGS = ("discount", "minimize", "reward", "simulations", "seed")
@@ -35,7 +44,12 @@ def run_train(arguments: Namespace) -> None:
         check_destination(arguments.save, *files_of(arguments))
     if arguments.episodes < 1:
         raise InputError("--episodes must be 1 or more")
-    agent = _agent(arguments, source_of(arguments))
+    is_gym = arguments.model.startswith(GYM_PREFIX)
+    with environment_of(arguments) if is_gym else nullcontext(source_of(arguments)) as source:
+        _train(arguments, _agent(arguments, source))
+
+
+def _train(arguments: Namespace, agent: search.Agent) -> None:
     started = time.perf_counter()
     with progress_bar() as progress:
         agent.train(
