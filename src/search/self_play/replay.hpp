@@ -19,7 +19,7 @@ struct PlayedMove {
   double value = 0;
   ActionIndex action = 0;
   /// 1 for player 0, and otherwise -1.
-  std::int8_t side = 1;
+  std::int16_t side = 1;
   /// kMoved, kTruncated or kTerminated.
   learn::Event event = learn::Event::kMoved;
   /// Whether what followed says nothing more of the value: the move explored, or there was a proof.
