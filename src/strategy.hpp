@@ -339,6 +339,14 @@ inline double first_elimination_budget(double entries) { return 1e6 + 30 * entri
 /// On a grid, cycles beat it on all but small components.
 inline bool worth_eliminating_on_grid(std::int64_t states) { return states <= 1000; }
 
+/// Where there is a choice and every step costs, no policy that matters runs for long, and
+/// iteration is quick. Eliminating one policy after another then pays only if that makes almost no
+/// fill.
+inline double budget_before_iterating(std::int64_t states, double entries, bool costly_choices) {
+  const bool iteration_suits = costly_choices && !worth_eliminating_on_grid(states);
+  return iteration_suits ? 8 * entries : first_elimination_budget(entries);
+}
+
 /// The last resort for a stiff component is to eliminate each of the policies that seem to tie.
 inline bool worth_enumerating(double policies, double entries) {
   return policies <= 4096 && policies * entries <= 1e7;

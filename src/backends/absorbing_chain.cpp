@@ -50,6 +50,37 @@ std::vector<double> AbsorbingChain::sums(std::span<const double> rewards) const 
   return found;
 }
 
+bool AbsorbingChain::add_sums(const Transitions& rows, std::span<const double> rewards,
+                              std::span<WideNumber> totals, Monitor& monitor) const {
+  const auto state_at = [&](StateIndex place) { return order_.empty() ? place : order_[place]; };
+  std::vector<double> earned(rewards.size());
+  std::vector<double> leak(rewards.size());
+  for (StateIndex place = 0; place < rows.num_states; ++place) {
+    earned[place] = rewards[state_at(place)];
+    leak[place] = rows.row(state_at(place)).length == 0 ? 1 : 0;
+  }
+  factors_.gather(earned);
+  factors_.gather(leak);
+  std::vector<WideNumber> found(rewards.size());
+  for (StateIndex place = rows.num_states - 1; place >= 0; --place) {
+    // Each sum is that of the likeliest state to come next, and a difference.
+    const Elimination::Onward row = factors_.onward(place);
+    const auto likeliest = std::ranges::max_element(row.flow);
+    WideNumber& sum = found[place];
+    if (!row.flow.empty() && *likeliest > leak[place])
+      sum = found[row.to[likeliest - row.flow.begin()]];
+    double difference = earned[place] - leak[place] * sum.value();
+    for (std::size_t i = 0; i < row.to.size(); ++i)
+      difference += row.flow[i] * found[row.to[i]].minus(sum);
+    difference *= row.inverse_pivot;
+    if (!std::isfinite(difference)) return false;
+    sum.add(difference);
+    totals[state_at(place)].add(sum);
+    monitor.count_work(16 * (1 + std::ssize(row.to)));
+  }
+  return true;
+}
+
 std::vector<Interval> AbsorbingChain::enclose(std::span<const double> rewards) const {
   std::vector<Interval> found(rewards.size());
   std::vector<double> part(rewards.size());

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/linear/elimination.hpp"
 #include "backends/operator.hpp"
+#include "base/wide_number.hpp"
 
 namespace bellmanite::detail {
 
@@ -21,6 +22,12 @@ class AbsorbingChain {
   [[nodiscard]] std::vector<double> sums(std::span<const double> rewards) const;
   /// The same with bounds, for exact rewards.
   [[nodiscard]] std::vector<Interval> enclose(std::span<const double> rewards) const;
+  /// Adds the sums to `totals` so that the differences between neighbours keep their digits too,
+  /// however small they are. `rows` are those that were eliminated. False if a sum overflows.
+  [[nodiscard]] bool add_sums(const Transitions& rows, std::span<const double> rewards,
+                              std::span<WideNumber> totals, Monitor& monitor) const;
+  /// The expected steps from each state.
+  [[nodiscard]] std::span<const double> steps() const { return steps_; }
 
  private:
   AbsorbingChain(Elimination factors, std::vector<StateIndex> order, const Transitions& rows);
@@ -28,7 +35,6 @@ class AbsorbingChain {
   Elimination factors_;
   std::vector<StateIndex> order_;
   double rounding_;
-  /// The expected steps from each state.
   std::vector<double> steps_;
 };
 

@@ -19,13 +19,13 @@ bellmanite_layer(
           timing.cpp
           tolerance.cpp
           undiscounted/average.cpp
-          undiscounted/descent.cpp
           undiscounted/gain.cpp
           undiscounted/gain_by_elimination.cpp
           undiscounted/part.cpp
           undiscounted/questions.cpp
           undiscounted/reach_within.cpp
           undiscounted/total.cpp
+          undiscounted/transient_by_differences.cpp
           undiscounted/transient_by_elimination.cpp
           undiscounted/transient_by_enumeration.cpp
           undiscounted/transient_by_iteration.cpp

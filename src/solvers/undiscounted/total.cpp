@@ -36,17 +36,13 @@ void head_for_the_sink(const Part& part, const Graph& graph, std::span<std::int3
   graph.possibly(Mask(model.num_pairs(), 1), std::move(reached), choices);
 }
 
-/// Where every step costs, no policy that matters runs for long, and iteration is quick.
-/// Eliminating one policy after another then pays only if that makes almost no fill.
-double budget_before_iterating(const Part& part) {
-  const Model& model = part.model;
-  const auto entries = static_cast<double>(model.transitions.num_entries);
-  bool iteration_suits =
-      model.num_pairs() > part.sink() && !strategy::worth_eliminating_on_grid(part.sink());
-  for (PairIndex pair = 0; iteration_suits && pair < model.num_pairs(); ++pair) {
-    iteration_suits = part.high[pair] < 0 || part.may_exit(pair);
+/// Whether there is a choice, and every step that cannot end the run costs.
+bool has_costly_choices(const Part& part) {
+  bool costly = part.model.num_pairs() > part.sink();
+  for (PairIndex pair = 0; costly && pair < part.model.num_pairs(); ++pair) {
+    costly = part.high[pair] < 0 || part.may_exit(pair);
   }
-  return iteration_suits ? 8 * entries : strategy::first_elimination_budget(entries);
+  return costly;
 }
 
 class TotalSolver {
@@ -395,8 +391,9 @@ class TotalSolver {
     const bool is_for_cycles =
         !context_.grid.shape.empty() && !strategy::worth_eliminating_on_grid(part.sink());
     if ((automatic && !is_for_device(part) && !is_for_cycles) || direct) {
-      answer = direct ? eliminate(kInfinity, problem_.range.high)
-                      : eliminate(budget_before_iterating(part), kInfinity);
+      const double budget =
+          strategy::budget_before_iterating(part.sink(), entries, has_costly_choices(part));
+      answer = direct ? eliminate(kInfinity, problem_.range.high) : eliminate(budget, kInfinity);
     }
     if (!answer) {
       iterated_ = true;

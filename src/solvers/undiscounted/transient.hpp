@@ -28,6 +28,11 @@ std::optional<Answer> solve_by_sweeps(const Part& part, std::span<const double> 
 std::optional<Answer> solve_by_elimination(const Part& part, std::vector<std::int32_t> choices,
                                            double budget, double cap, Context& context);
 
+/// The same for runs too long for values in doubles to tell the actions apart. Nothing if an
+/// elimination is over the budget, or no upper bound can be proven.
+std::optional<Answer> solve_by_differences(const Part& part, std::vector<std::int32_t> choices,
+                                           double budget, Context& context);
+
 /// For runs too long for any comparison of single steps: eliminates every policy made of the
 /// actions that cannot be told from `choices`. Nothing if there are too many.
 std::optional<Answer> solve_by_enumeration(const Part& part, std::span<const std::int32_t> choices,

@@ -1,5 +1,4 @@
 #include "backends/absorbing_chain.hpp"
-#include "solvers/undiscounted/descent.hpp"
 #include "solvers/undiscounted/policies.hpp"
 #include "solvers/undiscounted/transient.hpp"
 
@@ -27,12 +26,9 @@ class EliminatingSolver {
     cap = std::isfinite(cap) ? std::min(cap, top) : cap;
     if (!is_tight(*answer, upper))
       upper = find_supersolution(rewards_) ? values_ : std::vector(upper.size(), kInfinity);
-    if (!is_tight(*answer, upper)) refine(*answer, upper);
-    if (!is_tight(*answer, upper) && std::isfinite(top)) {
-      std::vector<double> lower = descended(*answer, upper, top);
-      if (std::isfinite(cap) || is_tight(*answer, lower)) upper = std::move(lower);
-    }
     if (!is_tight(*answer, upper)) {
+      if (auto proven = solve_by_differences(part_, answer->choices, budget_, context_))
+        return proven;
       if (auto enumerated = solve_by_enumeration(part_, answer->choices, context_))
         return enumerated;
     }
@@ -44,19 +40,10 @@ class EliminatingSolver {
   }
 
  private:
-  /// Ever safer policies may come to take too long for doubles to count their steps. The last that
-  /// did not may well be good enough.
+  /// Rounding may lead to a policy that takes too long for doubles to count its steps.
   std::optional<Answer> salvage() {
-    const double top = best_exit();
-    if (last_evaluated_.empty() || !std::isfinite(top)) return std::nullopt;
-    choices_ = last_evaluated_;
-    if (!evaluate(rewards_)) return std::nullopt;
-    Answer answer = bound_policy();
-    const std::vector<double> upper = descended(answer, std::vector(choices_.size(), top), top);
-    if (!is_tight(answer, upper)) return std::nullopt;
-    for (StateIndex state = 0; state < part_.sink(); ++state)
-      answer.bounds[state].high = upper[state];
-    return answer;
+    if (last_evaluated_.empty() || context_.monitor.at_limit()) return std::nullopt;
+    return solve_by_differences(part_, last_evaluated_, budget_, context_);
   }
 
   /// Of the policy that was last eliminated.
@@ -90,56 +77,14 @@ class EliminatingSolver {
     return top;
   }
 
-  [[nodiscard]] std::vector<double> descended(const Answer& answer, std::vector<double> upper,
-                                              double top) const {
-    for (double& bound : upper) bound = std::min(bound, top);
-    std::vector<double> earned(upper.size());
-    std::ranges::transform(answer.bounds, earned.begin(), &Interval::high);
-    descend(part_, earned, upper, context_.monitor);
-    return upper;
-  }
-
   /// A pair's reward, as if it were paid on getting out.
   [[nodiscard]] double exit_value(PairIndex pair) const {
     const kernels::Row row = model_.transitions.row(pair);
     return rewards_[pair] / row.probability[row.length - 1];
   }
 
-  /// A bound on the sum of the rewards' sizes under any policy that matters: 0 if they have one
-  /// sign, since the value itself is that sum, and nothing if there is no simple one.
-  [[nodiscard]] std::optional<double> turnover() const {
-    const auto [least, most] = std::ranges::minmax(rewards_);
-    if (least >= -0x1p-900 || most <= 0x1p-900) return 0;
-    double largest = 0;
-    for (PairIndex pair = 0; pair < model_.num_pairs(); ++pair) {
-      if (rewards_[pair] == 0) continue;
-      if (!part_.may_exit(pair)) return std::nullopt;
-      largest = std::max(largest, std::abs(exit_value(pair)));
-    }
-    return largest;
-  }
-
-  /// Where runs are very long, one step's advantage may be lost in rounding and still decide. So
-  /// the problem is solved again for what the best policy's values lack.
-  void refine(Answer& answer, std::vector<double>& upper) {
-    constexpr int kMostRounds = 20;
-    const std::optional<double> mixed = turnover();
-    choices_ = answer.choices;
-    for (int round = 0; mixed && round < kMostRounds && evaluate(rewards_); ++round) {
-      const std::vector<double> base = values_;
-      const std::vector<double> lacking = advantages(model_, rewards_, base, 0);
-      const std::vector<std::int32_t> before = choices_;
-      if (!optimise(lacking)) return;
-      answer = bound_policy();
-      if (choices_ != before && round + 1 < kMostRounds) continue;
-      if (!find_supersolution(lacking)) return;
-      for (StateIndex state = 0; state < part_.sink(); ++state) {
-        const double sum = base[state] + values_[state];
-        upper[state] =
-            std::min(upper[state], sum + sensitivity(model_) * (std::abs(sum) + *mixed) + 0x1p-920);
-      }
-      return;
-    }
+  [[nodiscard]] bool has_long_runs() const {
+    return std::ranges::max(chain_->steps()) > kLongRunSteps;
   }
 
   bool evaluate(std::span<const double> rewards) {
@@ -157,7 +102,9 @@ class EliminatingSolver {
 
   /// Policy iteration. It leaves the last policy's values.
   bool optimise(std::span<const double> rewards) {
+    int long_running = 0;
     for (std::int64_t iteration = 0; evaluate(rewards); ++iteration) {
+      if (has_long_runs() && ++long_running > kMostLongRunningPolicies) return true;
       // Should rounding make it cycle, the proof that follows decides whether the policy will do.
       if (iteration > model_.num_states() + 50 || !improve(rewards)) return true;
     }
@@ -224,9 +171,15 @@ class EliminatingSolver {
       if (all_pairs(rewards, value,
                     [&](StateIndex state, PairIndex, double q) { return q <= values_[state]; }))
         return true;
+      if (has_long_runs()) break;
     }
     return false;
   }
+
+  /// Over more steps than this, each one's rounding adds up to more than a tight bound may lack.
+  /// Choices made in doubles may then wander, and are soon left to solve_by_differences.
+  static constexpr double kLongRunSteps = 1e7;
+  static constexpr int kMostLongRunningPolicies = 30;
 
   const Part& part_;
   const Model& model_;

@@ -178,9 +178,21 @@ double Elimination::Triangle::product(StateIndex row, const double* x) const {
   return sum;
 }
 
-void Elimination::solve(std::span<double> x) const {
+void Elimination::gather(std::span<double> x) const {
   const auto size = static_cast<StateIndex>(inverse_pivot_.size());
   for (StateIndex row = 0; row < size; ++row) x[row] += lower_.product(row, x.data());
+}
+
+Elimination::Onward Elimination::onward(StateIndex row) const {
+  const auto first = static_cast<std::size_t>(upper_.starts[row]);
+  const auto length = static_cast<std::size_t>(upper_.starts[row + 1]) - first;
+  return {std::span(upper_.to).subspan(first, length),
+          std::span(upper_.weight).subspan(first, length), inverse_pivot_[row]};
+}
+
+void Elimination::solve(std::span<double> x) const {
+  const auto size = static_cast<StateIndex>(inverse_pivot_.size());
+  gather(x);
   for (StateIndex row = size - 1; row >= 0; --row) {
     x[row] = (x[row] + upper_.product(row, x.data())) * inverse_pivot_[row];
   }

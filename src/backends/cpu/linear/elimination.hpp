@@ -20,8 +20,18 @@ class Elimination {
 
   /// x = A^-1 x.
   void solve(std::span<double> x) const;
+  /// The first half of that: each x takes in what is earned in the states eliminated before it.
+  void gather(std::span<double> x) const;
   /// x = x A^-1.
   void solve_transposed(std::span<double> x) const;
+
+  /// A state's flows to those eliminated after it. With its gathered leak they sum to its pivot.
+  struct Onward {
+    std::span<const StateIndex> to;
+    std::span<const double> flow;
+    double inverse_pivot;
+  };
+  [[nodiscard]] Onward onward(StateIndex row) const;
 
   /// For a right-hand side of one sign, a bound on each entry's relative error. The solution is a
   /// ratio of polynomials in the flows with no negative term, so a rounding costs it two at most.
