@@ -55,7 +55,7 @@ struct SavingsProblem {
 
 struct GridOptions {
   /// For `GridSolution::residual`.
-  double rtol = 1e-10;
+  double tolerance = 1e-10;
   /// Reaching either limit returns quietly, with `converged` false.
   std::optional<std::int64_t> max_iterations{};
   std::optional<double> time_limit{};  ///< In seconds.

@@ -127,7 +127,7 @@ void bind_continuous(nb::module_& module) {
 
   nb::class_<GridOptions>(module, "GridOptions")
       .def(nb::init<>())
-      .def_rw("rtol", &GridOptions::rtol)
+      .def_rw("tolerance", &GridOptions::tolerance)
       .def_rw("time_limit", &GridOptions::time_limit)
       .def_rw("max_iterations", &GridOptions::max_iterations)
       .def_rw("samples", &GridOptions::samples)

@@ -65,7 +65,7 @@ class ContinuousSolve {
       search();
       const double change = adopt_choices();
       solution_.iterations = ++progress.iterations;
-      solution_.converged = solution_.residual <= options_.rtol;
+      solution_.converged = solution_.residual <= options_.tolerance;
       if (solution_.converged || context_.monitor.at_limit()) break;
       if (!options_.max_iterations && progress.iterations == kMostIterations + size_) {
         refuse("the values still change by {:.2g} of the largest; allow more with tolerance",

@@ -102,8 +102,8 @@ SolveOptions checked_settings(double discount, const economics::GridOptions& opt
   if (!(discount > 0 && discount < 1)) {
     refuse("the discount is {}; it must be above 0 and below 1", discount);
   }
-  if (!(options.rtol >= 1e-14 && options.rtol < 1)) {
-    refuse("rtol is {}; it must be from 1e-14 to below 1", options.rtol);
+  if (!(options.tolerance >= 1e-14 && options.tolerance < 1)) {
+    refuse("tolerance is {}; it must be from 1e-14 to below 1", options.tolerance);
   }
   if (options.samples < 2) refuse("samples is {}; it must be at least 2", options.samples);
   SolveOptions settings{.threads = options.threads,

@@ -88,7 +88,7 @@ class EndogenousGrid {
     while (!solution.converged && !monitor_.at_limit()) {
       invert_euler_equation();
       solution.residual = interpolate().share;
-      solution.converged = solution.residual <= options_.rtol;
+      solution.converged = solution.residual <= options_.tolerance;
       solution.iterations = ++monitor_.progress.iterations;
       if (!options_.max_iterations && static_cast<double>(solution.iterations) > most_iterations) {
         refuse("consumption does not settle; the problem may have no solution");

@@ -104,6 +104,7 @@ EMPTY = BOARD.start()
 MAKING = {"start": None, "terminal": None, "state_sets": None, "state_labels": None}
 MAKING |= {"action_labels": None, "normalize": False, "rates": False, "threads": 1}
 LIMITS = {"rtol": None, "max_iterations": 99, "time_limit": 9, "threads": 1, "progress": None}
+GRID_LIMITS = {"tolerance" if name == "rtol" else name: value for name, value in LIMITS.items()}
 SOLVING = LIMITS | {"atol": None, "minimize": None, "reward": None, "initial_values": None}
 RUNNING = {"start": None, "threads": 1, "progress": None}
 LEARNING = {"steps": 9, "episodes": 2, "discount": 0.9, "seed": 0, "step_size": None}
@@ -181,7 +182,7 @@ CALLS = {
     "tauchen": call(economics.tauchen, 3, persistence=0.5, volatility=1, mean=0, width=1),
     "rouwenhorst": call(economics.rouwenhorst, 3, persistence=0.5, volatility=1),
     "Savings": call(lambda **k: economics.endogenous_grid(economics.Savings(**k)), shocks=None, risk_aversion=1, **SAVINGS),
-    "endogenous_grid": call(economics.endogenous_grid, HOUSEHOLD, **LIMITS),
+    "endogenous_grid": call(economics.endogenous_grid, HOUSEHOLD, **GRID_LIMITS),
     "euler_errors": call(HOUSEHOLD.euler_errors, [0, 0, 1], [0.5]),
     "solve_continuous": call(economics.solve_continuous, lambda x, z, to: x, grid=V, discount=0.5, shocks=None, lowest=0, highest=1, samples=2),
     "solve_soft": call(economics.solve_soft, MDP, 0.9, temperature=1, **SOLVING),

@@ -65,9 +65,9 @@ def test_every_public_name_has_a_docstring():
 def test_grid_methods_take_the_options_of_solve(method):
     stopped = method(HOUSEHOLD, time_limit=0, progress=print)
     assert not stopped.converged
-    loose = method(HOUSEHOLD, rtol=0.5)
+    loose = method(HOUSEHOLD, tolerance=0.5)
     assert loose.converged
-    assert loose.iterations == method(HOUSEHOLD, tolerance=0.5).iterations < 10
+    assert loose.iterations < 10
 
 
 def test_learning_stops_at_a_time_limit_and_keeps_what_it_learned():

@@ -40,10 +40,8 @@ Rule: TypeAlias = Callable[..., ArrayLike] | float
 class GridOptions(TypedDict, total=False):
     """The keywords of `solve_continuous` and `endogenous_grid`, with the meanings of `solve`."""
 
-    rtol: float | None
-    """For an iteration's largest relative change; 1e-10 by default."""
     tolerance: float | None
-    """Another name for `rtol`."""
+    """For an iteration's largest relative change; 1e-10 by default. It bounds no error."""
     max_iterations: int | None
     time_limit: float | None
     """Reaching either limit returns quietly, with `converged` false."""
@@ -189,7 +187,7 @@ def solve_continuous(
     lowest, highest: Limits on x', as functions of x and z or as numbers. The grid limits it too.
     samples: The even samples of each range of x'. A golden-section search closes in on the best of
         them, so a peak that is narrower than their spacing may be missed.
-    rtol: For the largest change of a value, beside the largest value; 1e-10 by default.
+    tolerance: For the largest change of a value, beside the largest value; 1e-10 by default.
     max_iterations, time_limit, threads, progress: As for `solve`.
     """
     options, listener = _options(common)
@@ -221,7 +219,7 @@ def endogenous_grid(
 
     The resources must be concave in the state. The policy may go past the last grid point.
 
-    rtol: For the largest relative change of consumption; 1e-10 by default.
+    tolerance: For the largest relative change of consumption; 1e-10 by default.
     max_iterations, time_limit, threads, progress: As for `solve`.
     """
     if not isinstance(problem, Savings):
@@ -239,10 +237,7 @@ def _solve_savings(
 
 def _options(given: GridOptions) -> tuple[_core.GridOptions, Listener | None]:
     check_keywords(given, GridOptions.__annotations__)
-    fields = {"rtol" if name == "tolerance" else name: value for name, value in given.items()}
-    if len(fields) < len(given):
-        raise InputError("tolerance is another name for rtol; give one of them")
-    fields.pop("progress", None)
+    fields = {name: value for name, value in given.items() if name != "progress"}
     return assigned(_core.GridOptions(), fields), check_listener(given.get("progress"))
 
 
