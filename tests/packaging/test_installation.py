@@ -108,12 +108,13 @@ def test_the_mpi_example_of_the_manual(tmp_path: Path) -> None:
 
 
 def test_fetch_content(tmp_path: Path) -> None:
-    # With the paths and the flags of the main build, a compiler cache has every object.
+    # No other test builds without optimisation, which is also the quickest.
     check_cpp_example(
         tmp_path,
         f"-DBELLMANITE_GIT_URL={ROOT.as_uri()}",
         f"-DFETCHCONTENT_SOURCE_DIR_BELLMANITE={ROOT}",
-        "-DCMAKE_BUILD_TYPE=Release",
+        "-DCMAKE_BUILD_TYPE=Debug",
+        "-DCMAKE_CXX_FLAGS_DEBUG=-O0",
     )
 
 
