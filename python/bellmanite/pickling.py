@@ -1,5 +1,6 @@
 """The version of the state that models and results pickle."""
 
+from dataclasses import fields
 from typing import Any
 
 from .errors import InputError
@@ -26,6 +27,15 @@ class Versioned:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         check_format(vars(self).pop("format", FORMAT))
+
+
+class VersionedFields:
+    """A dataclass with slots that pickles as its fields, with the version."""
+
+    __slots__ = ()
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return by_call(type(self), *(getattr(self, field.name) for field in fields(self)))
 
 
 def by_call(make: Any, /, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:

@@ -207,6 +207,25 @@ def test_fitting_degenerate_data():
     assert not UMBRELLA.baum_welch(DAYS, time_limit=0).converged
 
 
+def test_results_pickle_with_their_format(monkeypatch):
+    sample = UMBRELLA.sample(20, seed=1)
+    seen = sample.observations
+    results = [
+        sample,
+        UMBRELLA.viterbi(seen),
+        UMBRELLA.forward_backward(seen),
+        UMBRELLA.baum_welch(seen),
+    ]
+    for result in results:
+        assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
+    with monkeypatch.context() as later:
+        later.setattr("bellmanite.pickling.FORMAT", 99)
+        stored = [pickle.dumps(result) for result in results]
+    for each in stored:
+        with pytest.raises(InputError, match="has format 99"):
+            pickle.loads(each)
+
+
 @pytest.mark.parametrize(
     "model", [UMBRELLA, REGIMES, random_model("full", 3), Hmm([1], [[1]], state_labels=[(1, "a")])]
 )

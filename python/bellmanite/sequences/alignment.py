@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from ..convert import Floats, Listener, assign, check_listener
 from ..errors import InputError
-from ..pickling import by_call
+from ..pickling import VersionedFields, by_call
 from .fasta import Letters, text_of
 from .matrices import MatrixSource, is_built_in, matrix_of
 
@@ -26,7 +26,7 @@ _LINE = 60
 
 
 @dataclass(slots=True, repr=False)
-class Alignment:
+class Alignment(VersionedFields):
     """An alignment of `query[query_start:query_end]` with `target[target_start:target_end]`.
 
     cigar: As in SAM. "=" and "X" pair equal and unequal letters, "I" is a letter of the query
@@ -51,9 +51,6 @@ class Alignment:
         upper = np.frombuffer(self.aligned_query.upper().encode(), np.uint8)
         lower = np.frombuffer(self.aligned_target.upper().encode(), np.uint8)
         return int(np.count_nonzero(upper == lower)) / max(1, len(upper))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return by_call(Alignment, *astuple(self))
 
     def __repr__(self) -> str:
         return (

@@ -10,21 +10,18 @@ from typing import Any, SupportsBytes, TypeAlias, TypeVar
 from .. import _core
 from ..errors import InputError
 from ..formats.compression import blocks_of, check_memory
-from ..pickling import by_call
+from ..pickling import VersionedFields
 
 _Parsed = TypeVar("_Parsed")
 
 
 @dataclass(slots=True, repr=False)
-class FastaRecord:
+class FastaRecord(VersionedFields):
     """The header's first word, the rest of the header, and the letters in upper case."""
 
     name: str
     description: str
     sequence: str
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return by_call(FastaRecord, self.name, self.description, self.sequence)
 
     def __repr__(self) -> str:
         return f"<FastaRecord {self.name!r}: {len(self.sequence):,} letters>"

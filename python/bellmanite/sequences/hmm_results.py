@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..convert import Floats
 from ..errors import InputError
+from ..pickling import VersionedFields
 from ..text import counted, figure
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class ImpossibleSequenceError(InputError):
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class BestPath:
+class BestPath(VersionedFields):
     """The state at each step, and the logarithm of P(path, sequence)."""
 
     states: NDArray[Any]
@@ -40,7 +41,7 @@ class BestPath:
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class StateProbabilities:
+class StateProbabilities(VersionedFields):
     """A probability for each step and state, and the logarithm of P(sequence)."""
 
     probabilities: Floats
@@ -52,7 +53,7 @@ class StateProbabilities:
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class HmmFit:
+class HmmFit(VersionedFields):
     """The fitted model. `log_likelihoods` are those before the first iteration, and after each."""
 
     model: Hmm
@@ -78,7 +79,7 @@ class HmmFit:
 
 
 @dataclass(slots=True, eq=False)
-class HmmSample:
+class HmmSample(VersionedFields):
     """The state at each step, and what it emitted. That is None for a model without emissions."""
 
     states: NDArray[Any]
