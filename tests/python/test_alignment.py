@@ -295,7 +295,8 @@ def test_rare_residues_score_as_x():
         (lambda: PairHmm(gap_open=0.5), r"2 \* gap_open \+ end <= 1"),
         (lambda: PairHmm(identity=2), "identity is 2"),
         (lambda: PairHmm(""), "0 letters"),
-        (lambda: PairHmm().align("ACN", "A"), "'N' at position 2"),
+        (lambda: PairHmm().align("ACX", "A"), "'X' at position 2"),
+        (lambda: PairHmm("AC").align("ACN", "A"), "'N' at position 2"),
     ],
 )
 def test_bad_input(call, message):
@@ -384,6 +385,22 @@ def test_the_pair_hmm_against_every_alignment():
         found = model.align(query, target)
         assert found.score == pytest.approx(math.log(max(every)), rel=1e-12)
         assert chance_of(*path_of(found, query, target), **chances) == pytest.approx(max(every))
+
+
+@pytest.mark.parametrize(
+    ("letters", "unread"), [("ACGT", "N"), ("ugca", "n"), ("ARNDCQEGHILKMFPSTWYV", "X")]
+)
+def test_an_unread_letter_has_the_chance_of_all_letters(letters, unread):
+    size = len(letters)
+    emissions = np.random.default_rng(5).dirichlet(np.ones(size * size)).reshape(size, size)
+    model = PairHmm(letters, emissions=emissions, gap_open=0.2)
+    every = [
+        math.exp(model.log_likelihood(f"A{one}CG", f"C{other}G"))
+        for one, other in itertools.product(letters, letters)
+    ]
+    query, target = f"A{unread}CG", f"C{unread}G"
+    assert model.log_likelihood(query, target) == pytest.approx(math.log(sum(every)), rel=1e-12)
+    assert model.align(query, target).aligned_query.replace("-", "") == query
 
 
 def test_the_pair_hmm_does_not_underflow():

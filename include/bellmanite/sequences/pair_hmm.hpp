@@ -23,6 +23,7 @@ namespace bellmanite::sequences {
 /// Probabilities within 1e-5 of summing to 1 are rescaled.
 struct PairHmmOptions {
   /// At most 31 printable ASCII characters other than '-'. Their case makes no difference.
+  /// With the 4 nucleotides, N stands for any of them, as X does with the 20 amino acids.
   std::string letters = "ACGT";
   /// p, row by row, which sums to 1 over all pairs. The query's letter picks the row.
   std::optional<std::vector<double>> emissions{};

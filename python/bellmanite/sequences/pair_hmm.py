@@ -25,7 +25,8 @@ class PairHmm:
 
     Time is O(m n), and nothing underflows at any length.
 
-    letters: At most 31. Their case makes no difference.
+    letters: At most 31. Their case makes no difference. With the 4 nucleotides, N stands for any
+        of them, as X does with the 20 amino acids.
     emissions: p, with a row for each letter of the query. All of it sums to 1.
     identity: In place of `emissions`, the chance that M's letters are equal, with all letters
         alike. By default 0.9.

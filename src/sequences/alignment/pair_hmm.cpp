@@ -99,6 +99,32 @@ PairChances<double> chances_of(const PairHmmOptions& options, std::size_t size) 
   return chances;
 }
 
+/// What stands for a letter that was not read: N among nucleotides, and X among amino acids.
+std::string unread_letter(const Alphabet& alphabet) {
+  const auto is = [&](std::string_view letters) {
+    return alphabet.size() == std::ssize(letters) &&
+           std::ranges::all_of(letters, [&](char letter) { return alphabet.has(letter); });
+  };
+  if (is("ACGT") || is("ACGU")) return "N";
+  return is("ACDEFGHIKLMNPQRSTVWY") ? "X" : "";
+}
+
+/// One more letter, which has the chance of all the others together.
+void add_any_letter(PairChances<double>& chances) {
+  const std::size_t size = chances.query_gaps.size();
+  std::vector<double> pairs((size + 1) * (size + 1));
+  for (std::size_t at = 0; at < size * size; ++at) {
+    for (const std::size_t row : {at / size, size}) {
+      for (const std::size_t column : {at % size, size}) {
+        pairs[row * (size + 1) + column] += chances.pairs[at];
+      }
+    }
+  }
+  chances.pairs = std::move(pairs);
+  chances.query_gaps.push_back(1);
+  chances.target_gaps.push_back(1);
+}
+
 /// The recursion, a row at a time.
 template <class Semiring, class Number>
 class PairRecursion {
@@ -254,9 +280,12 @@ class PairViterbi {
 
 PairHmm::PairHmm(const PairHmmOptions& options) {
   const alignment::Alphabet alphabet(options.letters);
-  const auto chances = alignment::chances_of(options, alphabet.size());
+  auto chances = alignment::chances_of(options, alphabet.size());
+  const std::string unread = alignment::unread_letter(alphabet);
+  if (!unread.empty()) alignment::add_any_letter(chances);
   model_ = std::make_shared<const alignment::PairModel>(
-      alignment::PairModel{alphabet, chances.as([](double p) { return alignment::Tiny(p); }),
+      alignment::PairModel{alignment::Alphabet(options.letters + unread),
+                           chances.as([](double p) { return alignment::Tiny(p); }),
                            chances.as([](double p) { return std::log(p); })});
 }
 
