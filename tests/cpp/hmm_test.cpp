@@ -149,6 +149,36 @@ TEST(Hmm, AgreesWithLogarithmsHoweverSmallTheProbabilities) {
   }
 }
 
+TEST(Hmm, SmoothsASequenceWhoseRowsAreNotAllKept) {
+  detail::RandomStream random(5);
+  for (const int kind : {0, 1, 2}) {
+    for (const double spread : {3.0, 150.0, 3000.0}) {
+      const std::vector<double> moves = random_distributions(random, 3, 3, kind);
+      const Hmm model({moves.begin(), moves.begin() + 3}, moves);
+      std::vector<double> part(3 * 301);
+      for (double& log : part) log = 1 - spread * random.uniform();
+      // Each part ends in state 0, and so says nothing of the next.
+      std::ranges::fill(std::span(part).last(2), -HUGE_VAL);
+      const std::vector<double> truth = LogTrellis(model, part).posteriors;
+      std::vector<double> whole;
+      while (whole.size() < 850'000) whole.insert(whole.end(), part.begin(), part.end());
+      for (const InstructionSet set : available_instruction_sets()) {
+        SCOPED_TRACE(testing::Message() << name_of(set) << ", kind " << kind << ", " << spread);
+        HmmOptions options;
+        options.instruction_set = set;
+        const auto smoothed = forward_backward(model, {whole}, options).probabilities;
+        double worst = 0;
+        for (std::size_t at = 0; at < whole.size(); ++at) {
+          const double expected = truth[at % truth.size()];
+          const double error = std::abs(smoothed[at] - expected) / (expected + 1e-141);
+          worst = std::isnan(error) ? HUGE_VAL : std::max(worst, error);
+        }
+        ASSERT_LE(worst, 1e-9);
+      }
+    }
+  }
+}
+
 TEST(Hmm, SymbolsAndGaussiansGiveTheirLogLikelihoods) {
   detail::RandomStream random(2);
   for (int trial = 0; trial < 12; ++trial) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "base/rounding.hpp"
@@ -31,14 +32,25 @@ class LongSum {
 void copy_rows(const double* from, std::int64_t from_width, double* to, std::int64_t to_width,
                std::int64_t count) {
   const std::int64_t length = std::min(from_width, to_width);
-  if (from_width == to_width) {
-    std::copy_n(from, count * length, to);
-  } else if (length < 16) {
-    for (std::int64_t at = 0; at < length; ++at) {
-      for (std::int64_t row = 0; row < count; ++row) {
-        to[row * to_width + at] = from[row * from_width + at];
+  // Two pieces of a fixed size, which may overlap, cover a row.
+  const auto by_pieces = [=]<int kPiece>() {
+    for (std::int64_t row = 0; row < count; ++row) {
+      for (const std::int64_t at : {std::int64_t{0}, length - kPiece}) {
+        std::memcpy(to + row * to_width + at, from + row * from_width + at,
+                    sizeof(double) * kPiece);
       }
     }
+  };
+  if (from_width == to_width) {
+    std::copy_n(from, count * length, to);
+  } else if (length <= 2) {
+    by_pieces.operator()<1>();
+  } else if (length <= 4) {
+    by_pieces.operator()<2>();
+  } else if (length <= 8) {
+    by_pieces.operator()<4>();
+  } else if (length <= 16) {
+    by_pieces.operator()<8>();
   } else {
     for (std::int64_t row = 0; row < count; ++row) {
       std::copy_n(from + row * from_width, length, to + row * to_width);
@@ -99,7 +111,7 @@ double Trellis::decode(std::int64_t sequence, std::int32_t* states) {
   };
   if (model_.num_states > batch_.kernels().most_lanes) {
     const double result = forward(sequence, Arithmetic::kBest, Keep::kSegment);
-    backward(trace);
+    backward([this](const Block& block) { advance(block, false); }, trace);
     return result;
   }
   // All of a step's choices fit where its state will be, so no row need be kept.
@@ -121,8 +133,32 @@ double Trellis::filter(std::int64_t sequence, double* probabilities) {
 }
 
 double Trellis::smooth(std::int64_t sequence, double* probabilities) {
-  const double result = forward(sequence, Arithmetic::kScaled, Keep::kSegment);
-  backward([this, probabilities](const Block& block) {
+  // A row of plain doubles fits where its probabilities will be, so it need not be made again.
+  const std::int64_t states = model_.num_states;
+  const Visit put_aside = [&](const Block& block) {
+    if (tables_->arithmetic != Arithmetic::kScaled || in_last_segment(block)) return;
+    copy_rows(alphas(block.row), tables_->stride, probabilities + block.first * states, states,
+              block.count);
+  };
+  const Visit restore = [&](const Block& block) {
+    if (tables_->arithmetic != Arithmetic::kScaled) {
+      advance(block, true);
+      return;
+    }
+    copy_rows(probabilities + block.first * states, states, alphas(block.row), tables_->stride,
+              block.count);
+    tables_->kernels.recover_factors({tables_->shape,
+                                      tables_->transitions.view(),
+                                      {},
+                                      block.count,
+                                      prediction_.data(),
+                                      alphas(block.row),
+                                      factors(block.row),
+                                      nullptr});
+    pulse_.count_work(block.count * states * states);
+  };
+  const double result = forward(sequence, Arithmetic::kScaled, Keep::kSegment, put_aside);
+  backward(restore, [this, probabilities](const Block& block) {
     smooth_block(block);
     write_plain(block, probabilities);
   });
@@ -131,7 +167,8 @@ double Trellis::smooth(std::int64_t sequence, double* probabilities) {
 
 double Trellis::count(std::int64_t sequence, ExpectedCounts& counts) {
   const double result = forward(sequence, Arithmetic::kScaled, Keep::kSegment);
-  backward([this, &counts](const Block& block) {
+  const Visit restore = [this](const Block& block) { advance(block, true); };
+  backward(restore, [this, &counts](const Block& block) {
     const Shape shape = tables_->shape;
     smooth_block(block);
     const std::int64_t moves = std::min(block.count, end_ - 1 - block.first);
@@ -200,9 +237,8 @@ std::optional<double> Trellis::try_forward(Keep keep, const Visit& visit) {
     if (keep == Keep::kSegment && block.row == 0) {
       std::copy_n(prediction_.data(), stride, &checkpoints_[stride * segment++]);
     }
-    const bool is_last_segment = block.first - block.row + segment_steps_ >= end_;
     const ForwardOutcome outcome =
-        advance(block, keep == Keep::kSegment && is_last_segment && !is_best);
+        advance(block, keep == Keep::kSegment && in_last_segment(block) && !is_best);
     if (!outcome.is_trusted) return std::nullopt;
     if (tables_->arithmetic != Arithmetic::kScaled &&
         tables_->log_total(prediction_.data()) == kImpossible) {
@@ -216,7 +252,7 @@ std::optional<double> Trellis::try_forward(Keep keep, const Visit& visit) {
   return log_scale.value();
 }
 
-void Trellis::backward(const Visit& visit) {
+void Trellis::backward(const Visit& restore, const Visit& visit) {
   if (begin_ == end_) return;
   const std::int64_t stride = tables_->stride;
   const bool with_factors = tables_->arithmetic != Arithmetic::kBest;
@@ -231,7 +267,7 @@ void Trellis::backward(const Visit& visit) {
       if (with_factors) std::copy_n(factors(0), stride, factors(length));
       std::copy_n(&checkpoints_[segment * stride], stride, prediction_.data());
       for (std::int64_t row = 0; row < length; row += block_steps_) {
-        advance(block_at(row), with_factors);
+        restore(block_at(row));
       }
     }
     for (std::int64_t row = (length - 1) / block_steps_ * block_steps_; row >= 0;

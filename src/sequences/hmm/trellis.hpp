@@ -36,7 +36,7 @@ struct ExpectedCounts {
 ///
 /// Sums are tried in kScaled, and a sequence for which that cannot be trusted starts again in
 /// kWide. A backward pass needs the forward one's rows, but only a segment of them is kept: the
-/// others are made again from the prediction at their start.
+/// others are made again from the prediction at their start, or wait in the result.
 class Trellis {
  public:
   Trellis(const Model& model, const Batch& batch, detail::LongTasks::Pulse pulse);
@@ -63,12 +63,16 @@ class Trellis {
   /// Nothing if the arithmetic cannot be trusted.
   std::optional<double> try_forward(Keep keep, const Visit& visit);
   /// After `forward`, visits the blocks from the last to the first with their rows at hand.
-  void backward(const Visit& visit);
+  /// `restore` brings back the rows of a block that is not in the last segment.
+  void backward(const Visit& restore, const Visit& visit);
   /// Moves beta back over a block, and leaves the block's posteriors in `plain_`.
   void smooth_block(const Block& block);
 
   void use(Arithmetic arithmetic, Keep keep);
   ForwardOutcome advance(const Block& block, bool with_factors);
+  [[nodiscard]] bool in_last_segment(const Block& block) const {
+    return block.first - block.row + segment_steps_ >= end_;
+  }
   EmissionRows emissions_of(const Block& block);
   [[nodiscard]] std::int64_t first_impossible(const Block& block);
   void write_plain(const Block& block, double* probabilities) const;

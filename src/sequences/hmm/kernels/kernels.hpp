@@ -135,6 +135,8 @@ struct ArithmeticKernels {
 struct RowKernels {
   ArithmeticKernels by_arithmetic[kArithmetics];
   void (*trace)(const TraceSteps& steps);
+  /// In kScaled, gives the factors and the prediction of steps whose alphas are already there.
+  void (*recover_factors)(const ForwardSteps& steps);
   void (*log_densities)(Shape shape, const GaussianRows& gaussian, const double* values,
                         std::int64_t count, double* logs);
   /// Adds to rows of moments about the means, weighted by the posteriors: the weight, the first

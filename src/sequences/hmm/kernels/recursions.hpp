@@ -180,6 +180,22 @@ template <typename A, typename V, bool kNarrow>
   return {log_scale - doublings * kLogOfTwo, is_trusted};
 }
 
+/// Unlike `forward`, it needs no emissions, and no step waits for the one before.
+template <typename V, bool kNarrow>
+[[gnu::flatten]] void recover_factors(const ForwardSteps& given) {
+  using Doubles = typename V::Doubles;
+  const ForwardSteps steps = given;
+  RunningRow<Scaled<V>, V, kNarrow> prediction(steps.shape, steps.transitions, steps.prediction);
+  const std::int64_t width = prediction.width();
+  for (std::int64_t row = 0; row < steps.count * width; row += width) {
+    prediction.step(steps.alphas + row, [&](std::int64_t column, Doubles predicted) {
+      const Doubles alpha = V::read(steps.alphas + row + column);
+      V::write(steps.factors + row + column, predicted > 0 ? alpha / predicted : Doubles{});
+      return alpha;
+    });
+  }
+}
+
 template <typename A, typename V, bool kNarrow>
 [[gnu::flatten]] void backward(const BackwardSteps& given) {
   using Number = typename A::Number;

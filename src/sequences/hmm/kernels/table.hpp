@@ -25,6 +25,7 @@ constexpr RowKernels row_kernels() {
            summing_kernels<Scaled<V>, V, kNarrow>(encode_scaled<V, Vectors<kMostLanes>, kNarrow>),
            summing_kernels<Wide<V>, V, kNarrow>(encode<Wide<V>, V, kNarrow>)},
           tracer,
+          recover_factors<V, kNarrow>,
           log_densities<V>,
           add_moments<V>,
           add_symbols<V>};
